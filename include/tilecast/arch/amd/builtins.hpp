@@ -1,0 +1,117 @@
+// One wrapper for each AMD builtin, with no logic. arch/emulator/builtins.hpp replaces this file, and no
+// other, on the CPU.
+#pragma once
+
+#include <tilecast/core/compiler.hpp>
+
+#include <stddef.h>
+#include <stdint.h>
+
+// All that clang needs to emit a kernel's host stub. HIP's own header would triple the compile time.
+#ifndef HIP_INCLUDE_HIP_HIP_RUNTIME_API_H
+struct dim3 {
+    uint32_t x, y, z;
+};
+extern "C" int hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                               size_t shared_bytes, struct ihipStream_t* stream);
+#endif
+
+namespace tilecast::arch::builtin {
+
+template <class Kernel>
+__attribute__((global, amdgpu_flat_work_group_size(Kernel::threads, Kernel::threads))) void entry(
+    const typename Kernel::Arguments arguments) {
+    Kernel::run(arguments);
+}
+
+/// What hipLaunchKernel takes to call `Kernel::run(arguments)` in blocks of `Kernel::threads`.
+template <class Kernel>
+const void* kernel_address() {
+    return reinterpret_cast<const void*>(&entry<Kernel>);
+}
+
+TILECAST_DEVICE unsigned workitem_id() { return __builtin_amdgcn_workitem_id_x(); }
+TILECAST_DEVICE unsigned workgroup_id() { return __builtin_amdgcn_workgroup_id_x(); }
+TILECAST_DEVICE unsigned read_first_lane(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
+
+/// Waves meet here, and LDS accesses before it are ordered before those after it.
+TILECAST_DEVICE void workgroup_barrier() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+/// The same among the lanes of one wave. It only binds the compiler, as a wave runs in lockstep.
+TILECAST_DEVICE void wave_barrier() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+// Hints to the compiler's scheduler and register allocator. They do not change results.
+TILECAST_DEVICE void sched_barrier() { __builtin_amdgcn_sched_barrier(0); }
+template <int Mask, int Count>
+TILECAST_DEVICE void sched_group_barrier() {
+    __builtin_amdgcn_sched_group_barrier(Mask, Count, 0);
+}
+template <class T>
+TILECAST_DEVICE void pin_to_agpr([[maybe_unused]] T& value) {
+#ifdef __HIP_DEVICE_COMPILE__
+    asm volatile("" : "+a"(value));
+#endif
+}
+
+/// The LDS address of the block's `Bytes` bytes. A kernel calls it once.
+template <int Bytes>
+TILECAST_DEVICE unsigned lds_allocate() {
+    __attribute__((shared, aligned(16))) char memory[Bytes];
+    return (unsigned)(uintptr_t)(__attribute__((address_space(3))) char*)memory;
+}
+
+// T is a scalar or a Vector of at most 16 bytes, at an address that is a multiple of its size.
+template <class T>
+TILECAST_DEVICE T lds_load(unsigned address) {
+    return *(const __attribute__((address_space(3))) T*)(uintptr_t)address;
+}
+template <class T>
+TILECAST_DEVICE void lds_store(unsigned address, T value) {
+    *(__attribute__((address_space(3))) T*)(uintptr_t)address = value;
+}
+template <class T>
+TILECAST_DEVICE T global_load(const void* address) {
+    return *(const __attribute__((address_space(1))) T*)address;
+}
+template <class T>
+TILECAST_DEVICE void global_store(void* address, T value) {
+    *(__attribute__((address_space(1))) T*)address = value;
+}
+
+/// A raw buffer load. `base`, `records` and `flags` are the descriptor's address, third and fourth word;
+/// they and `scalar_offset` are the same in all lanes of a wave.
+TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, unsigned flags,
+                                          unsigned lane_offset, unsigned scalar_offset) {
+    return __builtin_amdgcn_raw_buffer_load_b128(
+        __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, records, flags), lane_offset,
+        scalar_offset, 0);
+}
+
+/// Rounds to nearest even.
+TILECAST_DEVICE uint16_t cvt_f16_f32(float value) { return bit_cast<uint16_t>(static_cast<_Float16>(value)); }
+
+using Halves = Vector<_Float16, 4>;
+using Shorts = Vector<short, 4>;
+
+TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_f16(Words<2> a, Words<2> b, Floats<16> c) {
+    return __builtin_amdgcn_mfma_f32_32x32x8f16(bit_cast<Halves>(a), bit_cast<Halves>(b), c, 0, 0, 0);
+}
+TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_bf16(Words<2> a, Words<2> b, Floats<16> c) {
+    return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(bit_cast<Shorts>(a), bit_cast<Shorts>(b), c, 0, 0, 0);
+}
+TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_f16(Words<2> a, Words<2> b, Floats<4> c) {
+    return __builtin_amdgcn_mfma_f32_16x16x16f16(bit_cast<Halves>(a), bit_cast<Halves>(b), c, 0, 0, 0);
+}
+TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_bf16(Words<2> a, Words<2> b, Floats<4> c) {
+    return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(bit_cast<Shorts>(a), bit_cast<Shorts>(b), c, 0, 0, 0);
+}
+
+}  // namespace tilecast::arch::builtin

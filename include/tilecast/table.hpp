@@ -1,0 +1,74 @@
+// The dispatch table's rows. Generated code fills them in and src/dispatch reads them; users need neither.
+#pragma once
+
+#include <tilecast/core/shape.hpp>
+#include <tilecast/tilecast.h>
+
+namespace tilecast {
+
+/// Gives the address by which the GPU runtime knows a kernel. Each generated source defines one.
+using KernelAddress = const void* (*)();
+
+/// How an instance's operands reach shared memory, which decides what it takes and how it is launched.
+enum class Loads {
+    elements,  ///< one at a time: any layout, stride and alignment (the fallback)
+    vectors,   ///< 16 bytes a lane, through registers
+    tma,       ///< by Hopper's copy engine
+};
+
+struct InstanceRow {
+    const char* name;
+    int a_dtype, b_dtype, c_dtype;
+    const char* layout;
+    const char* pipeline;
+    Loads loads;
+    Shape block_tile, warps, warp_tile;
+    Shape cluster;
+    int stages;
+    int threads;
+    int shared_bytes;
+    KernelAddress kernel;
+};
+
+/// What the cost model knows of a target.
+struct TargetFigures {
+    double unit_flops_per_us;    ///< one compute unit's dense 16-bit matrix rate
+    double memory_bytes_per_us;  ///< the whole device's
+};
+
+struct TargetRow {
+    const char* name;
+    TargetFigures figures;
+    const InstanceRow* instances;
+    int instance_count;
+    KernelAddress reduce;  ///< adds split-K partial sums
+    KernelAddress repack;  ///< copies an operand to aligned rows
+};
+
+/// A back end's implementation of the C API. Calls go through the library's own, so that libraries of
+/// different back ends and versions share a process, whichever one's exported functions the linker picks.
+/// New members go at the end.
+struct Backend {
+    const char* name;
+    tilecast_status (*gemm)(const tilecast_library&, const tilecast_problem*, void* stream);
+    tilecast_status (*get_workspace_bytes)(const tilecast_library&, const tilecast_problem*, size_t*);
+    tilecast_status (*get_plan)(const tilecast_library&, const tilecast_problem*, tilecast_plan*);
+    size_t (*instance_count)(const tilecast_library&);
+    tilecast_status (*get_instance)(const tilecast_library&, size_t index, tilecast_instance*);
+    const char* (*last_message)();
+};
+
+// The build defines TILECAST_BACKEND as hip_backend, cuda_backend or emulator_backend. Host code lives in
+// that namespace, so that static libraries of different back ends link together.
+namespace TILECAST_BACKEND {
+extern const Backend backend;
+}
+
+}  // namespace tilecast
+
+struct tilecast_library {
+    const tilecast::Backend* backend;
+    const char* name;
+    const tilecast::TargetRow* targets;
+    int target_count;
+};

@@ -1,0 +1,123 @@
+/* The C API of a tilecast dispatch library: C[M,N] = A[M,K] * transpose(B[N,K]).
+ *
+ * Include the library's generated header, <name>.h, which adds <name>_library(). No function here
+ * allocates, synchronises, throws or prints, and any thread may call any of them. */
+#ifndef TILECAST_TILECAST_H
+#define TILECAST_TILECAST_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define TILECAST_API __attribute__((visibility("default")))
+#else
+#define TILECAST_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tilecast_library tilecast_library;
+
+typedef enum tilecast_status {
+    TILECAST_SUCCESS = 0,
+    TILECAST_NULL_POINTER = 1,
+    TILECAST_BAD_STRUCT_SIZE = 2,     /* struct_size is unset, or the struct uses fields of a newer version */
+    TILECAST_BAD_SIZE = 3,            /* m, n, k, split_k or an index is negative or too large */
+    TILECAST_BAD_STRIDE = 4,          /* a stride is shorter than its row or column, or overflows */
+    TILECAST_BAD_ENUM = 5,            /* an unknown data type, order or schedule */
+    TILECAST_BAD_ALIGNMENT = 6,       /* a pointer is not aligned to its element */
+    TILECAST_OVERLAP = 7,             /* C or the workspace shares memory with another argument */
+    TILECAST_SHORT_WORKSPACE = 8,     /* the demanded split_k or instance needs more workspace */
+    TILECAST_UNKNOWN_INSTANCE = 9,    /* the library has no instance of that name */
+    TILECAST_UNSUPPORTED_PROBLEM = 10, /* outside the config, or outside what the named instance takes */
+    TILECAST_UNSUPPORTED_DEVICE = 11, /* the library was not built for the current GPU */
+    TILECAST_RUNTIME_ERROR = 12       /* the GPU runtime failed, or found no GPU */
+} tilecast_status;
+
+/* Structs hold these as int32_t, so that their layout does not depend on the compiler. */
+enum tilecast_dtype { TILECAST_FP16 = 1, TILECAST_BF16 = 2 };
+
+/* The order of A as M x K, of B as K x N, and of C as M x N. Layout `rcr` is row, column, row: K is
+ * contiguous in both A and B. */
+enum tilecast_order { TILECAST_ROW_MAJOR = 1, TILECAST_COLUMN_MAJOR = 2 };
+
+enum tilecast_schedule {
+    TILECAST_SCHEDULE_AUTO = 0,
+    TILECAST_SCHEDULE_GRID = 1,      /* one block for each tile */
+    TILECAST_SCHEDULE_PERSISTENT = 2 /* as many blocks as the GPU holds, each looping over tiles */
+};
+
+/* Zero the struct, set struct_size to its sizeof, and fill in what has no default. */
+typedef struct tilecast_problem {
+    size_t struct_size;
+    int64_t m, n, k; /* 0 to 2^31 - 2^16 */
+
+    const void* a; /* device memory */
+    const void* b;
+    void* c;
+    int64_t a_stride, b_stride, c_stride; /* elements between rows, or columns if column-major; 0: packed */
+    int32_t a_dtype, b_dtype, c_dtype;    /* tilecast_dtype */
+    int32_t a_order, b_order, c_order;    /* tilecast_order; 0: that of `rcr` */
+
+    const char* instance; /* the instance to run; NULL: the library chooses */
+    int32_t split_k;      /* into how many parts K is cut, at most one a K step; 0: the library chooses */
+    int32_t schedule;     /* tilecast_schedule */
+
+    void* workspace; /* device memory that the call may overwrite; optional */
+    size_t workspace_bytes;
+} tilecast_problem;
+
+/* How a problem runs. Strings live as long as the library. */
+typedef struct tilecast_plan {
+    size_t struct_size;
+    const char* instance; /* NULL if M or N is 0, when nothing runs */
+    int32_t split_k;
+    int32_t schedule;       /* TILECAST_SCHEDULE_GRID or TILECAST_SCHEDULE_PERSISTENT */
+    size_t workspace_bytes; /* how much of the workspace it uses */
+} tilecast_plan;
+
+/* One row of the dispatch table. Strings live as long as the library. */
+typedef struct tilecast_instance {
+    size_t struct_size;
+    const char* name;
+    const char* target;
+    const char* layout; /* "rcr"; "any" for a fallback */
+    const char* pipeline;
+    int32_t a_dtype, b_dtype, c_dtype;
+    int32_t block_tile[3], warps[3], warp_tile[3]; /* m, n, k */
+    int32_t fallback;
+} tilecast_instance;
+
+/* Queues the product on `stream`, a hipStream_t or cudaStream_t of the current device. */
+TILECAST_API tilecast_status tilecast_gemm(const tilecast_library* library, const tilecast_problem* problem,
+                                           void* stream);
+
+/* The workspace size at which the problem runs fastest. Ignores the problem's own workspace. Here and in
+ * tilecast_get_plan, a, b and c may be NULL, and then count as aligned. */
+TILECAST_API tilecast_status tilecast_get_workspace_bytes(const tilecast_library* library,
+                                                          const tilecast_problem* problem, size_t* bytes);
+
+/* What tilecast_gemm would do with this problem and its workspace_bytes. Set plan->struct_size first. */
+TILECAST_API tilecast_status tilecast_get_plan(const tilecast_library* library,
+                                               const tilecast_problem* problem, tilecast_plan* plan);
+
+/* The dispatch table, for every target built. These two need no GPU. Set instance->struct_size first. */
+TILECAST_API size_t tilecast_instance_count(const tilecast_library* library);
+TILECAST_API tilecast_status tilecast_get_instance(const tilecast_library* library, size_t index,
+                                                   tilecast_instance* instance);
+
+/* "hip", "cuda" or "emulator". */
+TILECAST_API const char* tilecast_backend(const tilecast_library* library);
+
+/* Why this thread's last failed call to `library` failed. Valid until its next failed call. */
+TILECAST_API const char* tilecast_last_message(const tilecast_library* library);
+
+/* The enumerator's own name, such as "TILECAST_BAD_STRIDE". */
+TILECAST_API const char* tilecast_status_name(tilecast_status status);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,54 @@
+// The C++ API: a thin layer over tilecast.h that fills in struct sizes and pairs a status with its message.
+#pragma once
+
+#include <tilecast/tilecast.h>
+
+namespace tilecast {
+
+/// One of the C API's structs, zeroed and with its size set.
+template <class Struct>
+struct Sized : Struct {
+    Sized() noexcept : Struct{} { this->struct_size = sizeof(Struct); }
+};
+
+using Problem = Sized<tilecast_problem>;
+using Plan = Sized<tilecast_plan>;
+using Instance = Sized<tilecast_instance>;
+
+struct [[nodiscard]] Status {
+    tilecast_status code;
+    const char* message;  ///< Empty on success; otherwise valid until this thread's next failed call.
+
+    bool ok() const noexcept { return code == TILECAST_SUCCESS; }
+};
+
+/// A dispatch library: `tilecast::Library library(my_gemms_library());`
+class Library {
+public:
+    explicit Library(const tilecast_library* handle) noexcept : handle_(handle) {}
+
+    Status gemm(const tilecast_problem& problem, void* stream = nullptr) const noexcept {
+        return with_message(tilecast_gemm(handle_, &problem, stream));
+    }
+    Status get_workspace_bytes(const tilecast_problem& problem, size_t& bytes) const noexcept {
+        return with_message(tilecast_get_workspace_bytes(handle_, &problem, &bytes));
+    }
+    Status get_plan(const tilecast_problem& problem, Plan& plan) const noexcept {
+        return with_message(tilecast_get_plan(handle_, &problem, &plan));
+    }
+    Status get_instance(size_t index, Instance& instance) const noexcept {
+        return with_message(tilecast_get_instance(handle_, index, &instance));
+    }
+    size_t instance_count() const noexcept { return tilecast_instance_count(handle_); }
+    const char* backend() const noexcept { return tilecast_backend(handle_); }
+    const tilecast_library* handle() const noexcept { return handle_; }
+
+private:
+    Status with_message(tilecast_status code) const noexcept {
+        return {code, code == TILECAST_SUCCESS ? "" : tilecast_last_message(handle_)};
+    }
+
+    const tilecast_library* handle_;
+};
+
+}  // namespace tilecast
