@@ -34,8 +34,11 @@ TILECAST_DEVICE unsigned workitem_id() { return __builtin_amdgcn_workitem_id_x()
 TILECAST_DEVICE unsigned workgroup_id() { return __builtin_amdgcn_workgroup_id_x(); }
 TILECAST_DEVICE unsigned read_first_lane(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
 
+/// The place of a call in the source. Only the emulator, which reports it, keeps anything here.
+struct Where {};
+
 /// Waves meet here, and LDS accesses before it are ordered before those after it.
-TILECAST_DEVICE void workgroup_barrier() {
+TILECAST_DEVICE void workgroup_barrier(Where /*where*/ = {}) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __builtin_amdgcn_s_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
