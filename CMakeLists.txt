@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.22...3.31)
+project(tilecast LANGUAGES C CXX)
+
+include(cmake/tilecast.cmake)
+
+# Another project gets tilecast_add_library, and nothing that it did not ask for.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+set(TILECAST_CONFIG configs/default.yaml CACHE STRING "Config files of tilecast_gemm")
+set(TILECAST_GENERATED_DIR "" CACHE PATH "Build this output of `tilecast generate`, without Python")
+option(TILECAST_BUILD_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release, RelWithDebInfo or MinSizeRel" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+add_compile_options(-Wall -Wextra)
+
+# Only here may `auto` choose the emulator, and only here does slow machine code stop the build.
+set(_TILECAST_OWN_BUILD TRUE)
+
+if(TILECAST_BUILD_TESTS OR NOT TILECAST_GENERATED_DIR)
+  _tilecast_find_python(Python3_EXECUTABLE)
+endif()
+
+if(TILECAST_GENERATED_DIR)
+  tilecast_add_library(tilecast_gemm SHARED GENERATED "${TILECAST_GENERATED_DIR}")
+else()
+  tilecast_add_library(tilecast_gemm SHARED CONFIG ${TILECAST_CONFIG})
+endif()
+
+# The programs run where tilecast_gemm does.
+get_target_property(TILECAST_RESOLVED_BACKEND tilecast_gemm TILECAST_BACKEND)
+get_target_property(TILECAST_RESOLVED_TARGETS tilecast_gemm TILECAST_TARGETS)
+add_library(tilecast_gpu_runtime INTERFACE)
+target_link_libraries(tilecast_gpu_runtime INTERFACE tilecast_runtime_${TILECAST_RESOLVED_BACKEND})
+if(TILECAST_RESOLVED_BACKEND STREQUAL "cuda")
+  # So that a program's find_package(CUDAToolkit) agrees with the library.
+  _tilecast_find_cuda_root(CUDAToolkit_ROOT)
+endif()
+include(cmake/device_sources.cmake)
+
+foreach(folder support examples bench)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(TILECAST_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,100 @@
+# The hip back end: clang for the kernels, and the HIP runtime.
+
+set(_TILECAST_OLDEST_CLANG 19 CACHE INTERNAL "That of ROCm 6.3")
+
+function(_tilecast_rocm_roots out)
+  set(${out} ${ROCM_PATH} $ENV{ROCM_PATH} /opt/rocm PARENT_SCOPE)
+endfunction()
+
+# Gives 0 for a program that is no clang.
+function(_tilecast_clang_version out program)
+  execute_process(COMMAND "${program}" --version OUTPUT_VARIABLE banner ERROR_QUIET)
+  set(${out} 0 PARENT_SCOPE)
+  if(banner MATCHES "clang version ([0-9]+)")
+    set(${out} ${CMAKE_MATCH_1} PARENT_SCOPE)
+  endif()
+endfunction()
+
+# ROCm's clang, else the newest on the search path. Gives nothing if none is new enough.
+function(_tilecast_search_clang out)
+  _tilecast_rocm_roots(roots)
+  list(TRANSFORM roots APPEND /llvm/bin/clang++ OUTPUT_VARIABLE names)
+  list(APPEND names amdclang++)
+  foreach(version RANGE 30 ${_TILECAST_OLDEST_CLANG} -1)
+    list(APPEND names clang++-${version})
+  endforeach()
+  set(${out} "" PARENT_SCOPE)
+  foreach(name IN LISTS names ITEMS clang++)
+    unset(_tilecast_clang)
+    find_program(_tilecast_clang NAMES "${name}" NO_CACHE)
+    if(_tilecast_clang)
+      _tilecast_clang_version(version "${_tilecast_clang}")
+      if(version GREATER_EQUAL _TILECAST_OLDEST_CLANG)
+        set(${out} "${_tilecast_clang}" PARENT_SCOPE)
+        return()
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
+function(_tilecast_find_hip_compiler out)
+  _tilecast_named_compiler(compiler HIP HIPCXX)
+  if(compiler)
+    _tilecast_clang_version(version "${compiler}")
+    if(version LESS _TILECAST_OLDEST_CLANG)
+      message(FATAL_ERROR "tilecast: the HIP compiler must be clang ${_TILECAST_OLDEST_CLANG} or later, and "
+                          "${compiler} is not.")
+    endif()
+  elseif(EXISTS "${_TILECAST_FOUND_CLANG}")
+    set(compiler "${_TILECAST_FOUND_CLANG}")
+  else()
+    _tilecast_search_clang(compiler)
+    if(NOT compiler)
+      message(FATAL_ERROR "tilecast: AMD targets need ROCm or clang ${_TILECAST_OLDEST_CLANG} or later, and "
+                          "neither was found. Set ROCM_PATH or CMAKE_HIP_COMPILER, or ask for the CPU with "
+                          "-DTILECAST_BACKEND=emulator.")
+    endif()
+    set(_TILECAST_FOUND_CLANG "${compiler}" CACHE INTERNAL "Kept, so that a build does not depend on PATH")
+  endif()
+  set(${out} "${compiler}" PARENT_SCOPE)
+endfunction()
+
+# Sets TILECAST_HIP_INCLUDE_DIR and TILECAST_HIP_LIBRARY, preferring the ROCm that holds `compiler`.
+function(_tilecast_search_hip_runtime compiler)
+  _tilecast_rocm_roots(roots)
+  if(compiler MATCHES "^(.+)/lib/llvm/bin/[^/]+$" OR compiler MATCHES "^(.+)/llvm/bin/[^/]+$")
+    list(PREPEND roots "${CMAKE_MATCH_1}")
+  endif()
+  find_path(TILECAST_HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ${roots} PATH_SUFFIXES include)
+  find_library(TILECAST_HIP_LIBRARY amdhip64 HINTS ${roots} PATH_SUFFIXES lib lib64)
+  mark_as_advanced(TILECAST_HIP_INCLUDE_DIR TILECAST_HIP_LIBRARY)
+endfunction()
+
+function(_tilecast_add_hip_runtime)
+  _tilecast_find_hip_compiler(compiler)
+  _tilecast_search_hip_runtime("${compiler}")
+  if(NOT TILECAST_HIP_INCLUDE_DIR OR NOT TILECAST_HIP_LIBRARY)
+    message(FATAL_ERROR "tilecast: AMD targets need the HIP runtime (hip/hip_runtime_api.h and libamdhip64), "
+                        "which was not found. Set ROCM_PATH, or install libamdhip64-dev.")
+  endif()
+  message(STATUS "tilecast: HIP compiler ${compiler}, runtime ${TILECAST_HIP_LIBRARY}")
+
+  add_library(tilecast_runtime_hip INTERFACE)
+  target_compile_definitions(tilecast_runtime_hip INTERFACE __HIP_PLATFORM_AMD__)
+  target_include_directories(tilecast_runtime_hip SYSTEM INTERFACE "${TILECAST_HIP_INCLUDE_DIR}")
+  target_link_libraries(tilecast_runtime_hip INTERFACE "${TILECAST_HIP_LIBRARY}")
+endfunction()
+
+# The command that compiles for the targets that follow `out`, less its files.
+function(_tilecast_hip_command out)
+  _tilecast_find_hip_compiler(compiler)
+  _tilecast_user_settings(HIP launcher user_flags)
+  list(TRANSFORM ARGN PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+  # Kernels are written on builtins, so they need neither HIP's headers nor its device libraries.
+  # Code object version 5 is one that every ROCm 6 runtime loads.
+  set(flags -x hip -O3 -std=c++20 -nogpuinc -nogpulib -mcode-object-version=5 -fPIC -fvisibility=hidden)
+  if(_TILECAST_OWN_BUILD)
+    list(APPEND flags -Wall -Wextra)
+  endif()
+  set(${out} ${launcher} "${compiler}" ${flags} ${architectures} ${user_flags} PARENT_SCOPE)
+endfunction()

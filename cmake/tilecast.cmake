@@ -1,0 +1,18 @@
+# Defines tilecast_add_library. docs/cmake.md is the reference.
+include_guard(GLOBAL)
+
+set(TILECAST_BACKEND auto CACHE STRING "Where kernels run: auto, hip, cuda or emulator")
+set_property(CACHE TILECAST_BACKEND PROPERTY STRINGS auto hip cuda emulator)
+set(TILECAST_TARGETS "" CACHE STRING "GPU targets, such as gfx942 or sm_90a; empty: the GPU present")
+
+# In the cache, because the functions run in their caller's scope.
+cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH _tilecast_root)
+set(_TILECAST_ROOT "${_tilecast_root}" CACHE INTERNAL "Holds cmake/, codegen/, include/, src/ and templates/")
+
+include("${CMAKE_CURRENT_LIST_DIR}/add_library.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/backend/cuda.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/backend/emulator.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/backend/hip.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/compile.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/generate.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/resolve.cmake")
