@@ -1,0 +1,114 @@
+// arch/amd/builtins.hpp for the CPU: the same wrappers, each a call to the emulator's engine. Those that can
+// break a rule also take the place of the call, for the report.
+//
+// The target's header declares tilecast::arch::wave_size before it includes this one.
+#pragma once
+
+#include <tilecast/arch/emulator/engine.hpp>
+#include <tilecast/core/compiler.hpp>
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace tilecast::arch::builtin {
+
+using emulator::Where;
+
+/// What hipLaunchKernel takes to call `Kernel::run(arguments)` in blocks of `Kernel::threads`.
+/// It is static because one library may hold targets whose wave sizes differ.
+template <class Kernel>
+static const void* kernel_address() {
+    using Arguments = typename Kernel::Arguments;
+    static constexpr emulator::KernelInfo info = [] {
+        emulator::KernelInfo kernel{Kernel::threads, wave_size, 0, nullptr, nullptr};
+        kernel.run = [](const void* arguments) { Kernel::run(*static_cast<const Arguments*>(arguments)); };
+        if constexpr (requires { Kernel::shared_bytes; }) kernel.shared_bytes = Kernel::shared_bytes;
+        if constexpr (emulator::ListsRegions<Arguments>)
+            kernel.list_regions = emulator::list_regions<Arguments>;
+        return kernel;
+    }();
+    return &info;
+}
+
+TILECAST_DEVICE unsigned workitem_id(Where where = {}) { return emulator::lane_index(where); }
+TILECAST_DEVICE unsigned workgroup_id(Where where = {}) { return emulator::block_index(where); }
+TILECAST_DEVICE unsigned read_first_lane(unsigned value, Where where = {}) {
+    emulator::expect_uniform(value, where);
+    return value;
+}
+
+TILECAST_DEVICE void workgroup_barrier(Where where = {}) { emulator::meet_block(where); }
+TILECAST_DEVICE void wave_barrier(Where where = {}) { emulator::meet_wave(where); }
+
+// Hints to a GPU's compiler mean nothing here.
+TILECAST_DEVICE void sched_barrier() {}
+template <int Mask, int Count>
+TILECAST_DEVICE void sched_group_barrier() {}
+template <class T>
+TILECAST_DEVICE void pin_to_agpr(T& /*value*/) {}
+
+template <int Bytes>
+TILECAST_DEVICE unsigned lds_allocate(Where where = {}) {
+    emulator::allocate_lds(Bytes, where);
+    return 0;
+}
+
+template <class T>
+concept OneAccess = sizeof(T) <= 16 && (sizeof(T) & (sizeof(T) - 1)) == 0;
+
+template <OneAccess T>
+TILECAST_DEVICE T lds_load(unsigned address, Where where = {}) {
+    T value;
+    __builtin_memcpy(&value, emulator::lds_for_read(address, sizeof(T), where), sizeof(T));
+    return value;
+}
+template <OneAccess T>
+TILECAST_DEVICE void lds_store(unsigned address, T value, Where where = {}) {
+    __builtin_memcpy(emulator::lds_for_write(address, sizeof(T), where), &value, sizeof(T));
+}
+template <OneAccess T>
+TILECAST_DEVICE T global_load(const void* address, Where where = {}) {
+    emulator::check_global_read(address, sizeof(T), where);
+    T value;
+    __builtin_memcpy(&value, address, sizeof(T));
+    return value;
+}
+template <OneAccess T>
+TILECAST_DEVICE void global_store(void* address, T value, Where where = {}) {
+    emulator::check_global_write(address, sizeof(T), where);
+    __builtin_memcpy(address, &value, sizeof(T));
+}
+
+TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, unsigned flags,
+                                          unsigned lane_offset, unsigned scalar_offset, Where where = {}) {
+    Words<4> words;
+    emulator::load_buffer({base, records, flags}, lane_offset, scalar_offset, words.values, 4, where);
+    return words;
+}
+
+TILECAST_DEVICE uint16_t cvt_f16_f32(float value) { return emulator::to_fp16(value); }
+
+template <int Row, class A, class B, class Sums>
+TILECAST_DEVICE Sums matrix_instruction(A a, B b, Sums sums, Where where) {
+    constexpr emulator::MatrixInstruction instruction = emulator::matrix_instructions[Row];
+    static_assert(int{sizeof(A)} == instruction.inputs.elements * bytes_of(instruction.a));
+    static_assert(int{sizeof(B)} == instruction.inputs.elements * bytes_of(instruction.b));
+    static_assert(sizeof(Sums) == instruction.sums.elements * sizeof(float));
+    emulator::multiply(Row, &a, &b, &sums, where);
+    return sums;
+}
+
+TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_f16(Words<2> a, Words<2> b, Floats<16> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_mfma_f32_32x32x8_f16")>(a, b, c, where);
+}
+TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_bf16(Words<2> a, Words<2> b, Floats<16> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_mfma_f32_32x32x8_bf16")>(a, b, c, where);
+}
+TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_f16(Words<2> a, Words<2> b, Floats<4> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x16_f16")>(a, b, c, where);
+}
+TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_bf16(Words<2> a, Words<2> b, Floats<4> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x16_bf16")>(a, b, c, where);
+}
+
+}  // namespace tilecast::arch::builtin

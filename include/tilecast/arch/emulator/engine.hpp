@@ -1,0 +1,81 @@
+// What a kernel compiled for the CPU asks of the engine in src/emulator. Nothing here depends on the target.
+#pragma once
+
+#include <tilecast/arch/emulator/instructions.hpp>
+
+#include <stdint.h>
+
+namespace tilecast::emulator {
+
+/// A place in the source. As a defaulted parameter, it is the place of the call.
+struct Where {
+    constexpr Where(const char* file_name = __builtin_FILE(), int line_number = __builtin_LINE())
+        : file(file_name), line(line_number) {}
+
+    const char* file;
+    int line;
+};
+
+/// A matrix in global memory. A kernel may read all that it spans, but write only its lines.
+struct Region {
+    const char* name;
+    const void* base;
+    int64_t lines, line_bytes, stride_bytes;
+    bool writable;
+};
+
+class Regions;
+void add_region(Regions& regions, const Region& region);
+
+template <class Arguments>
+concept ListsRegions =
+    requires(const Arguments& arguments, void (*visit)(const char*, const void*, int64_t, int64_t, int64_t,
+                                                       bool)) { arguments.for_each_region(visit); };
+
+template <class Arguments>
+void list_regions(const void* arguments, Regions& regions) {
+    static_cast<const Arguments*>(arguments)->for_each_region(
+        [&](const char* name, const void* base, int64_t lines, int64_t line_bytes, int64_t stride_bytes,
+            bool writable) { add_region(regions, {name, base, lines, line_bytes, stride_bytes, writable}); });
+}
+
+/// What a kernel's address points to.
+struct KernelInfo {
+    int threads;
+    int wave_size;
+    int shared_bytes;  ///< for the occupancy query; 0 if the kernel does not say
+    void (*run)(const void* arguments);
+    void (*list_regions)(const void* arguments, Regions& regions);  ///< null if the arguments list none
+};
+
+/// Rounds to nearest even.
+uint16_t to_fp16(float value);
+
+// The rest act for the calling lane, and never return to a lane that breaks a rule.
+
+unsigned lane_index(Where where);
+unsigned block_index(Where where);
+void expect_uniform(unsigned value, Where where);
+
+void meet_block(Where where);
+void meet_wave(Where where);
+/// Adds a · b to `sums`. All three are this lane's registers for `matrix_instructions[instruction]`.
+void multiply(int instruction, const void* a, const void* b, void* sums, Where where);
+
+void allocate_lds(unsigned bytes, Where where);
+/// These two give the host's address of the bytes, for the caller to copy.
+const void* lds_for_read(unsigned address, unsigned bytes, Where where);
+void* lds_for_write(unsigned address, unsigned bytes, Where where);
+
+void check_global_read(const void* address, unsigned bytes, Where where);
+void check_global_write(const void* address, unsigned bytes, Where where);
+
+struct Buffer {
+    const void* base;
+    unsigned records, flags;
+};
+
+void load_buffer(const Buffer& buffer, unsigned lane_offset, unsigned scalar_offset, unsigned* words,
+                 unsigned count, Where where);
+
+}  // namespace tilecast::emulator

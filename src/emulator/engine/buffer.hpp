@@ -1,0 +1,13 @@
+// Raw buffer loads, as on gfx9.
+#pragma once
+
+#include "engine/regions.hpp"
+
+#include <span>
+
+namespace tilecast::emulator {
+
+void load_raw_buffer(const Regions& regions, const Buffer& buffer, unsigned lane_offset,
+                     unsigned scalar_offset, std::span<unsigned> words);
+
+}  // namespace tilecast::emulator

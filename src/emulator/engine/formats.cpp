@@ -1,0 +1,93 @@
+#include "engine/formats.hpp"
+
+#include <tilecast/arch/emulator/engine.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+namespace tilecast::emulator {
+namespace {
+
+enum class Specials {
+    ieee,  ///< the largest exponent means infinity or NaN
+    fnuz,  ///< no infinity, and the pattern of -0 is the only NaN
+};
+
+struct Encoding {
+    int exponent_bits, fraction_bits, bias;
+    Specials specials;
+};
+
+float decode(Encoding encoding, int bits) {
+    constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+    const int implicit_one = 1 << encoding.fraction_bits;
+    const int largest_exponent = (1 << encoding.exponent_bits) - 1;
+    const int fraction = bits & (implicit_one - 1);
+    const int exponent = (bits >> encoding.fraction_bits) & largest_exponent;
+    const float sign = (bits >> (encoding.fraction_bits + encoding.exponent_bits)) != 0 ? -1.0F : 1.0F;
+
+    if (encoding.specials == Specials::ieee && exponent == largest_exponent) {
+        return fraction != 0 ? nan : sign * std::numeric_limits<float>::infinity();
+    }
+    if (encoding.specials == Specials::fnuz && sign < 0 && exponent == 0 && fraction == 0) return nan;
+    return sign * std::ldexp(static_cast<float>(exponent != 0 ? implicit_one + fraction : fraction),
+                             std::max(exponent, 1) - encoding.bias - encoding.fraction_bits);
+}
+
+template <class Decode>
+std::vector<float> tabulate(int width, Decode value_of) {
+    std::vector<float> values(size_t{1} << width);
+    for (int bits = 0; float& value : values) value = value_of(bits++);
+    return values;
+}
+
+template <Encoding Float>
+std::span<const float> float_values() {
+    static const auto values =
+        tabulate(1 + Float.exponent_bits + Float.fraction_bits, [](int bits) { return decode(Float, bits); });
+    return values;
+}
+
+std::span<const float> int8_values() {
+    static const auto values =
+        tabulate(8, [](int bits) { return static_cast<float>(static_cast<int8_t>(bits)); });
+    return values;
+}
+
+}  // namespace
+
+std::span<const float> values_of(Format format) {
+    switch (format) {
+        case Format::f16:
+            return float_values<Encoding{5, 10, 15, Specials::ieee}>();
+        case Format::bf16:
+            return float_values<Encoding{8, 7, 127, Specials::ieee}>();
+        case Format::e4m3fnuz:
+            return float_values<Encoding{4, 3, 8, Specials::fnuz}>();
+        case Format::e5m2fnuz:
+            return float_values<Encoding{5, 2, 16, Specials::fnuz}>();
+        case Format::i8:
+            return int8_values();
+    }
+    return {};
+}
+
+uint16_t to_fp16(float value) {
+    constexpr int fraction_bits = 10;
+    constexpr int smallest_exponent = -14;
+    constexpr int infinity = 0x7c00;
+    constexpr int nan = 0x7e00;
+
+    const int sign = std::signbit(value) ? 0x8000 : 0;
+    if (!std::isfinite(value)) return static_cast<uint16_t>(sign | (std::isnan(value) ? nan : infinity));
+    const int exponent = value == 0 ? smallest_exponent : std::max(std::ilogb(value), smallest_exponent);
+    // The implicit one, and a carry out of the fraction, both add to the exponent's field.
+    const auto significand =
+        static_cast<int>(std::lrint(std::ldexp(std::abs(value), fraction_bits - exponent)));
+    return static_cast<uint16_t>(
+        sign | std::min(((exponent - smallest_exponent) << fraction_bits) + significand, infinity));
+}
+
+}  // namespace tilecast::emulator

@@ -1,0 +1,13 @@
+// The values of the matrix instructions' input formats.
+#pragma once
+
+#include <tilecast/arch/emulator/instructions.hpp>
+
+#include <span>
+
+namespace tilecast::emulator {
+
+/// The value of each bit pattern. All are exact in fp32.
+std::span<const float> values_of(Format format);
+
+}  // namespace tilecast::emulator

@@ -1,0 +1,87 @@
+// The calls that a kernel's lanes make.
+#include <tilecast/arch/emulator/engine.hpp>
+#include <tilecast/emulator/testing.hpp>
+
+#include "engine/block.hpp"
+#include "engine/buffer.hpp"
+#include "engine/finding.hpp"
+
+namespace tilecast::emulator {
+namespace {
+
+using Kind = Meeting::Kind;
+
+/// Does `action` for the calling lane, or stops the block if it throws.
+template <class Action>
+auto checked(Where where, Action action) {
+    Block& block = Block::current();
+    try {
+        if (block.stack_is_full()) report("stack overflow: a lane has ", Fibres::stack_bytes, " bytes");
+        return action(block);
+    } catch (...) {
+        block.record_failure(where);
+    }
+    block.stop();
+    __builtin_unreachable();
+}
+
+}  // namespace
+
+unsigned lane_index(Where where) {
+    return checked(where, [](Block& block) { return static_cast<unsigned>(block.lane()); });
+}
+
+unsigned block_index(Where where) {
+    return checked(where, [](Block& block) { return block.index(); });
+}
+
+void expect_uniform(unsigned value, Where where) {
+    checked(where, [&](Block& block) { block.expect_uniform(value, where); });
+}
+
+void meet_block(Where where) {
+    checked(where, [&](Block& block) {
+        SkippedBarrier* skipped = block.launch().skipped_barrier;
+        if (skipped == nullptr || !skipped->skips(where)) block.meet({Kind::block_barrier, 0, where});
+    });
+}
+
+void meet_wave(Where where) {
+    checked(where, [&](Block& block) { block.meet({Kind::wave_barrier, 0, where}); });
+}
+
+void multiply(int instruction, const void* a, const void* b, void* sums, Where where) {
+    checked(where,
+            [&](Block& block) { block.meet({Kind::matrix_instruction, instruction, where}, {a, b, sums}); });
+}
+
+void allocate_lds(unsigned bytes, Where where) {
+    checked(where, [&](Block& block) { block.lds().allocate(bytes); });
+}
+
+const void* lds_for_read(unsigned address, unsigned bytes, Where where) {
+    return checked(where,
+                   [&](Block& block) { return block.lds().read(block.lane(), address, bytes, where); });
+}
+
+void* lds_for_write(unsigned address, unsigned bytes, Where where) {
+    return checked(where,
+                   [&](Block& block) { return block.lds().write(block.lane(), address, bytes, where); });
+}
+
+void check_global_read(const void* address, unsigned bytes, Where where) {
+    checked(where, [&](Block& block) { block.regions().check_read(address, bytes, bytes); });
+}
+
+void check_global_write(const void* address, unsigned bytes, Where where) {
+    checked(where, [&](Block& block) { block.regions().check_write(address, bytes); });
+}
+
+void load_buffer(const Buffer& buffer, unsigned lane_offset, unsigned scalar_offset, unsigned* words,
+                 unsigned count, Where where) {
+    checked(where, [&](Block& block) {
+        load_raw_buffer(block.regions(), buffer, lane_offset, scalar_offset, {words, count});
+    });
+}
+
+}  // namespace tilecast::emulator

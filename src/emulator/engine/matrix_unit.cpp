@@ -1,0 +1,112 @@
+#include "engine/matrix_unit.hpp"
+
+#include "engine/formats.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+namespace tilecast::emulator {
+namespace {
+
+constexpr int most_elements = 2048;
+/// The columns of D that are summed together: a constant, so that they stay in the host's vector registers.
+constexpr int strip = 16;
+
+static_assert(std::ranges::all_of(matrix_instructions, [](const MatrixInstruction& row) {
+    return std::max({row.m * row.k, row.n * row.k, row.m * row.n}) <= most_elements && row.n % strip == 0;
+}));
+
+/// For each element of each lane, its index in an array of [length][lines].
+std::vector<int> places(LaneLayout layout, int lanes, int lines, int length) {
+    const int sharers = length / layout.elements;
+    std::vector<int> indices;
+    for (int lane = 0; lane < lanes; ++lane) {
+        for (int element = 0; element < layout.elements; ++element) {
+            const int turn = element / layout.run * sharers + lane / lines % sharers;
+            indices.push_back((turn * layout.run + element % layout.run) * lines + lane % lines);
+        }
+    }
+    return indices;
+}
+
+template <class T>
+T element_of(const void* registers, int index) {
+    T value;
+    std::memcpy(&value, static_cast<const std::byte*>(registers) + index * sizeof(T), sizeof(T));
+    return value;
+}
+
+void gather(std::span<const Registers> lanes, const void* Registers::* operand, Format format, int elements,
+            const int* place, float* matrix) {
+    const std::span<const float> values = values_of(format);
+    const bool wide = bytes_of(format) == 2;
+    for (const Registers& lane : lanes) {
+        for (int i = 0; i < elements; ++i) {
+            matrix[*place++] =
+                values[wide ? element_of<uint16_t>(lane.*operand, i) : element_of<uint8_t>(lane.*operand, i)];
+        }
+    }
+}
+
+// Products are exact in fp32, so the result is the same whether or not the host fuses them into the sums.
+void add(float& sum, float product) { sum += product; }
+void add(uint32_t& sum, float product) { sum += static_cast<uint32_t>(static_cast<int32_t>(product)); }
+
+}  // namespace
+
+MatrixUnit::MatrixUnit(const MatrixInstruction& instruction)
+    : instruction_(instruction),
+      a_places_(places(instruction.inputs, instruction.lanes(), instruction.m, instruction.k)),
+      b_places_(places(instruction.inputs, instruction.lanes(), instruction.n, instruction.k)),
+      sum_places_(places(instruction.sums, instruction.lanes(), instruction.n, instruction.m)) {}
+
+const MatrixUnit& MatrixUnit::of(int row) {
+    static const std::vector<MatrixUnit> units(std::begin(matrix_instructions),
+                                               std::end(matrix_instructions));
+    return units[row];
+}
+
+void MatrixUnit::multiply(std::span<const Registers> lanes) const {
+    if (instruction_.a == Format::i8) {
+        multiply_as<uint32_t>(lanes);  // unsigned, to wrap as the hardware does
+    } else {
+        multiply_as<float>(lanes);
+    }
+}
+
+template <class Sum>
+void MatrixUnit::multiply_as(std::span<const Registers> lanes) const {
+    const auto [name, m, n, k, a_format, b_format, input_layout, sum_layout] = instruction_;
+    float a[most_elements];
+    float b[most_elements];
+    Sum d[most_elements];
+
+    gather(lanes, &Registers::a, a_format, input_layout.elements, a_places_.data(), a);
+    gather(lanes, &Registers::b, b_format, input_layout.elements, b_places_.data(), b);
+    for (const int* place = sum_places_.data(); const Registers& lane : lanes) {
+        for (int i = 0; i < sum_layout.elements; ++i) d[*place++] = element_of<Sum>(lane.sums, i);
+    }
+
+    for (int row = 0; row < m; ++row) {
+        for (int column = 0; column < n; column += strip) {
+            Sum sums[strip];
+            std::memcpy(sums, &d[row * n + column], sizeof(sums));
+            for (int step = 0; step < k; ++step) {
+                const float left = a[step * m + row];
+                const float* right = &b[step * n + column];
+                for (int i = 0; i < strip; ++i) add(sums[i], left * right[i]);
+            }
+            std::memcpy(&d[row * n + column], sums, sizeof(sums));
+        }
+    }
+
+    for (const int* place = sum_places_.data(); const Registers& lane : lanes) {
+        for (int i = 0; i < sum_layout.elements; ++i) {
+            std::memcpy(static_cast<std::byte*>(lane.sums) + i * sizeof(Sum), &d[*place++], sizeof(Sum));
+        }
+    }
+}
+
+}  // namespace tilecast::emulator

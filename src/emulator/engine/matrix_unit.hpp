@@ -1,0 +1,36 @@
+// Carries out a matrix instruction on the registers of a wave.
+#pragma once
+
+#include <tilecast/arch/emulator/instructions.hpp>
+
+#include <span>
+#include <vector>
+
+namespace tilecast::emulator {
+
+/// One lane's operands.
+struct Registers {
+    const void* a = nullptr;
+    const void* b = nullptr;
+    void* sums = nullptr;
+};
+
+class MatrixUnit {
+public:
+    explicit MatrixUnit(const MatrixInstruction& instruction);
+
+    /// The unit for a row of `matrix_instructions`.
+    static const MatrixUnit& of(int row);
+
+    void multiply(std::span<const Registers> lanes) const;
+
+private:
+    template <class Sum>
+    void multiply_as(std::span<const Registers> lanes) const;
+
+    MatrixInstruction instruction_;
+    /// For each element of each lane, its index in A as [k][m], B as [k][n] and D as [m][n].
+    std::vector<int> a_places_, b_places_, sum_places_;
+};
+
+}  // namespace tilecast::emulator
