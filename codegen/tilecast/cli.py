@@ -1,0 +1,78 @@
+"""The command line: its arguments and its exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from tilecast import __version__, commands
+from tilecast.diagnostics import InputError, RejectedError
+from tilecast.output.library_name import DEFAULT_LIBRARY_NAME
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a path may have characters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except (InputError, RejectedError) as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:  # the commands report their own files' failures, so this is standard output's
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails too
+        if isinstance(error, BrokenPipeError):
+            return BROKEN_PIPE
+        print(InputError(f"cannot write the output: {error.strerror}"), file=sys.stderr)
+        return BAD_INPUT
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tilecast", description="Generates GEMM kernels from config files.")
+    parser.add_argument("--version", action="version", version=f"tilecast {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, *, reads_configs: bool = True) -> argparse.ArgumentParser:
+        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if reads_configs:
+            _add_config_arguments(subparser)
+        return subparser
+
+    generate = command("generate", "write the instances' sources, the dispatch table and the header")
+    generate.add_argument("-o", "--output", metavar="DIR", required=True, help="the folder to write to")
+    generate.add_argument(
+        "--name",
+        metavar="LIBRARY",
+        default=DEFAULT_LIBRARY_NAME,
+        help="the library's name (default: %(default)s)",
+    )
+    generate.add_argument(
+        "--check", action="store_true", help="write nothing; exit with 1 if DIR is out of date"
+    )
+    generate.set_defaults(run=commands.generate)
+
+    listing = command("list", "print the instances")
+    listing.add_argument("--json", action="store_true", help="print one array of records")
+    listing.set_defaults(run=commands.list_instances)
+
+    command("explain", "print what each entry dropped, and why").set_defaults(run=commands.explain)
+    command("schema", "print the config's JSON Schema", reads_configs=False).set_defaults(run=commands.schema)
+    return parser
+
+
+def _add_config_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("configs", metavar="CONFIG", nargs="+", help="a YAML or JSON file")
+    for option in ("target", "dtype", "layout"):
+        summary = f"keep only this {option}, and use it in entries that name none (repeatable)"
+        parser.add_argument(f"--{option}", action="append", default=[], help=summary)

@@ -1,0 +1,107 @@
+"""What each command does. Each returns its exit status."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Callable, TypeVar
+
+from tilecast.config import words
+from tilecast.config.entries import read_entries
+from tilecast.config.schema import config_schema
+from tilecast.config.selection import Selection
+from tilecast.diagnostics import Errors, InputError, printable
+from tilecast.output import directory, reports
+from tilecast.output.library_name import read_library_name
+from tilecast.output.render import render
+from tilecast.sweep.expand import Expansion, expand
+
+T = TypeVar("T")
+
+OUT_OF_DATE = 1
+
+
+def generate(arguments: Namespace) -> int:
+    errors = Errors()
+    _read_option("--name", [arguments.name], read_library_name, errors)
+    if not arguments.output:
+        errors.add(InputError("-o is empty", hint="the current folder is '.'"))
+    expansion = _expand(arguments, errors)
+    errors.stop_if_any()
+    files = render(expansion, arguments.name)
+    folder = Path(arguments.output)
+    try:
+        changes = (directory.find_changes if arguments.check else directory.update)(folder, files)
+    except OSError as error:
+        path = error.filename2 or error.filename or folder
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"cannot {'read' if arguments.check else 'write'} {path}: {cause}") from None
+    return _report_check(folder, changes) if arguments.check else _report_update(folder, expansion, changes)
+
+
+def list_instances(arguments: Namespace) -> int:
+    errors = Errors()
+    expansion = _expand(arguments, errors)
+    errors.stop_if_any()
+    instances = [instance for rows in expansion.by_target().values() for instance in rows]
+    print(reports.instances_as_json(instances) if arguments.json else reports.instances_as_table(instances))
+    return 0
+
+
+def explain(arguments: Namespace) -> int:
+    errors = Errors()
+    expansion = _expand(arguments, errors)
+    if expansion.tallies:  # even with errors, which is when the counts help most
+        print(reports.explanation(expansion), flush=True)
+    errors.stop_if_any()
+    return 0
+
+
+def schema(_: Namespace) -> int:
+    print(json.dumps(config_schema(), indent=2))
+    return 0
+
+
+def _expand(arguments: Namespace, errors: Errors) -> Expansion:
+    before = errors.count
+    selection = Selection(
+        _read_option("--target", arguments.target, words.read_target, errors),
+        _read_option("--dtype", arguments.dtype, words.read_dtype, errors),
+        _read_option("--layout", arguments.layout, words.LAYOUT_NAMES.read, errors),
+    )
+    if errors.count > before:  # what the files mean depends on these options
+        errors.stop_if_any()
+    return expand(read_entries(arguments.configs, selection, errors), selection, errors)
+
+
+def _read_option(option: str, texts: Sequence[str], reader: Callable[[str], T], errors: Errors) -> list[T]:
+    values = []
+    for text in texts:
+        try:
+            values.append(reader(text))
+        except InputError as error:
+            errors.add(InputError(f"{option}: {error.message}", hint=error.hint))
+    return list(dict.fromkeys(values))
+
+
+def _report_check(folder: Path, changes: directory.Changes) -> int:
+    for names, state in ((changes.outdated, "is missing or out of date"), (changes.stale, "is stale")):
+        for name in names:
+            print(printable(f"tilecast: {folder / name} {state}"), file=sys.stderr)
+    if changes.outdated or changes.stale:
+        print("  help: run the same command without --check", file=sys.stderr)
+        return OUT_OF_DATE
+    return 0
+
+
+def _report_update(folder: Path, expansion: Expansion, changes: directory.Changes) -> int:
+    instances = reports.counted(sum(map(len, expansion.by_target().values())), "instance")
+    written = reports.counted(len(changes.outdated), "file")
+    summary = f"tilecast: {instances} in {folder}; {written} written, {len(changes.stale):,} removed"
+    if dropped := sum(tally.dropped_count for tally in expansion.tallies):
+        summary += f"; {reports.counted(dropped, 'illegal combination')} dropped (see `tilecast explain`)"
+    print(printable(summary))
+    return 0

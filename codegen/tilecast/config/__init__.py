@@ -1,0 +1,1 @@
+"""Reads config files into entries, keeping the place of every value."""

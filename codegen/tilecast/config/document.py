@@ -1,0 +1,145 @@
+"""Reads a YAML or JSON file into nodes, within the limits on size, nesting and aliases."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from tilecast import limits
+from tilecast.config.nodes import List, Mapping, Node, Scalar, describe
+from tilecast.diagnostics import LINE_BREAK, Errors, InputError, Location, Source, quoted
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULLS = ("~", "null", "Null", "NULL")
+_PLAIN_TAGS = (None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "seq", "map")))
+_MERGE_KEY = "<<"
+
+
+def read_document(path: str, errors: Errors) -> Node:
+    """Raises an error that ends the reading; adds to `errors` those that do not."""
+    source = Source(path, _read_text(path))
+    if control := yaml.reader.Reader.NON_PRINTABLE.search(source.text):
+        *before, line = LINE_BREAK.split(source.text[: control.start()])
+        message = f"character U+{ord(control.group()):04X} cannot appear in YAML or JSON"
+        raise InputError(message, Location(source, len(before), len(line)), hint="is this a text file?")
+    try:
+        return _Composer(source, errors).document()
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(source, error) from None
+
+
+def _read_text(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > limits.FILE_BYTES:
+        message = f"{path} is larger than the limit of {limits.FILE_BYTES:,} bytes"
+        raise InputError(message, hint="use lists and ranges, or several files")
+    # Every legal key and value is ASCII, so a replaced byte is either in a comment or reported where it is.
+    text = data.decode(json.detect_encoding(data), errors="replace").replace("\N{NO-BREAK SPACE}", " ")
+    # JSON may be indented with tabs, which YAML forbids.
+    return text.replace("\t", " ") if text.lstrip().startswith("{") else text
+
+
+def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> InputError:
+    mark, context = error.problem_mark, error.context_mark
+    where = Location(source, mark.line, mark.column) if mark else Location(source, 0, 0)
+    notes = [f"{error.context} that starts on line {context.line + 1}"] if error.context and context else []
+    line = "".join(source.lines[where.line : where.line + 1])
+    hint = "indent with spaces, not tabs" if line.lstrip(" -").startswith("\t") else ""
+    return InputError(f"not valid YAML or JSON: {error.problem}", where, notes=notes, hint=hint)
+
+
+class _Composer:
+    """Builds nodes from the parser's events. PyYAML's own composer has no limits and hides duplicate keys."""
+
+    def __init__(self, source: Source, errors: Errors) -> None:
+        self._source = source
+        self._errors = errors
+        self._events: Iterator[Any] = yaml.parse(source.text, _LOADER)
+        self._anchors: dict[str, tuple[Node, int]] = {}  # with the count of nodes that an alias adds
+        self._nodes = 0
+
+    def document(self) -> Node:
+        documents = []
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                node = self._node(event, depth=0)
+                if not isinstance(node, Scalar) or node.text:
+                    documents.append(node)
+        if len(documents) > 1:
+            hint = "join the two lists of instances, or pass two files"
+            raise InputError("a second YAML document starts here", documents[1].where, hint=hint)
+        return documents[0] if documents else Scalar(Location(self._source, 0, 0), "")
+
+    def _node(self, event: Any, depth: int) -> Node:
+        where = self._span(event.start_mark, event.end_mark)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(str(event.anchor), where)
+        if event.tag not in _PLAIN_TAGS:
+            raise InputError(f"the YAML tag {quoted(event.tag)} has no meaning in a config", where)
+        if depth > limits.NESTING:
+            raise InputError(f"nested deeper than the limit of {limits.NESTING} levels", where)
+        before = self._nodes
+        self._count(1, where)
+        node: Node
+        if isinstance(event, yaml.ScalarEvent):
+            node = Scalar(where, "" if event.value in _NULLS else event.value.strip())
+        else:
+            node = self._collection(event, depth)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._nodes - before
+        return node
+
+    def _collection(self, start: Any, depth: int) -> Node:
+        children = []
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            children.append(self._node(event, depth + 1))
+        where = self._span(start.start_mark, event.end_mark)
+        if isinstance(start, yaml.SequenceStartEvent):
+            return List(where, children)
+        return self._mapping(where, children)
+
+    def _mapping(self, where: Location, children: list[Node]) -> Mapping:
+        pairs: dict[str, tuple[Scalar, Node]] = {}
+        for key, value in zip(children[::2], children[1::2]):
+            if not isinstance(key, Scalar):
+                raise InputError(f"expected a key, found {describe(key)}", key.where)
+            if key.text in pairs:
+                note = f"it is first given on line {pairs[key.text][0].where.line + 1}"
+                hint = "keep one; several values go in a list, and a new entry starts with '- '"
+                self._errors.add(
+                    InputError(f"duplicate key {quoted(key.text)}", key.where, notes=[note], hint=hint)
+                )
+            else:
+                pairs[key.text] = key, value
+        if _MERGE_KEY in pairs:
+            merge_key, merged = pairs.pop(_MERGE_KEY)
+            for base in merged.items if isinstance(merged, List) else [merged]:
+                if not isinstance(base, Mapping):
+                    raise InputError(f"'<<' merges a mapping, not {describe(base)}", merge_key.where)
+                for name, pair in base.pairs.items():
+                    pairs.setdefault(name, pair)
+        return Mapping(where, pairs)
+
+    def _alias(self, anchor: str, where: Location) -> Node:
+        if anchor not in self._anchors:
+            raise InputError(f"alias {quoted(anchor)} names no anchor that ends before it", where)
+        node, size = self._anchors[anchor]
+        self._count(size, where)
+        return node
+
+    def _count(self, nodes: int, where: Location) -> None:
+        self._nodes += nodes
+        if self._nodes > limits.NODES:
+            message = f"more than the limit of {limits.NODES:,} keys and values, with aliases expanded"
+            raise InputError(message, where, hint="use lists and ranges, or several files")
+
+    def _span(self, start: Any, end: Any) -> Location:
+        width = max(1, end.column - start.column) if end.line == start.line else None
+        return Location(self._source, start.line, start.column, width)

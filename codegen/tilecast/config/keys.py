@@ -1,0 +1,65 @@
+"""The keys of an entry. The reader and the JSON Schema are both made from this table."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tilecast.config import words
+from tilecast.config.kinds import Dtypes, Extents, Kind, Name, Number
+
+VERSION = 1
+
+
+class Key(NamedTuple):
+    field: str  # of Request
+    kind: Kind
+    description: str
+
+
+KEYS = {
+    "targets": Key(
+        "target",
+        Name(words.read_target, words.TARGET_NAMES.names),
+        "The GPUs to generate for. Default: every target being built.",
+    ),
+    "dtype": Key(
+        "dtype",
+        Dtypes(),
+        "The type of A, B and C, or {a, b, c}. Required, unless --dtype gives it.",
+    ),
+    "layout": Key(
+        "layout",
+        Name(words.LAYOUT_NAMES.read, words.LAYOUT_NAMES.names),
+        "Row- or column-major, for each of A, B and C. Default: --layout, else rcr.",
+    ),
+    "block_tile": Key(
+        "block_tile",
+        Extents(),
+        "The M x N of C that a block computes, and the K that it takes in one step.",
+    ),
+    "pipeline": Key(
+        "pipeline",
+        Name(words.PIPELINE_NAMES.read, words.PIPELINE_NAMES.names),
+        "The K loop. Default: the target's fastest.",
+    ),
+    "warps": Key(
+        "warps",
+        Extents(),
+        "A block's waves along M, N and K; for the async pipeline, its multiplying warpgroups.",
+    ),
+    "warp_tile": Key(
+        "warp_tile",
+        Extents(),
+        "What a wave multiplies at once: one matrix instruction, or several along K.",
+    ),
+    "stages": Key(
+        "stages",
+        Number(),
+        "How many K steps shared memory holds.",
+    ),
+    "cluster": Key(
+        "cluster",
+        Extents(k_is_optional=True),
+        "The blocks along M and N that share their loads, for the async pipeline. Default: 1x1x1.",
+    ),
+}

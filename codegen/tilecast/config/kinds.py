@@ -1,0 +1,185 @@
+"""The forms that a key's value may take. Each kind both reads its forms and states them as JSON Schema."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Callable, TypeVar
+
+from tilecast import limits
+from tilecast.config import words
+from tilecast.config.choices import Choices, implied, joined, multiplied, stepped, written
+from tilecast.config.nodes import List, Mapping, Node, Scalar, describe
+from tilecast.diagnostics import Errors, InputError, listed
+from tilecast.model.dtypes import Dtype
+from tilecast.model.shape import Shape
+
+T = TypeVar("T")
+Schema = dict[str, Any]
+
+
+class Kind(ABC):
+    def read(self, node: Node, errors: Errors) -> Choices:
+        """Reads one value or a list of them. What is wrong goes to `errors`, and is left out."""
+        is_list = isinstance(node, List) and node.items and not self._is_one_value(node)
+        found = []
+        for item in node.items if isinstance(node, List) and is_list else [node]:
+            with errors.collecting():
+                found.append(self._read_one(item, errors))
+        return joined(found)
+
+    def schema(self) -> Schema:
+        return _one_or_more(self._forms())
+
+    def _is_one_value(self, node: List) -> bool:
+        return False
+
+    @abstractmethod
+    def _read_one(self, node: Node, errors: Errors) -> Choices: ...
+
+    @abstractmethod
+    def _forms(self) -> list[Schema]: ...
+
+
+@dataclass(frozen=True)
+class Name(Kind):
+    """A word from a closed set."""
+
+    reader: Callable[[str], object]
+    names: Sequence[str]
+
+    def _read_one(self, node: Node, errors: Errors) -> Choices:
+        return written(read_scalar(node, self.reader, listed(self.names)), node.where)
+
+    def _forms(self) -> list[Schema]:
+        return [{"enum": list(self.names)}]
+
+
+class Number(Kind):
+    """A whole number, or a range of them that includes both ends."""
+
+    _PLAIN: Schema = {"type": "integer", "minimum": 1, "maximum": limits.NUMBER}  # noqa: RUF012
+    _BOUNDS = ("min", "max", "step")
+    _REQUIRED = ("min", "max")
+
+    def _read_one(self, node: Node, errors: Errors) -> Choices:
+        if not isinstance(node, Mapping):
+            return written(read_scalar(node, words.read_number, "a number or a range"), node.where)
+        before = errors.count
+        bounds, excluded = {"step": 1}, set()
+        for key, value in node.known([*self._BOUNDS, "exclude"], errors):
+            for item in value.items if key == "exclude" and isinstance(value, List) else [value]:
+                with errors.collecting():
+                    number = read_scalar(item, words.read_number, "a number")
+                    if key == "exclude":
+                        excluded.add(number)
+                    else:
+                        bounds[key] = number
+        if errors.count > before:
+            return implied(())
+        _require(node, self._REQUIRED, "a range")
+        choices = stepped(range(bounds["min"], bounds["max"] + 1, bounds["step"]), excluded, node.where)
+        if not choices.count:
+            cause = "min is above max" if bounds["min"] > bounds["max"] else "every value is excluded"
+            raise InputError(f"this range is empty: {cause}", node.where)
+        return choices
+
+    def _forms(self) -> list[Schema]:
+        exclude = {"anyOf": [self._PLAIN, {"type": "array", "items": self._PLAIN}]}
+        properties = {**dict.fromkeys(self._BOUNDS, self._PLAIN), "exclude": exclude}
+        return [self._PLAIN, object_schema(properties, self._REQUIRED)]
+
+
+@dataclass(frozen=True)
+class Extents(Kind):
+    """MxNxK, [M, N, K], or a mapping of m, n and k to numbers, which multiply."""
+
+    k_is_optional: bool = False
+
+    def _is_one_value(self, node: List) -> bool:
+        return all(isinstance(item, Scalar) and words.is_number(item.text) for item in node.items)
+
+    def _read_one(self, node: Node, errors: Errors) -> Choices:
+        if isinstance(node, Mapping):
+            axes = _read_fields(node, Shape._fields, self._required, Number(), "a shape", errors)
+            return multiplied(Shape, [axes.get(axis, implied([1])) for axis in Shape._fields], node.where)
+        if isinstance(node, List) and node.items:
+            if not len(self._required) <= len(node.items) <= len(Shape._fields):
+                raise InputError(f"expected [M, N, K], found a list of {len(node.items)}", node.where)
+            extents = [read_scalar(item, words.read_number, "a number") for item in node.items]
+            return written(Shape(*[*extents, 1][:3]), node.where)
+        shape = read_scalar(
+            node, lambda text: words.read_shape(text, k_is_optional=self.k_is_optional), "MxNxK"
+        )
+        return written(shape, node.where)
+
+    @property
+    def _required(self) -> Sequence[str]:
+        return Shape._fields[:2] if self.k_is_optional else Shape._fields
+
+    def _forms(self) -> list[Schema]:
+        fewest, number = len(self._required), "[1-9][0-9]*"
+        return [
+            {"type": "string", "pattern": f"^{number}( *[xX] *{number}){{{fewest - 1},2}}$"},
+            {"type": "array", "items": Number._PLAIN, "minItems": fewest, "maxItems": 3},
+            object_schema(dict.fromkeys(Shape._fields, Number().schema()), self._required),
+        ]
+
+
+class Dtypes(Kind):
+    """One type for A, B and C, or a mapping of a, b and c to types, which multiply."""
+
+    _ELEMENT = Name(words.ELEMENT_NAMES.read, words.ELEMENT_NAMES.names)
+
+    def _read_one(self, node: Node, errors: Errors) -> Choices:
+        if not isinstance(node, Mapping):
+            return written(read_scalar(node, words.read_dtype, listed(self._ELEMENT.names)), node.where)
+        operands = _read_fields(node, Dtype._fields, Dtype._fields, self._ELEMENT, "a mixed dtype", errors)
+        return multiplied(Dtype, [operands.get(name, implied(())) for name in Dtype._fields], node.where)
+
+    def _forms(self) -> list[Schema]:
+        element = f"({'|'.join(self._ELEMENT.names)})"
+        return [
+            *self._ELEMENT._forms(),
+            {"type": "string", "pattern": f"^{element}(_{element}){{2}}$"},
+            object_schema(dict.fromkeys(Dtype._fields, self._ELEMENT.schema()), Dtype._fields),
+        ]
+
+
+def read_scalar(node: Node, reader: Callable[[str], T], expected: str) -> T:
+    if not isinstance(node, Scalar) or not node.text:
+        raise InputError(f"expected {expected}, found {describe(node)}", node.where)
+    try:
+        return reader(node.text)
+    except InputError as error:
+        raise InputError(error.message, node.where, hint=error.hint) from None
+
+
+def object_schema(properties: Schema, required: Sequence[str]) -> Schema:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def _one_or_more(forms: list[Schema]) -> Schema:
+    return {"anyOf": [*forms, {"type": "array", "minItems": 1, "items": {"anyOf": forms}}]}
+
+
+def _require(node: Mapping, keys: Sequence[str], noun: str) -> None:
+    if missing := [key for key in keys if key not in node.pairs]:
+        raise InputError(
+            f"{noun} needs {listed(keys, 'and')}; this one lacks {listed(missing, 'and')}", node.where
+        )
+
+
+def _read_fields(
+    node: Mapping, keys: Sequence[str], required: Sequence[str], kind: Kind, noun: str, errors: Errors
+) -> dict[str, Choices]:
+    fields = {key: kind.read(value, errors) for key, value in node.known(keys, errors)}
+    if len(fields) == len(node.pairs):  # else the unknown key is probably the missing one, misspelt
+        _require(node, required, noun)
+    return fields

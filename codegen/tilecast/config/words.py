@@ -1,0 +1,101 @@
+"""Reads single values as people type them, in a file or on the command line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+from tilecast import limits
+from tilecast.diagnostics import InputError, listed, nearest_spelling, quoted
+from tilecast.model.dtypes import ELEMENTS, Dtype
+from tilecast.model.layouts import LAYOUTS
+from tilecast.model.shape import Shape
+from tilecast.model.targets import TARGETS, Target
+from tilecast.pipelines import PIPELINES
+
+T = TypeVar("T")
+
+_NUMBER = re.compile(r"\+?([0-9]{1,20})(?:\.0{1,2})?")  # not 1.000, which may mean a thousand
+_TIMES = re.compile("[xX*,\N{MULTIPLICATION SIGN}]")
+_TARGET_FEATURES = re.compile(r"(?::(?:sramecc|xnack)[+-]){1,2}$", re.IGNORECASE)
+
+
+class Vocabulary(Generic[T]):
+    """A closed set of names. Case, hyphens and underscores make no difference."""
+
+    def __init__(self, noun: str, values: Iterable[T]) -> None:
+        self._noun = noun
+        self._values = {str(value): value for value in values}
+        self._spellings = {
+            _folded(spelling): value
+            for name, value in self._values.items()
+            for spelling in (name, *getattr(value, "aliases", ()))
+        }
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._values)
+
+    def read(self, text: str) -> T:
+        if _folded(text) in self._spellings:
+            return self._spellings[_folded(text)]
+        words = re.split(r"[\s,;]+", text)
+        if len(words) > 1 and all(_folded(word) in self._spellings for word in words):
+            hint = f"write a list, [{', '.join(words)}]; on the command line, repeat the option"
+            raise InputError(f"{quoted(text)} is more than one {self._noun}", hint=hint)
+        nearest = nearest_spelling(text, self.names)
+        raise InputError(
+            f"unknown {self._noun} {quoted(text)}; tilecast has {listed(self.names, 'and')}",
+            hint=f"did you mean '{nearest}'?" if nearest else "",
+        )
+
+
+def _folded(text: str) -> str:
+    return text.strip().lower().replace("_", "").replace("-", "")
+
+
+TARGET_NAMES = Vocabulary("target", TARGETS)
+ELEMENT_NAMES = Vocabulary("data type", ELEMENTS)
+LAYOUT_NAMES = Vocabulary("layout", LAYOUTS)
+PIPELINE_NAMES = Vocabulary("pipeline", PIPELINES)
+
+
+def read_target(text: str) -> Target:
+    """Takes gfx942:sramecc+:xnack- too: those features change how a source is compiled, not the source."""
+    return TARGET_NAMES.read(_TARGET_FEATURES.sub("", text))
+
+
+def read_dtype(text: str) -> Dtype:
+    """One type for A, B and C, or all three as an instance's name has them: fp16_fp16_bf16."""
+    names = text.split("_")
+    return Dtype(*map(ELEMENT_NAMES.read, names if len(names) == len(Dtype._fields) else [text] * 3))
+
+
+def read_number(text: str) -> int:
+    match = _NUMBER.fullmatch(text)
+    if not match or not 1 <= int(match[1]) <= limits.NUMBER:
+        raise InputError(f"expected a whole number from 1 to {limits.NUMBER}, found {quoted(text)}")
+    number = int(match[1])
+    if match[1].startswith("0"):
+        raise InputError(
+            f"{quoted(text)} is ambiguous: a leading zero may mean octal", hint=f"write {number}"
+        )
+    return number
+
+
+def read_shape(text: str, *, k_is_optional: bool) -> Shape:
+    extents = [extent.strip() for extent in _TIMES.split(text, maxsplit=3)]
+    if k_is_optional and len(extents) == 2:
+        extents.append("1")
+    if len(extents) != len(Shape._fields) or not all(extents):
+        form = "MxN or MxNxK" if k_is_optional else "MxNxK"
+        raise InputError(
+            f"expected {form}, found {quoted(text)}", hint="write it as 128x128x64 or 2x2x1 is written"
+        )
+    return Shape(*map(read_number, extents))
+
+
+def is_number(text: str) -> bool:
+    """Whether `text` is meant as a number, legal or not."""
+    return text.lstrip("+-").replace(".", "", 1).isdigit()

@@ -1,0 +1,9 @@
+"""Bounds on input, far above real use, so that a mistake is refused quickly instead of exhausting memory."""
+
+FILE_BYTES = 4 * 1024 * 1024
+NESTING = 32
+NODES = 250_000  # keys, values, lists and mappings in one file, with its aliases expanded
+NUMBER = 4096  # any extent or count
+COMBINATIONS = 2_000_000  # in one run, legal or not
+ERRORS = 100  # reported by one run
+LIBRARY_NAME_LENGTH = 64

@@ -1,0 +1,1 @@
+"""What an instance is made of: shapes, data types, layouts, matrix instructions and targets."""

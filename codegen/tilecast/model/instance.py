@@ -1,0 +1,74 @@
+"""A kernel's parameters: as a config asks for them, and with every default filled in."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from tilecast.model.dtypes import Dtype
+from tilecast.model.shape import UNIT, Shape
+from tilecast.model.targets import Target
+
+if TYPE_CHECKING:
+    from tilecast.pipelines.pipeline import Pipeline
+
+
+class Request(NamedTuple):
+    """One combination of an entry's values. None leaves the choice to the generator."""
+
+    target: Target
+    dtype: Dtype
+    layout: str
+    block_tile: Shape
+    pipeline: str | None = None
+    warps: Shape | None = None
+    warp_tile: Shape | None = None
+    stages: int | None = None
+    cluster: Shape | None = None
+
+
+class Instance(NamedTuple):
+    target: Target
+    dtype: Dtype
+    layout: str
+    pipeline: Pipeline
+    block_tile: Shape
+    warps: Shape
+    warp_tile: Shape
+    stages: int
+    cluster: Shape = UNIT
+    fallback: bool = False
+
+    @property
+    def name(self) -> str:
+        """Users store names, so a new parameter may appear only where it differs from its old behaviour."""
+        if self.fallback:
+            return f"{self.target}_{self.dtype}_fallback"
+        name = f"{self.target}_{self.dtype}_{self.layout}_{self.pipeline}"
+        name += f"_{self.block_tile}_{self.warps}_{self.warp_tile}"
+        if self.stages != 1:
+            name += f"_s{self.stages}"
+        if self.cluster != UNIT:
+            name += f"_c{self.cluster.m}x{self.cluster.n}"
+        return name
+
+    @property
+    def operand_bytes(self) -> tuple[int, int]:
+        """The sizes of the A tile and the B tile of one K step."""
+        m, n, k = self.block_tile
+        return self.dtype.a.bytes_of(m * k), self.dtype.b.bytes_of(n * k)
+
+    @property
+    def threads(self) -> int:
+        return self.pipeline.threads(self)
+
+    @property
+    def shared_bytes(self) -> int:
+        return self.pipeline.shared_bytes(self)
+
+    @property
+    def instruction_type(self) -> str:
+        return self.pipeline.instruction_type(self)
+
+    @property
+    def loads(self) -> str:
+        return "elements" if self.fallback else self.pipeline.loads

@@ -1,0 +1,37 @@
+"""Why a combination of values is illegal."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Rule(Enum):
+    """The reasons by which dropped combinations are counted, in the order in which they are checked."""
+
+    DTYPE = "these data types cannot be multiplied"
+    PIPELINE = "the target lacks the pipeline"
+    STAGES = "the pipeline does not take this count of stages"
+    WARPS = "the pipeline does not take this arrangement of warps"
+    BLOCK_TILE = "the pipeline does not take this block tile"
+    INSTRUCTION = "the warp tile matches no matrix instruction"
+    TILING = "the warps and their tiles do not cover the block tile evenly"
+    CLUSTER = "the pipeline or the block tile does not take this cluster"
+    THREADS = "too many threads"
+    SHARED_MEMORY = "too much shared memory"
+    REGISTERS = "too many registers"
+
+
+_ORDER = {rule: index for index, rule in enumerate(Rule)}
+
+
+class Refusal(NamedTuple):
+    rule: Rule
+    field: str  # of Request: the value to blame
+    message: str
+    excess: float = 1.0  # what is needed over what there is, for a resource
+
+    @property
+    def closeness(self) -> tuple[int, float]:
+        """Greater for a combination that came nearer to being legal."""
+        return _ORDER[self.rule], -self.excess

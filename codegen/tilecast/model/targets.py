@@ -1,0 +1,81 @@
+"""The GPUs that kernels are generated for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Callable, NamedTuple
+
+from tilecast.model.dtypes import Dtype
+from tilecast.model.instructions import MFMA_16X16X16, MFMA_32X32X8, MMA_SYNC_16X8X16, WaveInstruction
+from tilecast.model.shape import ceil_div
+
+
+class Figures(NamedTuple):
+    """What the cost model knows of a target: TargetFigures in table.hpp."""
+
+    unit_flops_per_us: float
+    memory_bytes_per_us: float
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    wave_size: int
+    shared_bytes: int  # the most that one block may have
+    max_threads: int
+    lane_registers: Callable[[int], int]  # the most that a lane may have, in a block of so many waves
+    instructions: tuple[WaveInstruction, ...]  # the preferred one first
+    pipelines: tuple[str, ...]  # the default first
+    preferred_stages: int  # of a pipeline that copies through registers
+    figures: Figures
+
+    def __str__(self) -> str:
+        return self.name
+
+    def instructions_for(self, dtype: Dtype) -> list[WaveInstruction]:
+        return [instruction for instruction in self.instructions if dtype.a in instruction.elements]
+
+
+def _cdna_registers(waves: int) -> int:
+    """A block's waves spread over four SIMDs, and those on one SIMD share its 512 registers a lane."""
+    return 512 // ceil_div(waves, 4)
+
+
+def _nvidia_registers(waves: int) -> int:
+    """A block has 65,536 registers, of which a lane can name 255."""
+    return min(255, 65_536 // (32 * waves))
+
+
+GFX942 = Target(
+    name="gfx942",
+    wave_size=64,
+    shared_bytes=65_536,
+    max_threads=1024,
+    lane_registers=_cdna_registers,
+    instructions=(MFMA_32X32X8, MFMA_16X16X16),
+    pipelines=("compute", "basic"),
+    preferred_stages=1,
+    figures=Figures(4.3e6, 5.3e6),  # MI300X data sheet
+)
+
+SM_80 = Target(
+    name="sm_80",
+    wave_size=32,
+    shared_bytes=166_912,
+    max_threads=1024,
+    lane_registers=_nvidia_registers,
+    instructions=(MMA_SYNC_16X8X16,),
+    pipelines=("compute", "basic"),
+    preferred_stages=2,
+    figures=Figures(2.9e6, 2.0e6),  # A100 data sheet
+)
+
+SM_90A = replace(
+    SM_80,
+    name="sm_90a",
+    shared_bytes=232_448,
+    pipelines=("async", "compute", "basic"),
+    figures=Figures(7.5e6, 3.18e6),  # H100
+)
+
+TARGETS = (GFX942, SM_80, SM_90A)

@@ -1,0 +1,1 @@
+"""Turns instances into files and reports."""

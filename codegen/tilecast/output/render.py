@@ -1,0 +1,77 @@
+"""Fills in the templates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+import jinja2
+
+from tilecast.diagnostics import Source
+from tilecast.model.shape import Shape
+from tilecast.output.directory import INDEX, SIGNATURE
+from tilecast.sweep.expand import Expansion
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_TEMPLATE_FOLDERS = (_PACKAGE / "templates", _PACKAGE.parents[1] / "templates")  # installed; in a checkout
+_UNSAFE_IN_A_COMMENT = re.compile(r"[^A-Za-z0-9 ._+-]")
+_MOST_NAMED_CONFIGS = 3
+
+
+def render(expansion: Expansion, library: str) -> dict[str, bytes]:
+    """Every file of a library, by name."""
+    environment = _environment()
+    environment.globals["library"] = library
+    instance_template = environment.get_template("instance.cpp.j2")
+    helpers_template = environment.get_template("helpers.cpp.j2")
+    rows = expansion.by_target()
+    banners = {source: _banner([source]) for source in set(expansion.origins.values())}
+    # What no one config asks for names none, so that it is not compiled again when the configs change.
+    plain = f"{SIGNATURE} for the library {library}. Do not edit."
+
+    files: dict[str, bytes] = {}
+    sources: dict[str, list[str]] = {}
+    for target, instances in rows.items():
+        texts = {f"{target}_helpers.cpp": helpers_template.render(banner=plain, target=target)}
+        for instance in instances:
+            banner = plain if instance.fallback else banners[expansion.origins[instance]]
+            name = instance.name
+            texts[f"{name}.cpp"] = instance_template.render(banner=banner, instance=instance, name=name)
+        sources[target.name] = list(texts)
+        files.update((name, text.encode()) for name, text in texts.items())
+
+    table, header = f"{library}_table.cpp", f"{library}.h"
+    shared = {"rows": rows, "sources": sources, "table": table, "header": header}
+    for name, template, banner in (
+        (header, "library.h.j2", plain),
+        (table, "table.cpp.j2", _banner(banners)),
+        (INDEX, "sources.cmake.j2", _banner(banners)),
+    ):
+        files[name] = environment.get_template(template).render(shared, banner=banner).encode()
+    return files
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATE_FOLDERS),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["braces"] = _braces
+    return environment
+
+
+def _braces(shape: Shape) -> str:
+    return f"{{{shape.m}, {shape.n}, {shape.k}}}"
+
+
+def _banner(configs: Iterable[Source]) -> str:
+    """Uses base names, the same on every machine, less any character that could end a comment."""
+    names = sorted({_UNSAFE_IN_A_COMMENT.sub("_", PurePath(config.path).name) for config in configs})
+    if len(names) == 1:
+        return f"{SIGNATURE} from {names[0]}. Edit that file, not this one."
+    origin = ", ".join(names) if len(names) <= _MOST_NAMED_CONFIGS else f"{len(names)} configs"
+    return f"{SIGNATURE} from {origin}. Edit those files, not this one."

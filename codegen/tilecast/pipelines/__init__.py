@@ -1,0 +1,13 @@
+"""The pipelines. Each module holds the rules, defaults and resource formulas of one kind."""
+
+from __future__ import annotations
+
+from tilecast.pipelines.async_tma import AsyncTma
+from tilecast.pipelines.pipeline import Pipeline
+from tilecast.pipelines.through_registers import ThroughRegisters
+
+BASIC = ThroughRegisters("basic", "pipeline/basic.hpp", "BasicPipeline", stage_counts=(1,))
+COMPUTE = ThroughRegisters("compute", "pipeline/compute.hpp", "ComputePipeline", stage_counts=(1, 2))
+ASYNC_TMA = AsyncTma("async", "pipeline/async_tma.hpp", "AsyncTmaPipeline")
+
+PIPELINES: dict[str, Pipeline] = {pipeline.name: pipeline for pipeline in (BASIC, COMPUTE, ASYNC_TMA)}

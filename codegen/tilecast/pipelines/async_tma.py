@@ -1,0 +1,155 @@
+"""Hopper's pipeline: one warpgroup has TMA fill a ring of stages, and the others multiply with wgmma.
+
+`warps` counts the multiplying warpgroups, and `warp_tile` is the instruction. That has 64 rows and a
+variable width. Its rows run along M, or, swapped, along N, which suits a small M.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tilecast.diagnostics import listed
+from tilecast.model.instance import Instance, Request
+from tilecast.model.instructions import WGMMA
+from tilecast.model.refusal import Refusal, Rule
+from tilecast.model.shape import UNIT, Shape
+from tilecast.pipelines.pipeline import Pipeline, block_violations
+
+MAX_WARPGROUPS = 2
+MAX_EXTENT = 256  # of a TMA box
+BLOCK_DEPTHS = (64, 128, 256)
+MAX_SUMS = 208  # a lane's
+MIN_STAGES = 2
+MAX_DEFAULT_STAGES = 8
+STAGE_BARRIER_BYTES = 16
+EPILOGUE_BYTES = 8192  # a warpgroup's
+CLUSTER_EXTENTS = (1, 2, 4)
+MAX_CLUSTER_BLOCKS = 8
+SWIZZLE_ROWS = 8  # each block of a cluster loads whole swizzle patterns of the tile that they share
+
+# As rows x width: two warpgroups along the rows, else one, else, for their registers, two along the width.
+DEFAULT_WARPS = (Shape(2, 1, 1), UNIT, Shape(1, 2, 1))
+
+
+class AsyncTma(Pipeline):
+    kernel_header = "kernel/specialised_gemm.hpp"
+    kernel_type = "SpecialisedGemmKernel"
+    loads = "tma"
+    has_clusters = True
+
+    def threads(self, instance: Instance) -> int:
+        return WGMMA.threads * (instance.warps.volume + 1)
+
+    def shared_bytes(self, instance: Instance) -> int:
+        return instance.stages * _stage_bytes(instance) + instance.warps.volume * EPILOGUE_BYTES
+
+    def instruction_type(self, instance: Instance) -> str:
+        tile = instance.warp_tile
+        return WGMMA.cpp_type(instance.dtype.a, _turned(tile, _is_swapped(tile)).n)
+
+    def candidates(self, request: Request) -> Iterator[Instance]:
+        target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile
+        swap = _is_swapped(request.warp_tile) if request.warp_tile else block.m % WGMMA.rows != 0
+        for swapped in (swap,) if request.warp_tile else (swap, not swap):
+            for warps in [request.warps] if request.warps else [_turned(w, swapped) for w in DEFAULT_WARPS]:
+                width = max(1, _turned(block, swapped).n // _turned(warps, swapped).n)
+                tile = request.warp_tile or _turned(Shape(WGMMA.rows, width, WGMMA.k), swapped)
+                instance = Instance(
+                    target, dtype, layout, self, block, warps, tile, 0, request.cluster or UNIT
+                )
+                yield instance._replace(stages=request.stages or _default_stages(instance))
+
+    def violations(self, instance: Instance) -> Iterator[Refusal]:
+        block, warps = instance.block_tile, instance.warps
+        if instance.stages < MIN_STAGES:
+            message = f"pipeline {self} takes at least {MIN_STAGES} stages, not {instance.stages}"
+            yield Refusal(Rule.STAGES, "stages", message)
+        if warps.k != 1 or warps.volume > MAX_WARPGROUPS:
+            message = (
+                f"warps {warps} does not suit pipeline {self}, where it counts warpgroups of "
+                f"{WGMMA.threads} threads: at most {MAX_WARPGROUPS} in all, and 1 along K"
+            )
+            yield Refusal(Rule.WARPS, "warps", message)
+        for demand in _unmet_by_block(block):
+            yield Refusal(
+                Rule.BLOCK_TILE, "block_tile", f"block_tile {block}: pipeline {self} needs {demand}"
+            )
+        yield from _tiling_violations(instance)
+        yield from _cluster_violations(instance)
+        yield from block_violations(instance)
+        sums = block.m * block.n // (WGMMA.threads * warps.volume)
+        if sums > MAX_SUMS:
+            message = (
+                f"block_tile {block} with warps {warps} needs {sums} registers a lane for its sums; "
+                f"pipeline {self} has {MAX_SUMS}"
+            )
+            yield Refusal(Rule.REGISTERS, "block_tile", message, sums / MAX_SUMS)
+
+
+def _is_swapped(warp_tile: Shape) -> bool:
+    return warp_tile.m != WGMMA.rows
+
+
+def _turned(shape: Shape, swapped: bool) -> Shape:
+    """From M x N to the instruction's rows x width, or back."""
+    return shape.transposed() if swapped else shape
+
+
+def _stage_bytes(instance: Instance) -> int:
+    return sum(instance.operand_bytes) + STAGE_BARRIER_BYTES
+
+
+def _default_stages(instance: Instance) -> int:
+    room = instance.target.shared_bytes - instance.warps.volume * EPILOGUE_BYTES
+    return max(MIN_STAGES, min(MAX_DEFAULT_STAGES, room // _stage_bytes(instance)))
+
+
+def _unmet_by_block(block: Shape) -> Iterator[str]:
+    if max(block.m, block.n) > MAX_EXTENT:
+        yield f"M and N of at most {MAX_EXTENT}"
+    if block.k not in BLOCK_DEPTHS:
+        yield f"a K of {listed(BLOCK_DEPTHS)}"
+    if not any(side.m % WGMMA.rows == 0 and side.n in WGMMA.widths for side in (block, block.transposed())):
+        yield f"one of M and N to be a multiple of {WGMMA.rows}, and the other of {WGMMA.widths.step}"
+
+
+def _tiling_violations(instance: Instance) -> Iterator[Refusal]:
+    swapped = _is_swapped(instance.warp_tile)
+    row_axis, width_axis = "NM" if swapped else "MN"
+    block, warps, tile = (
+        _turned(s, swapped) for s in (instance.block_tile, instance.warps, instance.warp_tile)
+    )
+    if tile.m != WGMMA.rows or tile.n not in WGMMA.widths or tile.k != WGMMA.k:
+        message = (
+            f"warp_tile {instance.warp_tile} is no wgmma: it must be {WGMMA.rows}xWx{WGMMA.k} or "
+            f"Wx{WGMMA.rows}x{WGMMA.k}, with W a multiple of {WGMMA.widths.step} up to {WGMMA.widths[-1]}"
+        )
+        yield Refusal(Rule.INSTRUCTION, "warp_tile", message)
+    for axis, extent, relation, span, holds in (
+        (row_axis, block.m, "a multiple of ", warps.m * tile.m, block.m % (warps.m * tile.m) == 0),
+        (width_axis, block.n, "", warps.n * tile.n, block.n == warps.n * tile.n),
+    ):
+        if not holds:
+            message = (
+                f"block_tile {instance.block_tile} has {axis} = {extent}, which is not {relation}{span} "
+                f"(warps {instance.warps} times warp_tile {instance.warp_tile})"
+            )
+            yield Refusal(Rule.TILING, "block_tile", message)
+
+
+def _cluster_violations(instance: Instance) -> Iterator[Refusal]:
+    block, cluster = instance.block_tile, instance.cluster
+    extents_are_legal = cluster.m in CLUSTER_EXTENTS and cluster.n in CLUSTER_EXTENTS and cluster.k == 1
+    if not extents_are_legal or cluster.volume > MAX_CLUSTER_BLOCKS:
+        message = (
+            f"cluster {cluster} must have {listed(CLUSTER_EXTENTS)} blocks along each of M and N, "
+            f"1 along K, and at most {MAX_CLUSTER_BLOCKS} in all"
+        )
+        yield Refusal(Rule.CLUSTER, "cluster", message)
+    for axis, extent, sharers in (("N", block.n, cluster.m), ("M", block.m, cluster.n)):
+        if extent % (SWIZZLE_ROWS * sharers):
+            message = (
+                f"cluster {cluster} needs the block tile's {axis} to be a multiple of "
+                f"{SWIZZLE_ROWS * sharers}; block_tile {block} has {extent}"
+            )
+            yield Refusal(Rule.CLUSTER, "cluster", message)

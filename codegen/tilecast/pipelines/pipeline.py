@@ -1,0 +1,60 @@
+"""What the generator needs to know of a pipeline."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+from tilecast.model.instance import Instance, Request
+from tilecast.model.refusal import Refusal, Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline(ABC):
+    name: str
+    header: str  # under include/tilecast
+    type: str
+
+    kernel_header: ClassVar[str]
+    kernel_type: ClassVar[str]
+    loads: ClassVar[str]  # an enumerator of Loads in table.hpp
+    has_clusters: ClassVar[bool] = False
+
+    def __str__(self) -> str:
+        return self.name
+
+    @abstractmethod
+    def candidates(self, request: Request) -> Iterator[Instance]:
+        """One or more ways to fill in what `request` leaves open, best first. The first legal one is used."""
+
+    @abstractmethod
+    def violations(self, instance: Instance) -> Iterator[Refusal]:
+        """Checks the rules in Rule's order. Only the first violation is taken, so later ones may rely on
+        the earlier rules."""
+
+    @abstractmethod
+    def threads(self, instance: Instance) -> int: ...
+
+    @abstractmethod
+    def shared_bytes(self, instance: Instance) -> int: ...
+
+    @abstractmethod
+    def instruction_type(self, instance: Instance) -> str:
+        """The matrix instruction's C++ type, in namespace arch."""
+
+
+def block_violations(instance: Instance) -> Iterator[Refusal]:
+    """The target's limits on a block, which hold for every pipeline."""
+    target, threads, shared = instance.target, instance.threads, instance.shared_bytes
+    if threads > target.max_threads:
+        message = f"warps {instance.warps} needs {threads:,} threads; {target} has {target.max_threads:,}"
+        yield Refusal(Rule.THREADS, "warps", message, threads / target.max_threads)
+    if shared > target.shared_bytes:
+        stages = f" in {instance.stages} stages" if instance.stages > 1 else ""
+        message = (
+            f"block_tile {instance.block_tile}{stages} needs {shared:,} bytes of shared memory; "
+            f"{target} has {target.shared_bytes:,}"
+        )
+        yield Refusal(Rule.SHARED_MEMORY, "block_tile", message, shared / target.shared_bytes)

@@ -1,0 +1,81 @@
+"""Finds the legal combination nearest to an illegal one."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from tilecast.model.instance import Instance, Request
+from tilecast.model.refusal import Refusal, Rule
+from tilecast.model.shape import Shape
+from tilecast.sweep.resolve import resolve
+
+_OPTIONAL = tuple(Request._field_defaults)
+_TILE_STEPS = (8, 16, 32, 64, 128)
+_TILE_EXTENTS = (16, 32, 64, 128, 256)
+_COUNTS = (1, 2, 4, 8)
+_MOST_STAGES = 32
+_MOST_TRIES = 400
+
+
+def advise(request: Request, refusal: Refusal) -> str:
+    """A change that makes `request` legal, in words; empty if there is no small one."""
+    if refusal.rule is Rule.DTYPE:
+        return ""
+    written = [field for field in _OPTIONAL if getattr(request, field) is not None]
+    for field in dict.fromkeys([refusal.field, *written, "block_tile"]):
+        for value in itertools.islice(_alternatives(request, field), _MOST_TRIES):
+            outcome = _resolve_with(request, {field: value})
+            if isinstance(outcome, Instance):
+                subject = "" if field == refusal.field and field != "stages" else f"{field} "
+                return f"{subject}{getattr(outcome, field)} fits"
+    for count in range(1, len(written) + 1):
+        for fields in itertools.combinations(written, count):
+            if isinstance(_resolve_with(request, dict.fromkeys(fields)), Instance):
+                return f"leave out {' and '.join(fields)}, and the defaults fit"
+    return ""
+
+
+def _resolve_with(request: Request, changes: dict[str, Any]) -> Instance | Refusal:
+    return resolve(request._replace(**changes))
+
+
+def _alternatives(request: Request, field: str) -> Iterator[object]:
+    """Other values for a field, nearest first. None stands for the default."""
+    value = getattr(request, field)
+    if value is None:
+        return
+    if field == "pipeline":
+        yield from request.target.pipelines
+    elif field == "stages":
+        yield from sorted(range(1, _MOST_STAGES + 1), key=lambda stages: abs(stages - value))
+    elif field == "block_tile":
+        yield from _nearby_tiles(value)
+    elif field == "warp_tile":
+        shapes = [instruction.shape for instruction in request.target.instructions_for(request.dtype)]
+        yield from _by_distance(value, shapes)
+        yield None
+    else:
+        yield from _by_distance(value, [Shape(m, n, 1) for m in _COUNTS for n in _COUNTS])
+
+
+@lru_cache(maxsize=128)
+def _nearby_tiles(tile: Shape) -> list[Shape]:
+    def nearby(extent: int) -> list[int]:
+        rounded = {step * count for step in _TILE_STEPS for count in (extent // step, -(-extent // step))}
+        return sorted({*rounded, *_TILE_EXTENTS} - {0})
+
+    return _by_distance(tile, [Shape(*extents) for extents in itertools.product(*map(nearby, tile))])
+
+
+def _by_distance(origin: Shape, shapes: Sequence[Shape]) -> list[Shape]:
+    """Fewest changed extents first, then the least change by ratio. A tie changes K before M or N."""
+
+    def distance(shape: Shape) -> tuple[int, float, bool]:
+        ratios = [abs(math.log2(new / old)) for new, old in zip(shape, origin) if new != old]
+        return len(ratios), sum(ratios), shape.k == origin.k
+
+    return sorted(shapes, key=distance)

@@ -1,0 +1,43 @@
+"""Turns one combination of values into an instance, or says why it cannot be one."""
+
+from __future__ import annotations
+
+from tilecast.diagnostics import listed
+from tilecast.model.dtypes import PRODUCTS, Dtype
+from tilecast.model.instance import Instance, Request
+from tilecast.model.layouts import ANY_LAYOUT, DEFAULT_LAYOUT
+from tilecast.model.refusal import Refusal, Rule
+from tilecast.model.shape import Shape
+from tilecast.model.targets import TARGETS, Target
+from tilecast.pipelines import BASIC, PIPELINES
+
+FALLBACK_BLOCK_TILE = Shape(64, 64, 32)
+FALLBACK_WARPS = Shape(2, 2, 1)
+
+
+def resolve(request: Request) -> Instance | Refusal:
+    target, (a, b, c) = request.target, request.dtype
+    if c not in PRODUCTS.get((a, b), ()):
+        pairs = listed(f"{left} by {right}" for left, right in PRODUCTS)
+        message = f"dtype has A in {a}, B in {b} and C in {c}; tilecast multiplies {pairs}"
+        return Refusal(Rule.DTYPE, "dtype", message)
+
+    name = request.pipeline or target.pipelines[0]
+    if name not in target.pipelines:
+        homes = listed((other for other in TARGETS if name in other.pipelines), "and")
+        return Refusal(Rule.PIPELINE, "pipeline", f"pipeline {name} runs on {homes}, not on {target}")
+
+    pipeline = PIPELINES[name]
+    refusals = []
+    for candidate in pipeline.candidates(request):
+        refusal = next(pipeline.violations(candidate), None)
+        if refusal is None:
+            return candidate
+        refusals.append(refusal)
+    return max(refusals, key=lambda refusal: refusal.closeness)
+
+
+def fallback(target: Target, dtype: Dtype) -> Instance:
+    """The instance that takes any size, layout, stride and alignment."""
+    request = Request(target, dtype, DEFAULT_LAYOUT, FALLBACK_BLOCK_TILE, warps=FALLBACK_WARPS)
+    return next(BASIC.candidates(request))._replace(layout=ANY_LAYOUT, fallback=True)
