@@ -1,0 +1,87 @@
+#include "bench/candidates.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+#include "support/library.hpp"
+
+namespace tilecast::bench {
+namespace {
+
+using support::check;
+using support::library;
+
+/// The instances that can take the problem on this device.
+std::vector<const char*> able_instances(Problem problem) {
+    std::vector<const char*> names;
+    for (const Instance& instance : support::instances()) {
+        problem.instance = instance.name;
+        size_t bytes = 0;
+        const Status status = library().get_workspace_bytes(problem, bytes);
+        if (status.code == TILECAST_UNSUPPORTED_PROBLEM || status.code == TILECAST_UNSUPPORTED_DEVICE)
+            continue;
+        check(status);
+        names.push_back(instance.name);
+    }
+    return names;
+}
+
+std::vector<Problem> requests(const Options& options, const support::Gemm& gemm) {
+    Problem problem = gemm.problem();
+    problem.schedule = options.schedule;
+    std::vector<Problem> problems;
+    if (options.all) problems.push_back(problem);
+
+    std::vector<const char*> names(options.instances.size());
+    std::ranges::transform(options.instances, names.begin(), &std::string::c_str);
+    if (names.empty()) names = options.all ? able_instances(problem) : std::vector<const char*>{nullptr};
+    for (const char* name : names) {
+        for (const int split_k : options.split_k) {
+            problem.instance = name;
+            problem.split_k = split_k;
+            problems.push_back(problem);
+        }
+    }
+    return problems;
+}
+
+bool same(const Plan& left, const Plan& right) {
+    return std::string_view(left.instance) == right.instance && left.split_k == right.split_k &&
+           left.schedule == right.schedule;
+}
+
+}  // namespace
+
+size_t workspace_bytes(const Options& options, const support::Gemm& gemm) {
+    size_t most = 0;
+    for (const Problem& problem : requests(options, gemm)) {
+        size_t bytes = 0;
+        check(library().get_workspace_bytes(problem, bytes));
+        most = std::max(most, bytes);
+    }
+    return most;
+}
+
+std::vector<Candidate> candidates(const Options& options, const support::Gemm& gemm,
+                                  const support::DeviceBuffer& workspace, const support::Stream& stream) {
+    std::vector<Candidate> found;
+    for (Problem& problem : requests(options, gemm)) {
+        problem.workspace = workspace.data();
+        problem.workspace_bytes = workspace.size();
+        Plan plan;
+        check(library().get_plan(problem, plan));
+        if (std::ranges::any_of(found, [&](const Candidate& other) { return same(other.plan, plan); }))
+            continue;
+        const auto launch = [problem, gemms = library(), stream = stream.get()](const Operands& operands) {
+            Problem call = problem;
+            call.a = operands.a;
+            call.b = operands.b;
+            call.c = operands.c;
+            check(gemms.gemm(call, stream));
+        };
+        found.push_back({launch, plan, problem.instance == nullptr && problem.split_k == 0});
+    }
+    return found;
+}
+
+}  // namespace tilecast::bench

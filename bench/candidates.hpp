@@ -1,0 +1,24 @@
+// The calls to the library that the command line asks for.
+#pragma once
+
+#include <vector>
+
+#include "bench/operands.hpp"
+#include "bench/options.hpp"
+
+namespace tilecast::bench {
+
+struct Candidate {
+    Launch launch;
+    Plan plan;
+    bool chosen;  ///< whether the library was left to choose both the instance and the split
+};
+
+/// Enough for each of the shape's candidates. Throws if the library refuses what the options demand.
+size_t workspace_bytes(const Options& options, const support::Gemm& gemm);
+
+/// One call or, under --all, the library's own choice followed by every other distinct plan.
+std::vector<Candidate> candidates(const Options& options, const support::Gemm& gemm,
+                                  const support::DeviceBuffer& workspace, const support::Stream& stream);
+
+}  // namespace tilecast::bench

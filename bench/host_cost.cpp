@@ -1,0 +1,87 @@
+#include "bench/host_cost.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+
+#include "bench/candidates.hpp"
+#include "bench/peer.hpp"
+#include "bench/table.hpp"
+#include "bench/timing.hpp"
+#include "support/device_reference.hpp"
+
+namespace tilecast::bench {
+namespace {
+
+/// Few enough to fit in the launch queue, so that no call waits for the GPU.
+constexpr int batch_calls = support::emulated ? 1 : 128;
+
+template <class Work>
+double host_us(const Work& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// Each launch's median microseconds a call, over interleaved batches.
+std::vector<double> time_calls(const std::vector<Launch>& launches, const Operands& operands, int rounds,
+                               const support::Stream& stream) {
+    std::vector<std::vector<double>> samples(launches.size());
+    for (int round = 0; round < rounds; ++round) {
+        for (size_t i = 0; i < launches.size(); ++i) {
+            stream.synchronize();
+            const double us = host_us([&] {
+                for (int call = 0; call < batch_calls; ++call) launches[i](operands);
+            });
+            samples[i].push_back(us / batch_calls);
+        }
+    }
+    stream.synchronize();
+    std::vector<double> medians(launches.size());
+    std::ranges::transform(samples, medians.begin(), median);
+    return medians;
+}
+
+}  // namespace
+
+void report_host_cost(const Options& options, const std::vector<support::Gemm>& gemms) {
+    const support::Stream stream;
+    const OperandPool pool(stream, gemms);
+    const Launch empty = [&](const Operands& /*operands*/) { support::launch_empty_kernel(stream); };
+    std::unique_ptr<Peer> peer;
+
+    std::cout << support::describe_device() << "\n"
+              << "Host microseconds a call, and milliseconds for each shape's first call with its set-up\n"
+              << left("shape", 17) << right("ours", 9) << right("empty", 9) << right("peer", 9)
+              << right("first", 9) << right("peer first", 10) << "instance\n";
+    for (const support::Gemm& gemm : gemms) {
+        const Operands operands = pool.operands(gemm, 0);
+        empty(operands);
+        stream.synchronize();
+
+        size_t bytes = 0;
+        double first_us = host_us([&] { bytes = workspace_bytes(options, gemm); });
+        const support::DeviceBuffer workspace(bytes, "the workspace");
+        Candidate ours{};
+        first_us += host_us([&] {
+            ours = candidates(options, gemm, workspace, stream).front();
+            ours.launch(operands);
+        });
+        stream.synchronize();
+
+        std::vector<Launch> launches{ours.launch, empty};
+        const double peer_first_us = host_us([&] {
+            if (!peer) peer = make_peer(stream);
+            if (!peer) return;
+            launches.push_back(peer->algorithms(gemm, 1).front());
+            launches.back()(operands);
+        });
+
+        const std::vector<double> us = time_calls(launches, operands, options.rounds, stream);
+        std::cout << left(gemm.size().text(), 17) << right(fixed(us[0], 2), 9) << right(fixed(us[1], 2), 9)
+                  << right(peer ? fixed(us[2], 2) : "", 9) << right(fixed(first_us / 1e3, 2), 9)
+                  << right(peer ? fixed(peer_first_us / 1e3, 2) : "", 10) << ours.plan.instance << "\n";
+    }
+}
+
+}  // namespace tilecast::bench

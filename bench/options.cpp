@@ -1,0 +1,90 @@
+#include "bench/options.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <iostream>
+#include <map>
+#include <stdexcept>
+
+#include "support/gpu.hpp"
+
+namespace tilecast::bench {
+namespace {
+
+void keep_groups(std::vector<Shape>& shapes, const std::vector<std::string>& groups) {
+    for (const std::string& group : groups) {
+        if (std::ranges::count(shapes, group, &Shape::group) == 0) {
+            throw std::invalid_argument("--group " + group + ": no shape is in that group");
+        }
+    }
+    if (groups.empty()) return;
+    std::erase_if(shapes, [&](const Shape& shape) { return std::ranges::count(groups, shape.group) == 0; });
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(int argc, const char* const* argv) {
+    const std::map<std::string, tilecast_schedule> schedules{{"auto", TILECAST_SCHEDULE_AUTO},
+                                                             {"grid", TILECAST_SCHEDULE_GRID},
+                                                             {"persistent", TILECAST_SCHEDULE_PERSISTENT}};
+    constexpr int max_count = 1 << 20;
+    Options options;
+    options.rounds = support::emulated ? 1 : 9;
+    std::string file;
+    std::string schedule = "auto";
+    std::vector<std::string> sizes;
+    std::vector<std::string> groups;
+
+    CLI::App app("Verifies and times tilecast's GEMM, beside cuBLASLt on NVIDIA GPUs.", "tilecast_bench");
+    auto* shapes =
+        app.add_option("--shapes", file, "CSV file with the columns m, n, k and, optionally, group");
+    app.add_option("--shape", sizes, "MxNxK; repeatable");
+    app.add_option("--group", groups, "Only these groups of the file")->delimiter(',')->needs(shapes);
+    app.add_option("--dtype", options.dtype, "Data type")->capture_default_str();
+    app.add_option("--layout", options.layout, "Row- or column-major A, B and C")
+        ->capture_default_str()
+        ->check(CLI::IsMember({"rcr", "rrr", "crr", "ccr", "rcc", "rrc", "crc", "ccc"}));
+    auto* csv = app.add_option("--csv", options.csv, "Write the results to this file");
+    app.add_option("--instance", options.instances, "Run this instance; with --all, only these")
+        ->delimiter(',');
+    app.add_option("--split-k", options.split_k,
+                   "Parts of K, or 0 for the library's choice; a list with --all")
+        ->delimiter(',')
+        ->check(CLI::Range(0, max_count));
+    app.add_option("--schedule", schedule, "How blocks take tiles")
+        ->capture_default_str()
+        ->check(CLI::IsMember({"auto", "grid", "persistent"}));
+    app.add_option("--rounds", options.rounds, "Timed rounds, of which the median counts")
+        ->capture_default_str()
+        ->check(CLI::Range(1, max_count));
+    auto* all = app.add_flag("--all", options.all, "Verify, time and rank every instance on each shape");
+    auto* skip = app.add_flag("--skip-peer-best", options.skip_peer_best,
+                              "Do not search the peer's first 16 algorithms for the best");
+    app.add_flag("--host-cost", options.host_cost, "Measure the host's time for each call instead")
+        ->excludes(csv, all, skip);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+        std::cout << app.help();
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        throw std::invalid_argument(error.what());
+    }
+
+    if (!options.all && options.instances.size() > 1)
+        throw std::invalid_argument("--instance: a list needs --all");
+    if (!options.all && options.split_k.size() > 1)
+        throw std::invalid_argument("--split-k: a list needs --all");
+    options.schedule = schedules.at(schedule);
+    if (shapes->count() > 0) options.shapes = read_shapes(file);
+    keep_groups(options.shapes, groups);
+    for (const std::string& text : sizes) options.shapes.push_back(parse_shape(text));
+    if (options.shapes.empty() && options.host_cost) options.shapes.push_back(parse_shape("256x256x256"));
+    if (options.shapes.empty())
+        throw std::invalid_argument("give --shapes FILE or --shape MxNxK; see --help");
+    return options;
+}
+
+}  // namespace tilecast::bench

@@ -1,0 +1,131 @@
+#include <cublasLt.h>
+
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+#include "bench/peer.hpp"
+#include "support/text.hpp"
+
+namespace tilecast::bench {
+namespace {
+
+using support::Layout;
+
+constexpr size_t workspace_bytes = size_t{64} << 20;
+
+constexpr std::pair<tilecast_dtype, cudaDataType_t> cuda_types[] = {
+    {TILECAST_FP16, CUDA_R_16F},
+    {TILECAST_BF16, CUDA_R_16BF},
+};
+
+void check(cublasStatus_t status) {
+    if (status != CUBLAS_STATUS_SUCCESS) {
+        throw std::runtime_error(support::concat("cuBLASLt failed: ", cublasLtGetStatusString(status)));
+    }
+}
+
+template <class Native>
+using Shared = std::shared_ptr<std::remove_pointer_t<Native>>;
+
+template <class Native, class Create, class... Arguments>
+Shared<Native> create(Create construct, cublasStatus_t (*destroy)(Native), Arguments... arguments) {
+    Native native = nullptr;
+    check(construct(&native, arguments...));
+    return {native, destroy};
+}
+
+cudaDataType_t cuda_type(const support::DataType& type) {
+    for (const auto& [ours, theirs] : cuda_types) {
+        if (ours == type.id) return theirs;
+    }
+    throw std::runtime_error(support::concat("cuBLASLt has no ", type.name));
+}
+
+/// BLAS takes every line of memory for a column.
+Shared<cublasLtMatrixLayout_t> describe(const Layout& layout) {
+    return create(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy, cuda_type(layout.type),
+                  layout.line_length(), layout.lines(), layout.stride);
+}
+
+/// A product as BLAS sees it. Its C is column-major, so a row-major C is computed as its transpose, from the
+/// transposes of B and A.
+struct Matmul {
+    bool swapped;
+    Shared<cublasLtMatmulDesc_t> operation;
+    Shared<cublasLtMatrixLayout_t> left, right, result;
+
+    explicit Matmul(const support::Gemm& gemm)
+        : swapped(gemm.c.row_major),
+          operation(
+              create(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, CUBLAS_COMPUTE_32F, CUDA_R_32F)),
+          left(operand(swapped ? gemm.b.transposed() : gemm.a, CUBLASLT_MATMUL_DESC_TRANSA)),
+          right(operand(swapped ? gemm.a.transposed() : gemm.b, CUBLASLT_MATMUL_DESC_TRANSB)),
+          result(describe(gemm.c)) {}
+
+private:
+    Shared<cublasLtMatrixLayout_t> operand(const Layout& layout,
+                                           cublasLtMatmulDescAttributes_t attribute) const {
+        const cublasOperation_t transpose = layout.row_major ? CUBLAS_OP_T : CUBLAS_OP_N;
+        check(cublasLtMatmulDescSetAttribute(operation.get(), attribute, &transpose, sizeof transpose));
+        return describe(layout);
+    }
+};
+
+class CublasLt final : public Peer {
+public:
+    explicit CublasLt(const support::Stream& stream)
+        : stream_(static_cast<cudaStream_t>(stream.get())),
+          workspace_(workspace_bytes, "cuBLASLt's workspace"),
+          handle_(create(cublasLtCreate, cublasLtDestroy)),
+          preference_(create(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceDestroy)) {
+        check(cublasLtMatmulPreferenceSetAttribute(preference_.get(),
+                                                   CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes,
+                                                   sizeof workspace_bytes));
+    }
+
+    std::string description() const override {
+        const size_t version = cublasLtGetVersion();
+        return support::concat("cuBLASLt ", version / 10000, ".", version / 100 % 100, ".", version % 100);
+    }
+
+    std::vector<Launch> algorithms(const support::Gemm& gemm, int count) const override {
+        const Matmul matmul(gemm);
+        std::vector<cublasLtMatmulHeuristicResult_t> found(count);
+        check(cublasLtMatmulAlgoGetHeuristic(handle_.get(), matmul.operation.get(), matmul.left.get(),
+                                             matmul.right.get(), matmul.result.get(), matmul.result.get(),
+                                             preference_.get(), count, found.data(), &count));
+        found.resize(count);
+        std::vector<Launch> launches;
+        for (const cublasLtMatmulHeuristicResult_t& heuristic : found) {
+            if (heuristic.state != CUBLAS_STATUS_SUCCESS) continue;
+            launches.emplace_back([this, matmul, algorithm = heuristic.algo](const Operands& operands) {
+                run(matmul, algorithm, operands);
+            });
+        }
+        if (launches.empty()) throw std::runtime_error("cuBLASLt has no algorithm for " + gemm.size().text());
+        return launches;
+    }
+
+private:
+    void run(const Matmul& matmul, const cublasLtMatmulAlgo_t& algorithm, const Operands& operands) const {
+        const float alpha = 1;
+        const float beta = 0;
+        check(cublasLtMatmul(handle_.get(), matmul.operation.get(), &alpha,
+                             matmul.swapped ? operands.b : operands.a, matmul.left.get(),
+                             matmul.swapped ? operands.a : operands.b, matmul.right.get(), &beta, operands.c,
+                             matmul.result.get(), operands.c, matmul.result.get(), &algorithm,
+                             workspace_.data(), workspace_.size(), stream_));
+    }
+
+    cudaStream_t stream_;
+    support::DeviceBuffer workspace_;
+    Shared<cublasLtHandle_t> handle_;
+    Shared<cublasLtMatmulPreference_t> preference_;
+};
+
+}  // namespace
+
+std::unique_ptr<Peer> make_peer(const support::Stream& stream) { return std::make_unique<CublasLt>(stream); }
+
+}  // namespace tilecast::bench

@@ -1,0 +1,63 @@
+// Where a matrix's elements lie in memory, and the three matrices of one product.
+#pragma once
+
+#include <tilecast/tilecast.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "support/dtype.hpp"
+
+namespace tilecast::support {
+
+/// The largest M, N or K that the API takes.
+inline constexpr int64_t max_size = (int64_t{1} << 31) - (1 << 16);
+
+/// A matrix is a series of lines: its rows if it is row-major, else its columns.
+struct Layout {
+    DataType type;
+    int64_t rows, columns;
+    bool row_major;
+    int64_t stride;  ///< elements from one line to the next
+
+    int64_t lines() const { return row_major ? rows : columns; }
+    int64_t line_length() const { return row_major ? columns : rows; }
+    int64_t row_step() const { return row_major ? stride : 1; }
+    int64_t column_step() const { return row_major ? 1 : stride; }
+    int64_t index(int64_t row, int64_t column) const { return row * row_step() + column * column_step(); }
+    size_t bytes_of(int64_t elements) const { return static_cast<size_t>(elements) * type.format.bits() / 8; }
+
+    /// From the first element to the last. Throws if that is beyond any address space.
+    size_t bytes() const;
+    /// The same, for any size at all.
+    double approximate_bytes() const;
+
+    /// The same memory, read as the transpose.
+    Layout transposed() const { return {type, columns, rows, !row_major, stride}; }
+};
+
+struct Size {
+    int64_t m, n, k;
+
+    std::string text() const;
+    double flops() const {
+        return 2 * static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
+    }
+};
+
+/// A is M x K, B is K x N and C is M x N.
+struct Gemm {
+    Layout a, b, c;
+
+    /// Packed matrices. `orders` is three letters, such as "rcr".
+    Gemm(const Precision& precision, Size size, std::string_view orders);
+
+    Size size() const { return {c.rows, c.columns, a.columns}; }
+
+    /// The library's description of it, with every choice left open and no workspace.
+    Problem problem(const void* a_data = nullptr, const void* b_data = nullptr, void* c_data = nullptr) const;
+};
+
+}  // namespace tilecast::support

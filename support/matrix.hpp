@@ -1,0 +1,42 @@
+// A matrix in host memory, byte for byte as the GPU holds it.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "support/layout.hpp"
+
+namespace tilecast::support {
+
+/// Repeated, this byte is a NaN in every floating-point format, so it spoils any sum that reads it.
+inline constexpr uint8_t poison = 0xff;
+
+class HostMatrix {
+public:
+    /// All poison, the padding between lines included.
+    explicit HostMatrix(const Layout& layout) : layout_(layout), bytes_(layout.bytes(), poison) {}
+
+    const Layout& layout() const { return layout_; }
+    std::vector<uint8_t>& bytes() { return bytes_; }
+    const std::vector<uint8_t>& bytes() const { return bytes_; }
+
+    double get(int64_t row, int64_t column) const {
+        return layout_.type.format.load(bytes_.data(), layout_.index(row, column));
+    }
+    void set(int64_t row, int64_t column, double value) {
+        layout_.type.format.store(bytes_.data(), layout_.index(row, column), value);
+    }
+
+    /// Sets the i-th element in memory order, not counting padding, to `value(i)`. Several threads call it.
+    void fill(const std::function<double(int64_t)>& value);
+
+    double largest_magnitude() const;
+
+    bool padding_is_poison() const;
+
+private:
+    Layout layout_;
+    std::vector<uint8_t> bytes_;
+};
+
+}  // namespace tilecast::support

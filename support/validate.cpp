@@ -1,0 +1,65 @@
+#include "support/validate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/text.hpp"
+
+namespace tilecast::support {
+namespace {
+
+/// The error of a sum of K terms, as a fraction of its largest partial sum: half a unit in fp32's last place
+/// for each addition. A matrix instruction truncates instead, but only once for all of its terms, so a short
+/// sum is charged for one whole instruction.
+double summation_error(int64_t k) {
+    constexpr int64_t instruction_terms = 32;
+    return static_cast<double>(std::max(k, instruction_terms)) * 0x1p-24;
+}
+
+bool acceptable(double value, double reference, const Format& format, Tolerance tolerance) {
+    // A sum beyond C's range rightly becomes infinite.
+    if (std::isinf(value)) return format.round(reference + std::copysign(tolerance.absolute, value)) == value;
+    return std::abs(value - reference) <= tolerance.relative * std::abs(reference) + tolerance.absolute;
+}
+
+}  // namespace
+
+Tolerance default_tolerance(const HostMatrix& a, const HostMatrix& b, const DataType& c_type,
+                            const std::vector<double>& reference) {
+    // Partial sums of terms with mixed signs wander about as far as sqrt(K) terms; those of terms with one
+    // sign grow up to the result.
+    const int64_t k = a.layout().columns;
+    double partial_sum = std::sqrt(static_cast<double>(k)) * a.largest_magnitude() * b.largest_magnitude();
+    for (const double value : reference) partial_sum = std::max(partial_sum, std::abs(value));
+    return {c_type.format.unit_roundoff(), summation_error(k) * partial_sum + c_type.format.smallest() / 2};
+}
+
+double relative_error_bound(const Gemm& gemm) {
+    return gemm.c.type.format.unit_roundoff() + summation_error(gemm.size().k);
+}
+
+Verdict validate(const HostMatrix& c, const std::vector<double>& reference, Tolerance tolerance) {
+    const Layout& layout = c.layout();
+    Verdict verdict;
+    std::string first;
+    for (int64_t row = 0; row < layout.rows; ++row) {
+        for (int64_t column = 0; column < layout.columns; ++column) {
+            const double value = c.get(row, column);
+            const double expected = reference[row * layout.columns + column];
+            if (acceptable(value, expected, layout.type.format, tolerance)) continue;
+            if (verdict.wrong_elements++ == 0) {
+                first = concat(std::setprecision(9), "C[", row, ",", column, "] is ", value,
+                               " where the reference has ", expected);
+            }
+        }
+    }
+    if (verdict.wrong_elements > 0) {
+        verdict.message = concat(verdict.wrong_elements, " of ", reference.size(),
+                                 " elements are wrong; the first: ", first);
+    } else if (!c.padding_is_poison()) {
+        verdict.message = "the padding between C's lines was overwritten";
+    }
+    return verdict;
+}
+
+}  // namespace tilecast::support

@@ -1,0 +1,35 @@
+// Judging a product against its float64 reference.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/matrix.hpp"
+
+namespace tilecast::support {
+
+/// An element passes if |C - reference| <= relative * |reference| + absolute.
+struct Tolerance {
+    double relative;
+    double absolute;
+};
+
+/// What fp32 sums in any order and one rounding of C can cost. The reference sees the same rounded inputs, so
+/// their coarseness adds nothing.
+Tolerance default_tolerance(const HostMatrix& a, const HostMatrix& b, const DataType& c_type,
+                            const std::vector<double>& reference);
+
+/// The same allowance, for norm(C - reference) / norm(reference) on random inputs.
+double relative_error_bound(const Gemm& gemm);
+
+struct Verdict {
+    int64_t wrong_elements = 0;
+    std::string message;  ///< empty if it passed
+
+    bool passed() const { return message.empty(); }
+};
+
+/// Checks each element of C, and that the padding between its lines is still poison.
+Verdict validate(const HostMatrix& c, const std::vector<double>& reference, Tolerance tolerance);
+
+}  // namespace tilecast::support
