@@ -12,12 +12,12 @@ function(_tilecast_detect_nvidia out)
   set(${out} "${gpus}" PARENT_SCOPE)
 endfunction()
 
-# Gives names, such as gfx942. `root` is prefixed to /dev and /sys.
-function(_tilecast_detect_amd out root)
+# Gives names, such as gfx942. Tests set _TILECAST_MACHINE to a folder with its own dev/ and sys/.
+function(_tilecast_detect_amd out)
   set(gpus "")
   # A container sees the host's topology even where it may not use the GPUs.
-  if(EXISTS "${root}/dev/kfd")
-    file(GLOB nodes "${root}/sys/class/kfd/kfd/topology/nodes/*/properties")
+  if(EXISTS "${_TILECAST_MACHINE}/dev/kfd")
+    file(GLOB nodes "${_TILECAST_MACHINE}/sys/class/kfd/kfd/topology/nodes/*/properties")
     foreach(node IN LISTS nodes)
       # Not file(READ): the node of a GPU that is withheld from us cannot be read, which is no error.
       execute_process(COMMAND cat "${node}" OUTPUT_VARIABLE properties ERROR_QUIET)
@@ -42,7 +42,7 @@ function(_tilecast_detect out backend)
     list(FILTER gpus EXCLUDE REGEX "^[1-7][0-9]$")
   endif()
   if(NOT gpus AND backend MATCHES "^(auto|hip)$")
-    _tilecast_detect_amd(gpus "")
+    _tilecast_detect_amd(gpus)
   endif()
   set(${out} "${gpus}" PARENT_SCOPE)
 endfunction()

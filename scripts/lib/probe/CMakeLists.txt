@@ -1,0 +1,41 @@
+# Tells the scripts what a build would lack, by the searches that the build itself makes. Writes the back
+# end to backend.txt, and the names of what is not installed to missing.txt.
+cmake_minimum_required(VERSION 3.22...3.31)
+project(tilecast_probe LANGUAGES CXX)
+
+include(../../../cmake/tilecast.cmake)
+set(_TILECAST_OWN_BUILD TRUE)
+_tilecast_resolve(tilecast backend targets)
+file(WRITE "${PROJECT_BINARY_DIR}/backend.txt" "${backend}\n")
+file(WRITE "${PROJECT_BINARY_DIR}/missing.txt" "")
+
+function(report name found)
+  if(NOT found)
+    file(APPEND "${PROJECT_BINARY_DIR}/missing.txt" "${name}\n")
+  endif()
+endfunction()
+
+_tilecast_named_compiler(clang HIP HIPCXX)
+if(NOT clang)
+  _tilecast_search_clang(clang)
+endif()
+report(clang "${clang}")
+_tilecast_search_hip_runtime("${clang}")
+report(libamdhip64-dev "${TILECAST_HIP_INCLUDE_DIR}")
+
+_tilecast_named_compiler(nvcc CUDA CUDACXX)
+if(NOT nvcc)
+  _tilecast_search_nvcc(nvcc)
+endif()
+report(nvcc "${nvcc}")
+
+find_package(Boost QUIET CONFIG COMPONENTS context)
+report(libboost-context-dev "${Boost_FOUND}")
+find_package(GTest QUIET)
+report(libgtest-dev "${GTest_FOUND}")
+find_path(gmock gmock/gmock.h)
+report(libgmock-dev "${gmock}")
+find_path(cli11 CLI/CLI.hpp)
+report(libcli11-dev "${cli11}")
+find_path(json nlohmann/json.hpp)
+report(nlohmann-json3-dev "${json}")

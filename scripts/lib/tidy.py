@@ -1,0 +1,116 @@
+"""Runs clang-tidy on everything that some build folders would compile, kernels included.
+
+A source or header that none of those compilations reads is an error, so nothing escapes the check.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+INCLUDED = re.compile(r"^\.+ (.+)\n", re.MULTILINE)  # a line of clang's -H
+WARNING_COUNT = re.compile(r"^\d+ warnings? generated.*\n", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Compilation:
+    source: Path
+    language: str
+    flags: tuple[str, ...]
+
+
+def host_compilations(build: Path) -> Iterator[Compilation]:
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        yield Compilation(Path(entry["file"]).resolve(), "host", tuple(words[1 : words.index("-o")]))
+
+
+def device_compilations(build: Path) -> Iterator[Compilation]:
+    """CMake leaves custom commands out of compile_commands.json, but Ninja lists them."""
+    listing = subprocess.check_output(["ninja", "-C", build, "-t", "compdb", "CUSTOM_COMMAND"])
+    for entry in json.loads(listing):
+        words = shlex.split(entry["command"])
+        if "-x" not in words:
+            continue
+        start, end = words.index("-x"), words.index("-MD")
+        source = Path(words[words.index("-c") + 1]).resolve()
+        flags = words[start:end]
+        if flags[1] == "hip":
+            yield Compilation(source, "hip", (*flags, "--cuda-device-only"))
+        else:
+            yield Compilation(source, "cuda", clang_cuda_flags(Path(words[start - 1]), flags))
+
+
+def clang_cuda_flags(nvcc: Path, nvcc_flags: list[str]) -> tuple[str, ...]:
+    toolkit = nvcc.resolve().parents[1]
+    architecture = re.findall(r"code=(sm_\w+)", " ".join(nvcc_flags))[0]
+    return (
+        *("-x", "cuda", "--cuda-device-only", "-nocudalib", "-Wall", "-Wextra", "-Wno-unknown-cuda-version"),
+        f"--cuda-path={toolkit}",
+        f"--offload-arch={architecture}",
+        *(flag for flag in nvcc_flags if flag.startswith(("-I", "-D", "-std="))),
+    )
+
+
+def compilations(builds: list[Path]) -> list[Compilation]:
+    """One for each source and language: what the back ends share is checked as the first one builds it."""
+    chosen: dict[tuple[Path, str], Compilation] = {}
+    for build in builds:
+        for compilation in (*host_compilations(build), *device_compilations(build)):
+            chosen.setdefault((compilation.source, compilation.language), compilation)
+    return list(chosen.values())
+
+
+def check(clang_tidy: str, compilation: Compilation) -> tuple[bool, set[Path]]:
+    """Prints the findings. Returns whether there were none, and the files that were read."""
+    own_headers = f"^{re.escape(str(ROOT))}/(bench|examples|include|src|support|tests)/"
+    command = [
+        clang_tidy,
+        "--quiet",
+        f"--config-file={ROOT / '.clang-tidy'}",
+        f"--header-filter={own_headers}",
+    ]
+    result = subprocess.run(
+        [*command, str(compilation.source), "--", *compilation.flags, "-H"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        remarks = WARNING_COUNT.sub("", INCLUDED.sub("", result.stderr))
+        print(f"== {compilation.source} ({compilation.language})\n{result.stdout}{remarks}", flush=True)
+    headers = {Path(header).resolve() for header in INCLUDED.findall(result.stderr)}
+    return result.returncode == 0, {compilation.source, *headers}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clang-tidy", required=True)
+    parser.add_argument("--builds", nargs="+", type=Path, required=True, help="configured for Ninja")
+    parser.add_argument("--files", nargs="+", type=Path, required=True, help="what must be checked")
+    arguments = parser.parse_args()
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(
+            pool.map(lambda each: check(arguments.clang_tidy, each), compilations(arguments.builds))
+        )
+
+    read = {file for _, files in results for file in files}
+    unread = [file for file in arguments.files if file.resolve() not in read]
+    for file in unread:
+        print(f"{file}: error: no build compiles or includes this file, so clang-tidy cannot check it")
+    failures = sum(not clean for clean, _ in results)
+    print(f"clang-tidy: {len(results)} compilations, {failures} with findings")
+    return 1 if failures or unread else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
