@@ -1,4 +1,16 @@
+cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
+cmake_path(SET lane_layouts NORMALIZE "${root}/../shared/amd/lane-layouts")
+
 add_executable(emulator_tests
-    gemm_test.cpp)
+    formats_test.cpp
+    gemm_test.cpp
+    global_test.cpp
+    lanes_test.cpp
+    lds_test.cpp
+    matrix_test.cpp
+    runtime_test.cpp
+    wave32_test.cpp)
+target_include_directories(emulator_tests PRIVATE "${root}/src/emulator")
+target_compile_definitions(emulator_tests PRIVATE "LANE_LAYOUTS=\"${lane_layouts}\"")
 target_link_libraries(emulator_tests PRIVATE tilecast_emulator GTest::gtest_main)
 gtest_discover_tests(emulator_tests)

@@ -1,8 +1,12 @@
 // Runs small kernels, written as lambdas, on the emulator.
 #pragma once
 
+#ifndef TEST_WAVE_SIZE
+#define TEST_WAVE_SIZE 64
+#endif
+
 namespace tilecast::arch {
-constexpr int wave_size = 64;
+constexpr int wave_size = TEST_WAVE_SIZE;
 }
 
 #include <hip/hip_runtime_api.h>

@@ -95,7 +95,7 @@ public:
 private:
     void load() {
         if (!devices_.empty()) return;
-        const char* list = list_ ? list_->c_str() : std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
+        const char* list = list_ ? list_->c_str() : std::getenv(variable);
         devices_ = parse_devices(list != nullptr ? list : "");
     }
 
@@ -105,7 +105,7 @@ private:
 };
 
 Devices& devices() {
-    static Devices all;
+    static Devices& all = *new Devices;  // never destroyed: the destructor of a user's static may call HIP
     return all;
 }
 

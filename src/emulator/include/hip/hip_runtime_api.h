@@ -7,7 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// NOLINTBEGIN(readability-identifier-naming, performance-enum-size): the names and types are HIP's
 namespace tilecast::emulator::hip {
 
 enum hipError_t {
@@ -110,7 +109,6 @@ hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void*
                                                         size_t shared_bytes);
 
 }  // namespace tilecast::emulator::hip
-// NOLINTEND(readability-identifier-naming, performance-enum-size)
 
-using namespace tilecast::emulator::hip;  // NOLINT(google-build-using-namespace,
-                                          // google-global-names-in-headers)
+// NOLINTNEXTLINE(google-build-using-namespace): callers use the names as they would HIP's own
+using namespace tilecast::emulator::hip;
