@@ -14,6 +14,9 @@
 #define TILECAST_NO_UNROLL
 #endif
 
+/// For a lambda that captures registers.
+#define TILECAST_INLINE __attribute__((always_inline))
+
 namespace tilecast {
 
 #if defined(__HIP__)
@@ -44,5 +47,17 @@ template <class T, class U>
 inline constexpr bool same_type = false;
 template <class T>
 inline constexpr bool same_type<T, T> = true;
+
+template <bool First, class T, class U>
+struct Choice {
+    using Type = T;
+};
+template <class T, class U>
+struct Choice<false, T, U> {
+    using Type = U;
+};
+/// std::conditional_t, without the header.
+template <bool First, class T, class U>
+using Either = typename Choice<First, T, U>::Type;
 
 }  // namespace tilecast

@@ -73,26 +73,27 @@ TILECAST_DEVICE unsigned lds_allocate() {
 
 // T is a scalar or a Vector of at most 16 bytes, at an address that is a multiple of its size.
 template <class T>
-TILECAST_DEVICE T lds_load(unsigned address) {
+TILECAST_DEVICE T lds_load(unsigned address, Where /*where*/ = {}) {
     return *(const __attribute__((address_space(3))) T*)(uintptr_t)address;
 }
 template <class T>
-TILECAST_DEVICE void lds_store(unsigned address, T value) {
+TILECAST_DEVICE void lds_store(unsigned address, T value, Where /*where*/ = {}) {
     *(__attribute__((address_space(3))) T*)(uintptr_t)address = value;
 }
 template <class T>
-TILECAST_DEVICE T global_load(const void* address) {
+TILECAST_DEVICE T global_load(const void* address, Where /*where*/ = {}) {
     return *(const __attribute__((address_space(1))) T*)address;
 }
 template <class T>
-TILECAST_DEVICE void global_store(void* address, T value) {
+TILECAST_DEVICE void global_store(void* address, T value, Where /*where*/ = {}) {
     *(__attribute__((address_space(1))) T*)address = value;
 }
 
 /// A raw buffer load. `base`, `records` and `flags` are the descriptor's address, third and fourth word;
 /// they and `scalar_offset` are the same in all lanes of a wave.
 TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, unsigned flags,
-                                          unsigned lane_offset, unsigned scalar_offset) {
+                                          unsigned lane_offset, unsigned scalar_offset,
+                                          Where /*where*/ = {}) {
     return __builtin_amdgcn_raw_buffer_load_b128(
         __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, records, flags), lane_offset,
         scalar_offset, 0);

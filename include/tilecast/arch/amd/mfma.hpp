@@ -1,0 +1,45 @@
+// CDNA's matrix instructions, and where their operands live.
+#pragma once
+
+#include <tilecast/arch/amd/primitives.hpp>
+
+namespace tilecast::arch {
+
+/// Lane l holds row l % M of A and of B, and the (l / M)-th group of neighbouring elements along K.
+///
+/// The hardware gives a lane runs of four *rows* of the result. Passing B first transposes the result, so
+/// that the runs lie along a row of C and are stored as one vector.
+template <class T, int M, int N, int K>
+struct Mfma {
+    static_assert(M == N, "only a square instruction can have its operands exchanged");
+    static constexpr Shape shape{M, N, K};
+    static constexpr bool loads_by_matrix = false;
+    static constexpr int lane_groups = wave_size / M;
+    static constexpr int values = M * N / wave_size;
+    static constexpr int run = 4;
+
+    using A = Words<K / lane_groups * sizeof(T) / 4>;
+    using B = A;
+    using Sums = Floats<values>;
+
+    static TILECAST_DEVICE int operand_row(int lane) { return lane % M; }
+    static TILECAST_DEVICE int operand_group(int lane) { return lane / M; }
+    static TILECAST_DEVICE int sum_row(int lane, int /*value*/) { return lane % M; }
+    static TILECAST_DEVICE int sum_column(int lane, int value) {
+        return (value / run * lane_groups + lane / M) * run + value % run;
+    }
+
+    static TILECAST_DEVICE void multiply(Sums& sums, A a, B b) {
+        if constexpr (M == 32 && same_type<T, fp16>) {
+            sums = builtin::mfma_f32_32x32x8_f16(b, a, sums);
+        } else if constexpr (M == 32) {
+            sums = builtin::mfma_f32_32x32x8_bf16(b, a, sums);
+        } else if constexpr (same_type<T, fp16>) {
+            sums = builtin::mfma_f32_16x16x16_f16(b, a, sums);
+        } else {
+            sums = builtin::mfma_f32_16x16x16_bf16(b, a, sums);
+        }
+    }
+};
+
+}  // namespace tilecast::arch

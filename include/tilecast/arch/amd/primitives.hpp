@@ -1,0 +1,114 @@
+// The primitives of arch/arch.hpp on AMD GPUs, and on the emulator that stands in for one.
+#pragma once
+
+#if defined(__HIP__)
+#include <tilecast/arch/amd/builtins.hpp>
+#else
+#include <tilecast/arch/emulator/builtins.hpp>
+#endif
+#include <tilecast/core/number.hpp>
+#include <tilecast/core/shape.hpp>
+
+namespace tilecast::arch {
+
+using builtin::kernel_address;
+using builtin::wave_barrier;
+using builtin::Where;
+
+TILECAST_DEVICE int thread_id() { return static_cast<int>(builtin::workitem_id()); }
+TILECAST_DEVICE int block_id() { return static_cast<int>(builtin::workgroup_id()); }
+
+/// Tells the compiler that all lanes of the wave hold this value, so that it lives in a scalar register.
+TILECAST_DEVICE int uniform(int value) { return static_cast<int>(builtin::read_first_lane(value)); }
+
+TILECAST_DEVICE void barrier(Where where = {}) { builtin::workgroup_barrier(where); }
+
+/// A stream's kernels never overlap here.
+TILECAST_DEVICE void follow_previous_kernel() {}
+
+template <int Bytes>
+TILECAST_DEVICE unsigned allocate_shared() {
+    return builtin::lds_allocate<Bytes>();
+}
+template <class T>
+TILECAST_DEVICE T load_shared(unsigned address, Where where = {}) {
+    return builtin::lds_load<T>(address, where);
+}
+template <class T>
+TILECAST_DEVICE void store_shared(unsigned address, T value, Where where = {}) {
+    builtin::lds_store<T>(address, value, where);
+}
+template <class T>
+TILECAST_DEVICE T load_global(const void* address, Where where = {}) {
+    return builtin::global_load<T>(address, where);
+}
+template <class T>
+TILECAST_DEVICE void store_global(void* address, T value, Where where = {}) {
+    builtin::global_store<T>(address, value, where);
+}
+
+/// Up to 2 GiB of global memory, read a vector at a time. The buffer's range check stands in for branches.
+struct Window {
+    static constexpr unsigned reach = 1U << 31;
+
+    const char* base;
+    bool open;  ///< the same in all lanes; a closed window touches no memory, and gives any value
+
+    TILECAST_DEVICE Words<4> load(unsigned lane_offset, unsigned wave_offset, Where where = {}) const {
+        return builtin::buffer_load_b128(base, open ? reach : 0, buffer_flags, lane_offset, wave_offset,
+                                         where);
+    }
+    TILECAST_DEVICE Words<4> load_or_zero(bool wanted, unsigned lane_offset, unsigned wave_offset,
+                                          Where where = {}) const {
+        return load(wanted ? lane_offset : reach, wave_offset, where);
+    }
+};
+
+/// Rounds to nearest even, and keeps a NaN a NaN. Before CDNA 4 no instruction does this.
+TILECAST_DEVICE unsigned round_to_bf16(float value) {
+    const auto bits = bit_cast<unsigned>(value);
+    const bool is_nan = (bits & 0x7fffffffU) > 0x7f800000U;
+    return is_nan ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16;
+}
+
+/// Two sums as neighbouring elements of type T.
+template <class T>
+TILECAST_DEVICE unsigned pack(float low, float high) {
+    if constexpr (same_type<T, bf16>) {
+        return round_to_bf16(low) | round_to_bf16(high) << 16;
+    } else {
+        return builtin::cvt_f16_f32(low) | unsigned{builtin::cvt_f16_f32(high)} << 16;
+    }
+}
+
+/// The compiler moves no instruction across this point.
+TILECAST_DEVICE void keep_order() { builtin::sched_barrier(); }
+
+/// Spreads memory accesses among the matrix instructions since the last keep_order(): first the reads of
+/// shared memory, then each write with the global load that refills its registers.
+template <int Multiplies, int Reads, int Copies>
+TILECAST_DEVICE void interleave() {
+    // The masks of llvm.amdgcn.sched.group.barrier.
+    constexpr int matrix = 0x8, global_read = 0x20, shared_read = 0x100, shared_write = 0x200;
+    constexpr int gap = larger(1, Multiplies / larger(1, Reads + Copies));
+    TILECAST_UNROLL
+    for (int i = 0; i < Reads; ++i) {
+        builtin::sched_group_barrier<shared_read, 1>();
+        builtin::sched_group_barrier<matrix, gap>();
+    }
+    TILECAST_UNROLL
+    for (int i = 0; i < Copies; ++i) {
+        builtin::sched_group_barrier<shared_write, 1>();
+        builtin::sched_group_barrier<global_read, 1>();
+        builtin::sched_group_barrier<matrix, gap>();
+    }
+    keep_order();
+}
+
+/// Keeps sums in the accumulation registers. Without it before and after a K loop, the loop copies them.
+template <class Sums>
+TILECAST_DEVICE void pin(Sums& sums) {
+    builtin::pin_to_agpr(sums);
+}
+
+}  // namespace tilecast::arch

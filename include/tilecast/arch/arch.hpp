@@ -1,0 +1,21 @@
+// The primitives of the target that TILECAST_TARGET names. Every target provides, in tilecast::arch:
+//
+//   wave_size, kernel_address, thread_id, block_id, uniform      launch and identity
+//   barrier, wave_barrier, follow_previous_kernel                ordering
+//   allocate_shared, load_shared, store_shared                   shared memory, by 32-bit address
+//   load_global, store_global, Window                            global memory
+//   pack                                                         rounding of sums
+//   interleave, keep_order, pin                                  hints to the compiler
+//
+// and a type for each of its matrix instructions.
+#pragma once
+
+#ifndef TILECAST_TARGET
+#error "define TILECAST_TARGET, for example as gfx942, before including the tile headers"
+#endif
+
+// clang-format off
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a header's name takes none
+#define TILECAST_TARGET_HEADER <tilecast/arch/targets/TILECAST_TARGET.hpp>
+// clang-format on
+#include TILECAST_TARGET_HEADER

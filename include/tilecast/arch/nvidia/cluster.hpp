@@ -1,0 +1,80 @@
+// Hopper's clusters: blocks that run together, meet at barriers and reach each other's shared memory.
+#pragma once
+
+#include <tilecast/arch/nvidia/primitives.hpp>
+
+namespace tilecast::arch {
+
+// A kernel launched without clusters has clusters of one block.
+TILECAST_DEVICE int cluster_id() {
+    int id = 0;
+    asm("mov.u32 %0, %%clusterid.x;" : "=r"(id));
+    return id;
+}
+TILECAST_DEVICE int cluster_rank() {
+    int rank = 0;
+    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+    return rank;
+}
+
+/// The address of the same place in the shared memory of the cluster's block `rank`.
+TILECAST_DEVICE unsigned in_block(int rank, unsigned address) {
+    unsigned remote = 0;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(rank));
+    return remote;
+}
+
+TILECAST_DEVICE Floats<4> load_from_block(int rank, unsigned address) {
+    Floats<4> values;
+    asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(values[0]), "=f"(values[1]), "=f"(values[2]), "=f"(values[3])
+                 : "r"(in_block(rank, address))
+                 : "memory");
+    return values;
+}
+
+// The halves of a barrier among all threads of the cluster that have not exited. Only the first kind of
+// arrival makes this thread's writes visible, and it pays for that by waiting for them.
+TILECAST_DEVICE void cluster_publish() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
+TILECAST_DEVICE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+TILECAST_DEVICE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+/// A barrier in shared memory. A phase ends when `count` threads and all the expected bytes have arrived.
+struct PhaseBarrier {
+    static constexpr int bytes = 8;
+
+    unsigned address;
+
+    TILECAST_DEVICE void init(int count) const {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(count) : "memory");
+    }
+    /// Makes this thread's init() calls visible to the copy engine, and to the cluster at its next barrier.
+    static TILECAST_DEVICE void publish_inits() {
+        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    }
+
+    TILECAST_DEVICE void arrive() const {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
+    }
+    TILECAST_DEVICE void arrive_in_block(int rank) const {
+        asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(rank, address))
+                     : "memory");
+    }
+    TILECAST_DEVICE void arrive_expecting(int copied_bytes) const {
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address),
+                     "r"(copied_bytes)
+                     : "memory");
+    }
+
+    /// Returns once the phase of this parity has ended. On a new barrier, parity 1 counts as ended.
+    TILECAST_DEVICE void wait(unsigned parity) const {
+        asm volatile(
+            "{ .reg .pred done;\n"
+            "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+            "@!done bra again; }" ::"r"(address),
+            "r"(parity)
+            : "memory");
+    }
+};
+
+}  // namespace tilecast::arch

@@ -1,0 +1,110 @@
+// The primitives of arch/arch.hpp on NVIDIA GPUs.
+#pragma once
+
+#include <tilecast/core/number.hpp>
+#include <tilecast/core/shape.hpp>
+
+namespace tilecast::arch {
+
+constexpr int wave_size = 32;
+
+template <class Kernel>
+__global__ __launch_bounds__(Kernel::threads,
+                             1) void entry(const __grid_constant__ typename Kernel::Arguments arguments) {
+    Kernel::run(arguments);
+}
+
+/// What cudaLaunchKernel takes to call `Kernel::run(arguments)` in blocks of `Kernel::threads`.
+template <class Kernel>
+const void* kernel_address() {
+    return reinterpret_cast<const void*>(&entry<Kernel>);
+}
+
+TILECAST_DEVICE int thread_id() { return static_cast<int>(threadIdx.x); }
+TILECAST_DEVICE int block_id() { return static_cast<int>(blockIdx.x); }
+
+/// Tells the compiler that all lanes of the warp hold this value, so that it lives in a uniform register.
+TILECAST_DEVICE int uniform(int value) { return __shfl_sync(~0U, value, 0); }
+
+/// The lane's number, read anew at each call. What is computed from it stays where it is written, and is not
+/// hoisted out of loops into registers that sums need.
+TILECAST_DEVICE int fresh_lane_id() {
+    unsigned lane = 0;
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return static_cast<int>(lane % wave_size);
+}
+
+TILECAST_DEVICE void barrier() { __syncthreads(); }
+TILECAST_DEVICE void wave_barrier() { __syncwarp(); }
+
+/// A kernel may start while the one before it in the stream still runs, and must call this before it
+/// touches global memory. It then lets the next one start in the same way.
+TILECAST_DEVICE void follow_previous_kernel() {
+    if constexpr (has_dependent_launch) {
+        asm volatile("griddepcontrol.wait;" ::: "memory");
+        asm volatile("griddepcontrol.launch_dependents;");
+    }
+}
+
+/// Dynamic, because static shared memory ends at 48 KiB: the launch must ask for `Bytes`.
+template <int Bytes>
+TILECAST_DEVICE unsigned allocate_shared() {
+    extern __shared__ __align__(1024) char shared_memory[];
+    return static_cast<unsigned>(__cvta_generic_to_shared(shared_memory));
+}
+template <class T>
+TILECAST_DEVICE T load_shared(unsigned address) {
+    return *static_cast<const T*>(__cvta_shared_to_generic(address));
+}
+template <class T>
+TILECAST_DEVICE void store_shared(unsigned address, T value) {
+    *static_cast<T*>(__cvta_shared_to_generic(address)) = value;
+}
+template <class T>
+TILECAST_DEVICE T load_global(const void* address) {
+    __builtin_assume(__isGlobal(address));
+    return *static_cast<const T*>(address);
+}
+template <class T>
+TILECAST_DEVICE void store_global(void* address, T value) {
+    __builtin_assume(__isGlobal(address));
+    *static_cast<T*>(address) = value;
+}
+
+/// Up to 2 GiB of global memory, read a vector at a time.
+struct Window {
+    const char* base;
+    bool open;  ///< the same in all lanes; a closed window touches no memory, and gives any value
+
+    TILECAST_DEVICE Words<4> load(unsigned lane_offset, unsigned wave_offset) const {
+        Words<4> words;
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.v4.b32 {%0, %1, %2, %3}, [%4]; }"
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                     : "l"(base + wave_offset + lane_offset), "r"(static_cast<int>(open)));
+        return words;
+    }
+    TILECAST_DEVICE Words<4> load_or_zero(bool wanted, unsigned lane_offset, unsigned wave_offset) const {
+        return wanted ? load(lane_offset, wave_offset) : Words<4>{};
+    }
+};
+
+/// Two sums as neighbouring elements of type T, rounded to nearest even.
+template <class T>
+TILECAST_DEVICE unsigned pack(float low, float high) {
+    unsigned word = 0;
+    if constexpr (same_type<T, bf16>) {
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    } else {
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    }
+    return word;
+}
+
+// ptxas orders instructions and places sums by itself, and takes no hints.
+TILECAST_DEVICE void keep_order() {}
+template <int Multiplies, int Reads, int Copies>
+TILECAST_DEVICE void interleave() {}
+template <class Sums>
+TILECAST_DEVICE void pin(Sums& /*sums*/) {}
+
+}  // namespace tilecast::arch

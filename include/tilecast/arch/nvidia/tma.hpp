@@ -1,0 +1,40 @@
+// Hopper's copy engine, the tensor memory accelerator.
+#pragma once
+
+#include <tilecast/arch/nvidia/cluster.hpp>
+#include <tilecast/core/arguments.hpp>
+
+namespace tilecast::arch {
+
+/// True in exactly one lane of the warp. Under it, ptxas issues a copy with no loop over lanes.
+TILECAST_DEVICE bool elect_one() {
+    int elected = 0;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }" : "=r"(elected));
+    return elected != 0;
+}
+
+TILECAST_DEVICE void prefetch(const TensorMap& map) {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+/// Copies the box at (row, column) to shared memory, with zeros outside the matrix, and counts its bytes
+/// on `landed`.
+TILECAST_DEVICE void copy_box(unsigned to, const TensorMap& map, int row, int column, PhaseBarrier landed) {
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        " [%0], [%1, {%2, %3}], [%4];" ::"r"(to),
+        "l"(&map), "r"(column), "r"(row), "r"(landed.address)
+        : "memory");
+}
+
+/// The same into each block of the cluster whose bit is set in `blocks`, for one read of global memory.
+TILECAST_DEVICE void multicast_box(unsigned to, const TensorMap& map, int row, int column,
+                                   PhaseBarrier landed, unsigned blocks) {
+    asm volatile(
+        "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+        " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
+        "l"(&map), "r"(column), "r"(row), "r"(landed.address), "h"(static_cast<uint16_t>(blocks))
+        : "memory");
+}
+
+}  // namespace tilecast::arch

@@ -1,0 +1,96 @@
+// Hopper's warpgroups: four warps that multiply straight from shared memory, asynchronously.
+#pragma once
+
+#include <tilecast/arch/nvidia/primitives.hpp>
+#include <tilecast/arch/nvidia/wgmma_asm.hpp>
+
+namespace tilecast::arch {
+
+constexpr int warpgroup_warps = 4;
+constexpr int warpgroup_size = warpgroup_warps * wave_size;
+
+/// sums[64, Width] += tall[64, 16] * transpose(wide[Width, 16]). Warp w of the group holds rows 16w to
+/// 16w + 15, as 8 x 8 matrices of two values a lane that go down and then across.
+template <class T, int Width>
+struct Wgmma {
+    static constexpr int height = 64, width = Width, depth = 32 / sizeof(T);
+    static constexpr int warp_height = height / warpgroup_warps;
+    static constexpr int values = height * Width / warpgroup_size;
+
+    using Sums = Floats<values>;
+
+    /// Where a value lies within its warp's rows.
+    static TILECAST_DEVICE int sum_row(int lane, int value) { return value / 2 % 2 * 8 + lane / 4; }
+    static TILECAST_DEVICE int sum_column(int lane, int value) {
+        return value / 4 * 8 + lane % 4 * 2 + value % 2;
+    }
+
+    /// Describes an operand with swizzled 128-byte rows along K (PTX ISA, "Matrix Descriptor Format").
+    static TILECAST_DEVICE uint64_t describe(unsigned address) {
+        constexpr uint64_t eight_rows = 1024, swizzle_128_bytes = 1;
+        return (address & 0x3ffff) >> 4 | eight_rows >> 4 << 32 | swizzle_128_bytes << 62;
+    }
+    /// The descriptor of the operand that lies `bytes` further on.
+    static TILECAST_DEVICE uint64_t advance(uint64_t descriptor, unsigned bytes) {
+        return (descriptor & ~uint64_t{0xffffffff}) | (static_cast<unsigned>(descriptor) + (bytes >> 4));
+    }
+
+    static TILECAST_DEVICE void multiply(Sums& sums, uint64_t tall, uint64_t wide, bool accumulate) {
+        WgmmaAsm<Width>::template issue<T>(sums, tall, wide, accumulate);
+    }
+
+    /// Stops the compiler from moving a use of the sums across a wait, which does not name them.
+    static TILECAST_DEVICE void hold(Sums& sums) {
+        TILECAST_UNROLL
+        for (int i = 0; i < values; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+    }
+};
+
+TILECAST_DEVICE void begin_multiplies() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+TILECAST_DEVICE void commit_multiplies() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+
+/// Returns once all but the last `Pending` committed groups have finished.
+template <int Pending>
+TILECAST_DEVICE void wait_for_multiplies() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
+
+// A warpgroup hands registers back to the block, or takes more from it.
+template <int Registers>
+TILECAST_DEVICE void shrink_registers() {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+template <int Registers>
+TILECAST_DEVICE void grow_registers() {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+
+/// A barrier among `Threads` of the block's threads.
+template <int Threads>
+TILECAST_DEVICE void partial_barrier() {
+    asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
+}
+
+/// Stores two or four 8 x 8 matrices of 16-bit sums, each transposed if asked. Lanes 8i to 8i + 7 name the
+/// rows of the i-th.
+template <int Count, bool Transposed>
+TILECAST_DEVICE void store_matrices(unsigned row_address, const unsigned* words) {
+#define TILECAST_STMATRIX(FORM, REGISTERS, ...)                                                            \
+    asm volatile("stmatrix.sync.aligned.m8n8." FORM ".shared.b16 [%0], " REGISTERS ";" ::"r"(row_address), \
+                 __VA_ARGS__                                                                               \
+                 : "memory")
+    if constexpr (Count == 2 && Transposed) {
+        TILECAST_STMATRIX("x2.trans", "{%1, %2}", "r"(words[0]), "r"(words[1]));
+    } else if constexpr (Count == 2) {
+        TILECAST_STMATRIX("x2", "{%1, %2}", "r"(words[0]), "r"(words[1]));
+    } else if constexpr (Transposed) {
+        TILECAST_STMATRIX("x4.trans", "{%1, %2, %3, %4}", "r"(words[0]), "r"(words[1]), "r"(words[2]),
+                          "r"(words[3]));
+    } else {
+        TILECAST_STMATRIX("x4", "{%1, %2, %3, %4}", "r"(words[0]), "r"(words[1]), "r"(words[2]),
+                          "r"(words[3]));
+    }
+#undef TILECAST_STMATRIX
+}
+
+}  // namespace tilecast::arch

@@ -1,0 +1,85 @@
+// The text of wgmma in each of its 32 widths. Inline assembly must spell out every register, so a chain of
+// macros lists them: each width is the one before it and four more sums.
+#pragma once
+
+#include <tilecast/core/compiler.hpp>
+#include <tilecast/core/number.hpp>
+
+namespace tilecast::arch {
+
+template <int Width>
+struct WgmmaAsm;
+
+// clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TILECAST_SUMS_8(FIRST, NEXT) FIRST(3, 4, 5, 6)
+#define TILECAST_SUMS_16(FIRST, NEXT) TILECAST_SUMS_8(FIRST, NEXT) NEXT(7, 8, 9, 10)
+#define TILECAST_SUMS_24(FIRST, NEXT) TILECAST_SUMS_16(FIRST, NEXT) NEXT(11, 12, 13, 14)
+#define TILECAST_SUMS_32(FIRST, NEXT) TILECAST_SUMS_24(FIRST, NEXT) NEXT(15, 16, 17, 18)
+#define TILECAST_SUMS_40(FIRST, NEXT) TILECAST_SUMS_32(FIRST, NEXT) NEXT(19, 20, 21, 22)
+#define TILECAST_SUMS_48(FIRST, NEXT) TILECAST_SUMS_40(FIRST, NEXT) NEXT(23, 24, 25, 26)
+#define TILECAST_SUMS_56(FIRST, NEXT) TILECAST_SUMS_48(FIRST, NEXT) NEXT(27, 28, 29, 30)
+#define TILECAST_SUMS_64(FIRST, NEXT) TILECAST_SUMS_56(FIRST, NEXT) NEXT(31, 32, 33, 34)
+#define TILECAST_SUMS_72(FIRST, NEXT) TILECAST_SUMS_64(FIRST, NEXT) NEXT(35, 36, 37, 38)
+#define TILECAST_SUMS_80(FIRST, NEXT) TILECAST_SUMS_72(FIRST, NEXT) NEXT(39, 40, 41, 42)
+#define TILECAST_SUMS_88(FIRST, NEXT) TILECAST_SUMS_80(FIRST, NEXT) NEXT(43, 44, 45, 46)
+#define TILECAST_SUMS_96(FIRST, NEXT) TILECAST_SUMS_88(FIRST, NEXT) NEXT(47, 48, 49, 50)
+#define TILECAST_SUMS_104(FIRST, NEXT) TILECAST_SUMS_96(FIRST, NEXT) NEXT(51, 52, 53, 54)
+#define TILECAST_SUMS_112(FIRST, NEXT) TILECAST_SUMS_104(FIRST, NEXT) NEXT(55, 56, 57, 58)
+#define TILECAST_SUMS_120(FIRST, NEXT) TILECAST_SUMS_112(FIRST, NEXT) NEXT(59, 60, 61, 62)
+#define TILECAST_SUMS_128(FIRST, NEXT) TILECAST_SUMS_120(FIRST, NEXT) NEXT(63, 64, 65, 66)
+#define TILECAST_SUMS_136(FIRST, NEXT) TILECAST_SUMS_128(FIRST, NEXT) NEXT(67, 68, 69, 70)
+#define TILECAST_SUMS_144(FIRST, NEXT) TILECAST_SUMS_136(FIRST, NEXT) NEXT(71, 72, 73, 74)
+#define TILECAST_SUMS_152(FIRST, NEXT) TILECAST_SUMS_144(FIRST, NEXT) NEXT(75, 76, 77, 78)
+#define TILECAST_SUMS_160(FIRST, NEXT) TILECAST_SUMS_152(FIRST, NEXT) NEXT(79, 80, 81, 82)
+#define TILECAST_SUMS_168(FIRST, NEXT) TILECAST_SUMS_160(FIRST, NEXT) NEXT(83, 84, 85, 86)
+#define TILECAST_SUMS_176(FIRST, NEXT) TILECAST_SUMS_168(FIRST, NEXT) NEXT(87, 88, 89, 90)
+#define TILECAST_SUMS_184(FIRST, NEXT) TILECAST_SUMS_176(FIRST, NEXT) NEXT(91, 92, 93, 94)
+#define TILECAST_SUMS_192(FIRST, NEXT) TILECAST_SUMS_184(FIRST, NEXT) NEXT(95, 96, 97, 98)
+#define TILECAST_SUMS_200(FIRST, NEXT) TILECAST_SUMS_192(FIRST, NEXT) NEXT(99, 100, 101, 102)
+#define TILECAST_SUMS_208(FIRST, NEXT) TILECAST_SUMS_200(FIRST, NEXT) NEXT(103, 104, 105, 106)
+#define TILECAST_SUMS_216(FIRST, NEXT) TILECAST_SUMS_208(FIRST, NEXT) NEXT(107, 108, 109, 110)
+#define TILECAST_SUMS_224(FIRST, NEXT) TILECAST_SUMS_216(FIRST, NEXT) NEXT(111, 112, 113, 114)
+#define TILECAST_SUMS_232(FIRST, NEXT) TILECAST_SUMS_224(FIRST, NEXT) NEXT(115, 116, 117, 118)
+#define TILECAST_SUMS_240(FIRST, NEXT) TILECAST_SUMS_232(FIRST, NEXT) NEXT(119, 120, 121, 122)
+#define TILECAST_SUMS_248(FIRST, NEXT) TILECAST_SUMS_240(FIRST, NEXT) NEXT(123, 124, 125, 126)
+#define TILECAST_SUMS_256(FIRST, NEXT) TILECAST_SUMS_248(FIRST, NEXT) NEXT(127, 128, 129, 130)
+
+#define TILECAST_FIRST_TEXT(i, j, k, l) "%" #i ", %" #j ", %" #k ", %" #l
+#define TILECAST_NEXT_TEXT(i, j, k, l) ", " TILECAST_FIRST_TEXT(i, j, k, l)
+#define TILECAST_OPERANDS(i, j, k, l) , "+f"(sums[i - 3]), "+f"(sums[j - 3]), "+f"(sums[k - 3]), "+f"(sums[l - 3])
+
+// The three inputs are listed as outputs, so that they come first and keep their numbers at every width.
+#define TILECAST_WGMMA_OF(WIDTH, TYPE)                                                           \
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                       \
+                 "wgmma.mma_async.sync.aligned.m64n" #WIDTH "k16.f32." TYPE "." TYPE " {"        \
+                 TILECAST_SUMS_##WIDTH(TILECAST_FIRST_TEXT, TILECAST_NEXT_TEXT)                  \
+                 "}, %0, %1, p, 1, 1, 0, 0; }"                                                   \
+                 : "+l"(tall), "+l"(wide), "+r"(accumulate)                                      \
+                 TILECAST_SUMS_##WIDTH(TILECAST_OPERANDS, TILECAST_OPERANDS))
+
+#define TILECAST_WGMMA(WIDTH)                                                                    \
+    template <>                                                                                  \
+    struct WgmmaAsm<WIDTH> {                                                                     \
+        template <class T, class Sums>                                                           \
+        static TILECAST_DEVICE void issue(Sums& sums, uint64_t tall, uint64_t wide, int accumulate) { \
+            if constexpr (same_type<T, fp16>) {                                                  \
+                TILECAST_WGMMA_OF(WIDTH, "f16");                                                 \
+            } else {                                                                             \
+                TILECAST_WGMMA_OF(WIDTH, "bf16");                                                \
+            }                                                                                    \
+        }                                                                                        \
+    };
+
+TILECAST_WGMMA(8) TILECAST_WGMMA(16) TILECAST_WGMMA(24) TILECAST_WGMMA(32)
+TILECAST_WGMMA(40) TILECAST_WGMMA(48) TILECAST_WGMMA(56) TILECAST_WGMMA(64)
+TILECAST_WGMMA(72) TILECAST_WGMMA(80) TILECAST_WGMMA(88) TILECAST_WGMMA(96)
+TILECAST_WGMMA(104) TILECAST_WGMMA(112) TILECAST_WGMMA(120) TILECAST_WGMMA(128)
+TILECAST_WGMMA(136) TILECAST_WGMMA(144) TILECAST_WGMMA(152) TILECAST_WGMMA(160)
+TILECAST_WGMMA(168) TILECAST_WGMMA(176) TILECAST_WGMMA(184) TILECAST_WGMMA(192)
+TILECAST_WGMMA(200) TILECAST_WGMMA(208) TILECAST_WGMMA(216) TILECAST_WGMMA(224)
+TILECAST_WGMMA(232) TILECAST_WGMMA(240) TILECAST_WGMMA(248) TILECAST_WGMMA(256)
+// NOLINTEND(bugprone-macro-parentheses)
+// clang-format on
+
+}  // namespace tilecast::arch

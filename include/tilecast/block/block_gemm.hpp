@@ -1,0 +1,89 @@
+// The block GEMM: each warp multiplies its rectangle of the block tile, a slice of K at a time.
+#pragma once
+
+#include <tilecast/block/stage.hpp>
+#include <tilecast/warp/warp_gemm.hpp>
+
+namespace tilecast {
+
+/// How deep a slice is, given how many of its operands' registers one instruction's depth takes.
+///
+/// It is the least that allows 16-byte reads. Where two such slices would be small, it grows towards half a
+/// step, which gives the reads of one slice longer to hide behind the other's multiplies.
+template <class Config>
+constexpr int choose_slice_depth(int registers_per_instruction) {
+    using Instruction = typename Config::Instruction;
+    constexpr int step = Config::block_tile.k, burst = Config::warp_tile.k, register_budget = 32;
+    constexpr int wide = Instruction::shape.k * vector_bytes / sizeof(typename Instruction::A);
+    constexpr int least = burst % wide != 0 && step % (2 * burst) == 0 ? 2 * burst : burst;
+    int depth = least;
+    while (step % (4 * depth) == 0 &&
+           2 * depth / Instruction::shape.k * registers_per_instruction <= register_budget)
+        depth *= 2;
+    return depth;
+}
+
+template <class Config>
+class BlockGemm {
+public:
+    using Instruction = typename Config::Instruction;
+    static constexpr int warp_rows = Config::block_tile.m / Config::warps.m;
+    static constexpr int warp_columns = Config::block_tile.n / Config::warps.n;
+    static constexpr int down = warp_rows / Instruction::shape.m;
+    static constexpr int across = warp_columns / Instruction::shape.n;
+
+    static constexpr int slice_depth = choose_slice_depth<Config>(
+        (down * sizeof(typename Instruction::A) + across * sizeof(typename Instruction::B)) / 4);
+    static constexpr int slices = Config::block_tile.k / slice_depth;
+    using Warp = WarpGemm<Instruction, slice_depth, Config::warp_tile.k>;
+
+    // The instructions that one slice takes, for interleaving.
+    static constexpr int slice_multiplies = down * across * Warp::count;
+    static constexpr int slice_reads = down * Warp::template reads<typename Instruction::A> +
+                                       across * Warp::template reads<typename Instruction::B>;
+
+    struct Slice {
+        typename Warp::A a[down];
+        typename Warp::B b[across];
+    };
+
+    typename Instruction::Sums sums[down][across] = {};
+    const int first_row = warp_id() / Config::warps.n * warp_rows;
+    const int first_column = warp_id() % Config::warps.n * warp_columns;
+
+    TILECAST_DEVICE Slice read(Stage<Config> stage, int index) const {
+        Slice slice;
+        TILECAST_UNROLL
+        for (int i = 0; i < down; ++i)
+            slice.a[i].read(stage.a(), first_row, i * Instruction::shape.m, index * slice_depth);
+        TILECAST_UNROLL
+        for (int j = 0; j < across; ++j)
+            slice.b[j].read(stage.b(), first_column, j * Instruction::shape.n, index * slice_depth);
+        return slice;
+    }
+
+    TILECAST_DEVICE void multiply(const Slice& slice) { multiply_range<0, bursts>(slice); }
+    TILECAST_DEVICE void multiply_first_half(const Slice& slice) { multiply_range<0, bursts / 2>(slice); }
+    TILECAST_DEVICE void multiply_second_half(const Slice& slice) {
+        multiply_range<bursts / 2, bursts>(slice);
+    }
+
+    TILECAST_DEVICE void pin_sums() {
+        TILECAST_UNROLL
+        for (int i = 0; i < down * across; ++i) arch::pin(sums[i / across][i % across]);
+    }
+
+private:
+    static constexpr int bursts = Warp::bursts * down * across;
+
+    template <int Begin, int End>
+    TILECAST_DEVICE void multiply_range(const Slice& slice) {
+        TILECAST_UNROLL
+        for (int at = Begin; at < End; ++at) {
+            const int i = at / across % down, j = at % across;
+            Warp::multiply(sums[i][j], slice.a[i], slice.b[j], at / (down * across));
+        }
+    }
+};
+
+}  // namespace tilecast

@@ -1,0 +1,74 @@
+// One step of K in shared memory, and the copy that brings it there through registers.
+#pragma once
+
+#include <tilecast/core/work.hpp>
+#include <tilecast/tile/reader.hpp>
+
+namespace tilecast {
+
+template <class Config>
+inline constexpr int block_threads = Config::warps.m * Config::warps.n * arch::wave_size;
+
+/// The tiles of A and B for one step.
+template <class Config>
+struct Stage {
+    using TileA = SharedTile<typename Config::A, Config::block_tile.m, Config::block_tile.k>;
+    using TileB = SharedTile<typename Config::B, Config::block_tile.n, Config::block_tile.k>;
+    static constexpr int bytes = TileA::bytes + TileB::bytes;
+
+    unsigned base;
+
+    TILECAST_DEVICE TileA a() const { return {base}; }
+    TILECAST_DEVICE TileB b() const { return {base + TileA::bytes}; }
+};
+
+/// Copies a work's steps: start() brings the last, and each read() and store() one of the others.
+template <class Config>
+class StageCopy {
+    template <class Tile>
+    using Reader = Either<Config::fallback, ElementReader<Tile, block_threads<Config>>,
+                          VectorReader<Tile, block_threads<Config>>>;
+    using ReaderA = Reader<typename Stage<Config>::TileA>;
+    using ReaderB = Reader<typename Stage<Config>::TileB>;
+
+public:
+    /// Vectors that a thread copies in a step.
+    static constexpr int vectors = ReaderA::Registers::count + ReaderB::Registers::count;
+
+    TILECAST_DEVICE StageCopy(const Matrix& a, const Matrix& b, const Work& work)
+        : reader_a_(a, work.row),
+          reader_b_(b, work.column),
+          next_(work.first_step),
+          last_(work.first_step + work.steps - 1) {}
+
+    TILECAST_DEVICE void start(Stage<Config> stage) {
+        reader_a_.read_edge(a_, last_);
+        reader_b_.read_edge(b_, last_);
+        reader_a_.store_edge(a_, stage.a(), last_);
+        reader_b_.store_edge(b_, stage.b(), last_);
+    }
+
+    /// Once no step is left this reads nothing, so a loop may run ahead without a branch.
+    TILECAST_DEVICE void read() {
+        reader_a_.read(a_, next_, next_ < last_);
+        reader_b_.read(b_, next_, next_ < last_);
+        ++next_;
+    }
+
+    /// Whether the latest read() found a step.
+    TILECAST_DEVICE bool holds_step() const { return next_ <= last_; }
+
+    TILECAST_DEVICE void store(Stage<Config> stage) const {
+        a_.store(stage.a());
+        b_.store(stage.b());
+    }
+
+private:
+    ReaderA reader_a_;
+    ReaderB reader_b_;
+    typename ReaderA::Registers a_;
+    typename ReaderB::Registers b_;
+    int next_, last_;
+};
+
+}  // namespace tilecast

@@ -1,0 +1,103 @@
+// What the host passes to each kernel. Both sides compile this file.
+#pragma once
+
+#include <tilecast/core/matrix.hpp>
+
+namespace tilecast {
+
+/// Epilogues store this many neighbouring columns at once: one vector of a 16-bit C.
+inline constexpr int store_columns = 8;
+
+/// Split-K's fp32 sums in the workspace: `parts` matrices of C's shape, with rows padded to whole stores.
+struct Partials {
+    float* data;
+    int parts;
+    int rows, stride;
+
+    TILECAST_HOST_DEVICE float* at(int part, int row, int column) const {
+        return data + (int64_t{part} * rows + row) * stride + column;
+    }
+
+    template <class Visit>
+    void describe(Visit& visit, bool writable) const {
+        const int64_t row_bytes = stride * int64_t{sizeof(float)};
+        visit("the workspace", data, int64_t{parts} * rows, row_bytes, row_bytes, writable);
+    }
+};
+
+/// The largest cluster that every Hopper GPU runs.
+inline constexpr int max_cluster_blocks = 8;
+
+/// How the product is cut into work. A cluster is the blocks that run together: one, except on Hopper.
+struct Tiling {
+    int tiles_m, tiles_n;  ///< in units of a cluster's tile
+    int band;              ///< rows of tiles that are walked together, column by column
+    int piece_steps;       ///< K steps in each of the parts x cluster_split pieces of K
+    int longer_pieces;     ///< how many of those take one step more
+    int parts;             ///< pieces of K that meet in the workspace
+    int cluster_split;     ///< pieces of each part that meet in the cluster's shared memory
+    int clusters;          ///< in the grid
+};
+
+struct GemmArguments {
+    Matrix a, b, c;
+    Partials partials;  ///< used in place of C if tiling.parts > 1
+    Tiling tiling;
+
+    template <class Visit>
+    void for_each_region(Visit visit) const {
+        a.describe(visit, "A", false);
+        b.describe(visit, "B", false);
+        if (tiling.parts > 1) {
+            partials.describe(visit, true);
+        } else {
+            c.describe(visit, "C", true);
+        }
+    }
+};
+
+/// The driver's opaque description of a matrix for Hopper's copy engine.
+struct alignas(64) TensorMap {
+    char bytes[128];
+};
+
+/// The copy engine moves boxes whose rows are one 128-byte swizzle wide.
+inline constexpr int box_row_bytes = 128;
+
+struct TmaGemmArguments {
+    TensorMap a, b;
+    GemmArguments gemm;
+};
+
+struct ReduceArguments {
+    static constexpr int threads = 256;
+    static constexpr int shared_bytes = threads * store_columns * sizeof(float);
+    static constexpr int parts_in_flight = 4;  ///< that a thread loads before it adds them
+
+    Partials partials;
+    Matrix c;
+    bool c_is_bf16;
+    int team;  ///< threads that share one store's parts: a power of two, at most `threads`
+
+    template <class Visit>
+    void for_each_region(Visit visit) const {
+        partials.describe(visit, false);
+        c.describe(visit, "C", true);
+    }
+};
+
+struct RepackArguments {
+    static constexpr int threads = 256;
+    static constexpr int vectors_per_thread = 4;
+
+    Matrix source;  ///< row-major
+    Matrix packed;  ///< with aligned rows, and no padding beyond that
+
+    template <class Visit>
+    void for_each_region(Visit visit) const {
+        source.describe(visit, "the operand", false);
+        visit("the workspace", packed.data, packed.rows, packed.row_stride, packed.row_stride, true);
+    }
+};
+
+}  // namespace tilecast

@@ -1,0 +1,39 @@
+// A strided view of global memory.
+#pragma once
+
+#include <tilecast/core/shape.hpp>
+
+#include <stdint.h>
+
+namespace tilecast {
+
+/// Kernels see A as M x K, B as N x K and C as M x N, whatever their order in memory.
+struct Matrix {
+    char* data;
+    int64_t row_stride, column_stride;  ///< in bytes; one of them is element_bytes
+    int rows, columns;
+    int element_bytes;
+
+    TILECAST_HOST_DEVICE char* at(int64_t row, int64_t column) const {
+        return data + row * row_stride + column * column_stride;
+    }
+    TILECAST_HOST_DEVICE bool contains(int row, int column) const { return row < rows && column < columns; }
+    TILECAST_HOST_DEVICE bool row_major() const { return column_stride == element_bytes; }
+
+    /// Whether each row is contiguous and starts on a vector's boundary.
+    TILECAST_HOST_DEVICE bool has_aligned_rows() const {
+        return row_major() && (reinterpret_cast<uintptr_t>(data) | row_stride) % vector_bytes == 0;
+    }
+
+    /// Tells the emulator's checker which bytes belong to the matrix.
+    template <class Visit>
+    void describe(Visit& visit, const char* name, bool writable) const {
+        if (row_major()) {
+            visit(name, data, rows, int64_t{columns} * element_bytes, row_stride, writable);
+        } else {
+            visit(name, data, columns, int64_t{rows} * element_bytes, column_stride, writable);
+        }
+    }
+};
+
+}  // namespace tilecast

@@ -1,0 +1,13 @@
+// A block's share of the product.
+#pragma once
+
+namespace tilecast {
+
+struct Work {
+    int row, column;  ///< the corner of its tile of C
+    int first_step;   ///< of the K loop
+    int steps;        ///< at least 1
+    int part;         ///< which of split-K's partial sums it adds up
+};
+
+}  // namespace tilecast

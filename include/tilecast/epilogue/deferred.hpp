@@ -1,0 +1,137 @@
+// The warpgroups' epilogue. It rounds a tile's sums into half as many registers at once, and stores those a
+// piece at a time while the next tile is multiplied.
+//
+// Each warp passes its pieces through its own patch of shared memory, so warps never wait for each other.
+#pragma once
+
+#include <tilecast/block/warpgroup_gemm.hpp>
+#include <tilecast/core/unrolled.hpp>
+#include <tilecast/core/work.hpp>
+#include <tilecast/epilogue/output.hpp>
+
+namespace tilecast {
+
+template <class Config>
+class DeferredEpilogue {
+    using Gemm = WarpgroupGemm<Config>;
+    using Instruction = typename Gemm::Instruction;
+    static constexpr int height = Instruction::warp_height, width = 64;  // of a piece
+    static constexpr int pieces_across = ceil_div(Instruction::width, width);
+    static constexpr int pieces = Gemm::stack * pieces_across;
+    using Patch =
+        Either<Gemm::swapped, SharedTile<uint16_t, width, height>, SharedTile<uint16_t, height, width>>;
+
+public:
+    static constexpr int shared_bytes = Gemm::threads / arch::wave_size * Patch::bytes;
+    /// Whether the registers hold one tile's rounded sums beside the next tile's sums.
+    static constexpr bool overlaps = Gemm::stack * Instruction::values <= 128;
+
+    TILECAST_DEVICE DeferredEpilogue(const Matrix& c, unsigned shared)
+        : c_(c), patch_{shared + warp_id() * Patch::bytes} {}
+
+    /// Takes a tile's sums. The tile before it must have been stored.
+    TILECAST_DEVICE void take(const Gemm& gemm, const Work& work) {
+        TILECAST_UNROLL
+        for (int i = 0; i < Gemm::stack; ++i) {
+            TILECAST_UNROLL
+            for (int w = 0; w < Instruction::values / 2; ++w) {
+                words_[i][w] = arch::pack<typename Config::C>(gemm.sums[i][2 * w], gemm.sums[i][2 * w + 1]);
+            }
+        }
+        row_ = work.row;
+        column_ = work.column;
+        next_ = 0;
+    }
+
+    TILECAST_DEVICE bool has_pieces() const { return next_ < pieces; }
+
+    TILECAST_DEVICE void store_piece(const Gemm& gemm) {
+        const int lane = arch::fresh_lane_id();
+        with_known<pieces>(
+            next_, [&]<int Piece>() { fill(lane, Piece / pieces_across, Piece % pieces_across * width); });
+        arch::wave_barrier();  // the patch is written
+
+        const int across = next_ % pieces_across * width;
+        const int used = smaller(width, Instruction::width - across);
+        const auto corner = gemm.position(next_ / pieces_across, 0, across);
+        const int row = row_ + corner.row, column = column_ + corner.column;
+        const int rows = smaller(c_.rows - row, Gemm::swapped ? used : height);
+        const int columns = smaller(c_.columns - column, Gemm::swapped ? height : used);
+        if (c_.has_aligned_rows() && columns % store_columns == 0) {
+            drain_vectors(lane, c_.at(row, column), rows, columns);
+        } else {
+            drain_elements(lane, c_.at(row, column), rows, columns);
+        }
+        arch::wave_barrier();  // the patch is read
+        ++next_;
+    }
+
+    TILECAST_DEVICE void store_rest(const Gemm& gemm) {
+        TILECAST_NO_UNROLL
+        while (has_pieces()) store_piece(gemm);
+    }
+
+private:
+    TILECAST_DEVICE void fill(int lane, int i, int first_across) const {
+        const int line = lane % 8, down = lane / 8 % 2 * 8;  // of the 8 x 8 matrix whose row this lane names
+        TILECAST_UNROLL
+        for (int pair = 0; pair < width; pair += 16) {
+            const int across = pair + lane / 16 * 8, left = Instruction::width - first_across - pair;
+            const unsigned address =
+                Gemm::swapped ? patch_.at(across + line, down * 2) : patch_.at(down + line, across * 2);
+            if (left >= 16) {
+                arch::store_matrices<4, Gemm::swapped>(address, words_[i] + (first_across + pair) / 4);
+            } else if (left > 0) {
+                arch::store_matrices<2, Gemm::swapped>(address, words_[i] + (first_across + pair) / 4);
+            }
+        }
+    }
+
+    TILECAST_DEVICE void drain_vectors(int lane, char* corner, int rows, int columns) const {
+        constexpr int pass_rows = arch::wave_size / Patch::row_vectors;
+        constexpr int passes =
+            ceil_div(Gemm::swapped ? smaller(width, Instruction::width) : height, pass_rows);
+        const int row = lane / Patch::row_vectors, byte = lane % Patch::row_vectors * vector_bytes;
+        Words<4> vectors[passes];
+        TILECAST_UNROLL
+        for (int i = 0; i < passes; ++i)
+            vectors[i] = arch::load_shared<Words<4>>(patch_.at(row, byte, i * pass_rows));
+        char* to = corner + row * c_.row_stride + byte;
+        TILECAST_UNROLL
+        for (int i = 0; i < passes; ++i) {
+            if (row + i * pass_rows < rows && byte < columns * 2) arch::store_global(to, vectors[i]);
+            to += pass_rows * c_.row_stride;
+        }
+    }
+
+    /// Neighbouring lanes store neighbouring columns, which keeps an unaligned C's stores coalesced.
+    TILECAST_DEVICE void drain_elements(int lane, char* corner, int rows, int columns) const {
+        constexpr int lanes_across = smaller(arch::wave_size, Patch::columns),
+                      lanes_down = arch::wave_size / lanes_across;
+        constexpr int in_flight = 8;
+        TILECAST_NO_UNROLL
+        for (int column = lane % lanes_across; column < columns; column += lanes_across) {
+            TILECAST_NO_UNROLL
+            for (int row = lane / lanes_across; row < rows; row += in_flight * lanes_down) {
+                uint16_t elements[in_flight];
+                TILECAST_UNROLL
+                for (int i = 0; i < in_flight; ++i)
+                    elements[i] = arch::load_shared<uint16_t>(patch_.at(row, column * 2, i * lanes_down));
+                char* to = corner + row * c_.row_stride + column * c_.column_stride;
+                TILECAST_UNROLL
+                for (int i = 0; i < in_flight; ++i) {
+                    if (row + i * lanes_down < rows) arch::store_global(to, elements[i]);
+                    to += lanes_down * c_.row_stride;
+                }
+            }
+        }
+    }
+
+    const Matrix& c_;
+    Patch patch_;
+    unsigned words_[Gemm::stack][Instruction::values / 2];
+    int row_ = 0, column_ = 0;
+    int next_ = pieces;
+};
+
+}  // namespace tilecast

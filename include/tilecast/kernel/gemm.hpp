@@ -1,0 +1,33 @@
+// The kernel of every pipeline in which all warps both load and multiply.
+#pragma once
+
+#include <tilecast/epilogue/staged.hpp>
+#include <tilecast/schedule/tiles.hpp>
+
+namespace tilecast {
+
+template <class Config, class Pipeline>
+struct GemmKernel {
+    using Arguments = GemmArguments;
+    using Epilogue = StagedEpilogue<Config, Pipeline::shared_bytes>;
+    static constexpr int threads = block_threads<Config>;
+    static constexpr int shared_bytes = larger(Pipeline::shared_bytes, Epilogue::shared_bytes);
+
+    static TILECAST_DEVICE void run(const Arguments& arguments) {
+        const unsigned shared = arch::allocate_shared<shared_bytes>();
+        TileSchedule<Config::block_tile> schedule(arguments.tiling, arch::block_id(), 0);
+        arch::follow_previous_kernel();
+        while (true) {
+            const Work work = schedule.work();
+            BlockGemm<Config> gemm;
+            Pipeline::run(gemm, arguments.a, arguments.b, work, shared);
+            Epilogue::store(gemm, arguments, work, shared);
+
+            schedule.advance();
+            if (!schedule.has_work()) break;
+            arch::barrier();  // the epilogue has left shared memory
+        }
+    }
+};
+
+}  // namespace tilecast

@@ -1,0 +1,61 @@
+// Copies an operand whose rows are not aligned into the workspace, where the fast kernels can read it.
+#pragma once
+
+#include <tilecast/core/arguments.hpp>
+#include <tilecast/tile/reader.hpp>
+
+namespace tilecast {
+
+struct RepackKernel {
+    using Arguments = RepackArguments;
+    static constexpr int threads = Arguments::threads;
+    static constexpr int shared_bytes = 0;
+
+    static TILECAST_DEVICE void run(const Arguments& arguments) {
+        constexpr int count = Arguments::vectors_per_thread;
+        const Matrix& source = arguments.source;
+        const auto row_vectors = static_cast<unsigned>(arguments.packed.row_stride / vector_bytes);
+        const int64_t first = int64_t{arch::block_id()} * threads * count + arch::thread_id();
+        const int64_t first_row = first / row_vectors;
+        const auto first_vector = static_cast<unsigned>(first % row_vectors);
+        arch::follow_previous_kernel();
+
+        Words<4> vectors[count] = {};
+        TILECAST_UNROLL
+        for (int i = 0; i < count; ++i) {
+            const unsigned vector = first_vector + i * threads;
+            const int64_t row = first_row + vector / row_vectors;
+            if (row < source.rows) vectors[i] = read(source, row, vector % row_vectors * elements);
+        }
+        TILECAST_UNROLL
+        for (int i = 0; i < count; ++i) {
+            const int64_t vector = first + int64_t{i} * threads;
+            if (vector < int64_t{source.rows} * row_vectors) {
+                arch::store_global(arguments.packed.data + vector * vector_bytes, vectors[i]);
+            }
+        }
+    }
+
+private:
+    static constexpr int elements = vector_bytes / 2;
+
+    /// Inside a row, five aligned words cover a vector. At its ends they would reach outside the matrix.
+    static TILECAST_DEVICE Words<4> read(const Matrix& source, int64_t row, int column) {
+        const char* const first = source.at(row, column);
+        const int left = source.columns - column;
+        if (column == 0 || left < elements + 2) return gather<uint16_t>(first, 2, left);
+
+        const unsigned skew = reinterpret_cast<uintptr_t>(first) % 4;
+        unsigned words[5];
+        TILECAST_UNROLL
+        for (int i = 0; i < 5; ++i)
+            words[i] = arch::load_global<unsigned>(first - skew + sizeof(unsigned) * i);
+        Words<4> vector;
+        TILECAST_UNROLL
+        for (int i = 0; i < 4; ++i)
+            vector[i] = static_cast<unsigned>((uint64_t{words[i + 1]} << 32 | words[i]) >> skew * 8);
+        return vector;
+    }
+};
+
+}  // namespace tilecast

@@ -1,0 +1,100 @@
+// The kernel of pipelines whose warps specialise: the last warpgroup produces stages, the others consume
+// them.
+#pragma once
+
+#include <tilecast/epilogue/deferred.hpp>
+#include <tilecast/epilogue/split.hpp>
+#include <tilecast/schedule/tiles.hpp>
+
+namespace tilecast {
+
+template <class Config, class Pipeline>
+class SpecialisedGemmKernel {
+    using Gemm = WarpgroupGemm<Config>;
+    using Epilogue = DeferredEpilogue<Config>;
+    using Schedule = TileSchedule<Config::block_tile, Config::cluster>;
+
+public:
+    using Arguments = TmaGemmArguments;
+    static constexpr int threads = Gemm::threads + arch::warpgroup_size;
+    static constexpr int shared_bytes =
+        Pipeline::ring_bytes + Epilogue::shared_bytes + Pipeline::barrier_bytes;
+
+    static TILECAST_DEVICE void run(const Arguments& arguments) {
+        const unsigned ring = arch::allocate_shared<shared_bytes>();
+        const int rank = arch::cluster_rank();
+        Pipeline pipeline(ring, ring + Pipeline::ring_bytes + Epilogue::shared_bytes, rank);
+        const Schedule schedule(arguments.gemm.tiling, arch::cluster_id(), rank);
+        const int role = warp_id() - Gemm::threads / arch::wave_size;
+
+        if (role == 0) {
+            pipeline.init_barriers();
+            if (arch::elect_one()) {
+                arch::prefetch(arguments.a);
+                arch::prefetch(arguments.b);
+            }
+        }
+        if constexpr (multicasts) {
+            arch::cluster_arrive();
+            arch::cluster_wait();  // every block's barriers are initialised
+        } else {
+            arch::barrier();  // the barriers are initialised
+        }
+
+        if (role >= 0) {
+            if constexpr (moves_registers) arch::shrink_registers<producer_registers>();
+            if (role == 0 && arch::elect_one()) produce(arguments, pipeline, schedule);
+        } else {
+            if constexpr (moves_registers) arch::grow_registers<consumer_registers>();
+            consume(arguments.gemm, pipeline, schedule, ring, rank);
+        }
+    }
+
+private:
+    static constexpr bool multicasts = Schedule::tile_blocks > 1;
+
+    // Three warpgroups start with 168 registers a lane. That is too few for a large tile's sums.
+    static constexpr bool moves_registers =
+        Gemm::warpgroups == 2 && Gemm::stack * Gemm::Instruction::values > 64;
+    static constexpr int producer_registers = 40, consumer_registers = 232;
+
+    static TILECAST_DEVICE void produce(const Arguments& arguments, Pipeline& pipeline, Schedule schedule) {
+        Work work = schedule.work();
+        arch::follow_previous_kernel();
+        while (true) {
+            pipeline.produce(arguments.a, arguments.b, work);
+            schedule.advance();
+            if (!schedule.has_work()) break;
+            work = schedule.work();
+        }
+        if constexpr (multicasts) pipeline.await_consumers();
+    }
+
+    static TILECAST_DEVICE void consume(const GemmArguments& arguments, Pipeline& pipeline, Schedule schedule,
+                                        unsigned ring, int rank) {
+        const Tiling& tiling = arguments.tiling;
+        Gemm gemm(ring);
+        Epilogue epilogue(arguments.c, ring + Pipeline::ring_bytes);
+        arch::follow_previous_kernel();
+        do {
+            const Work work = schedule.work();
+            pipeline.consume(gemm, work, [&] {
+                if (Epilogue::overlaps && epilogue.has_pieces()) epilogue.store_piece(gemm);
+            });
+            schedule.advance();
+            if (tiling.cluster_split > 1) {
+                SplitEpilogue<Config>::reduce_in_cluster(gemm, arguments, work, ring, rank);
+                break;
+            }
+            if (tiling.parts > 1) {
+                SplitEpilogue<Config>::store_part(gemm, arguments, work);
+                continue;
+            }
+            if constexpr (Epilogue::overlaps) epilogue.store_rest(gemm);  // a short K loop leaves some
+            epilogue.take(gemm, work);
+            if (!Epilogue::overlaps || !schedule.has_work()) epilogue.store_rest(gemm);
+        } while (schedule.has_work());
+    }
+};
+
+}  // namespace tilecast

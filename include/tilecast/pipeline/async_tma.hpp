@@ -1,0 +1,128 @@
+// The `async` K loop on Hopper. One thread has the copy engine fill a ring of stages, and warpgroups multiply
+// them. The ring runs on from one tile into the next, so the copies never drain between tiles.
+//
+// In a cluster, blocks of one row share their tile of A and those of one column their tile of B: each fetches
+// a slab of it and multicasts that to the others.
+#pragma once
+
+#include <tilecast/block/warpgroup_gemm.hpp>
+#include <tilecast/core/work.hpp>
+
+namespace tilecast {
+
+template <class Config>
+class AsyncTmaPipeline {
+    using Stage = PanelStage<Config>;
+    using Gemm = WarpgroupGemm<Config>;
+    static constexpr Shape cluster = Config::cluster;
+    static constexpr int tile_blocks = cluster.m * cluster.n;
+
+public:
+    static constexpr int ring_bytes = Config::stages * Stage::bytes;
+    static constexpr int barrier_bytes = Config::stages * 2 * arch::PhaseBarrier::bytes;
+
+    TILECAST_DEVICE AsyncTmaPipeline(unsigned ring, unsigned barriers, int rank)
+        : ring_(ring), barriers_(barriers), rank_(rank) {}
+
+    /// For one warp, before a barrier of the block, or of the cluster if it multicasts.
+    TILECAST_DEVICE void init_barriers() const {
+        for (int stage = lane_id(); stage < Config::stages; stage += arch::wave_size) {
+            full(stage).init(1);
+            empty(stage).init(tile_blocks * Gemm::threads / arch::wave_size);
+        }
+        arch::PhaseBarrier::publish_inits();
+    }
+
+    /// For one thread.
+    TILECAST_DEVICE void produce(const TensorMap& a, const TensorMap& b, const Work& work) {
+        constexpr int slab_a = Config::block_tile.m / cluster.n, slab_b = Config::block_tile.n / cluster.m;
+        const int m = rank_ % cluster.m, n = rank_ / cluster.m % cluster.n;
+        const unsigned same_row = every_nth_bit(cluster.m, cluster.n) << (rank_ - n * cluster.m);
+        const unsigned same_column = every_nth_bit(1, cluster.m) << (rank_ - m);
+        TILECAST_NO_UNROLL
+        for (int step = work.first_step; step < work.first_step + work.steps; ++step) {
+            empty(stage_).wait(parity_ ^ 1);
+            full(stage_).arrive_expecting(Stage::bytes);
+            const unsigned stage = ring_ + stage_ * Stage::bytes;
+            TILECAST_UNROLL
+            for (int panel = 0; panel < Stage::panels; ++panel) {
+                const int k = step * Config::block_tile.k + panel * Stage::panel_depth;
+                copy<cluster.m>(stage + Stage::b(panel, m * slab_b), b, work.column + m * slab_b, k,
+                                same_column);
+                copy<cluster.n>(stage + Stage::a(panel, n * slab_a), a, work.row + n * slab_a, k, same_row);
+            }
+            turn();
+        }
+    }
+
+    /// For the producer, at the end: its block must not exit while another can still signal its barriers.
+    TILECAST_DEVICE void await_consumers() {
+        TILECAST_NO_UNROLL
+        for (int i = 0; i < Config::stages; ++i) {
+            empty(stage_).wait(parity_ ^ 1);
+            turn();
+        }
+    }
+
+    /// For the warpgroups. Sets the sums to the work's product, and calls `meanwhile` in the shadow of each
+    /// step's multiplies.
+    template <class Meanwhile>
+    TILECAST_DEVICE void consume(Gemm& gemm, const Work& work, Meanwhile meanwhile) {
+        int previous = 0;
+        TILECAST_NO_UNROLL
+        for (int step = 0; step < work.steps; ++step) {
+            full(stage_).wait(parity_);
+            gemm.multiply(stage_ * Stage::bytes, step > 0);
+            arch::wait_for_multiplies<1>();
+            if (step > 0) release(previous);
+            previous = stage_;
+            turn();
+            meanwhile();
+        }
+        gemm.finish();
+        release(previous);
+    }
+
+private:
+    TILECAST_DEVICE arch::PhaseBarrier full(int stage) const {
+        return {barriers_ + stage * arch::PhaseBarrier::bytes};
+    }
+    TILECAST_DEVICE arch::PhaseBarrier empty(int stage) const { return full(Config::stages + stage); }
+
+    TILECAST_DEVICE void turn() {
+        if (++stage_ == Config::stages) {
+            stage_ = 0;
+            parity_ ^= 1;
+        }
+    }
+
+    /// Tells every producer that writes to this block's stage that this warp has finished with it.
+    TILECAST_DEVICE void release(int stage) const {
+        if (lane_id() >= tile_blocks) return;
+        if constexpr (tile_blocks == 1) {
+            empty(stage).arrive();
+        } else {
+            empty(stage).arrive_in_block(rank_ - rank_ % tile_blocks + lane_id());
+        }
+    }
+
+    template <int Sharers>
+    TILECAST_DEVICE void copy(unsigned to, const TensorMap& map, int row, int k, unsigned blocks) const {
+        if constexpr (Sharers == 1) {
+            arch::copy_box(to, map, row, k, full(stage_));
+        } else {
+            arch::multicast_box(to, map, row, k, full(stage_), blocks);
+        }
+    }
+
+    static TILECAST_DEVICE constexpr unsigned every_nth_bit(int n, int count) {
+        return ((1U << n * count) - 1) / ((1U << n) - 1);
+    }
+
+    unsigned ring_, barriers_;
+    int rank_;
+    int stage_ = 0;
+    unsigned parity_ = 0;
+};
+
+}  // namespace tilecast

@@ -1,0 +1,34 @@
+// The `basic` K loop: fetch the next step into registers, multiply this one, and swap them between barriers.
+#pragma once
+
+#include <tilecast/block/block_gemm.hpp>
+
+namespace tilecast {
+
+template <class Config>
+struct BasicPipeline {
+    static_assert(Config::stages == 1);
+    static constexpr int shared_bytes = Stage<Config>::bytes;
+
+    /// Adds the work's steps to the sums. On return, no warp uses shared memory any more.
+    static TILECAST_DEVICE void run(BlockGemm<Config>& gemm, const Matrix& a, const Matrix& b,
+                                    const Work& work, unsigned shared) {
+        const Stage<Config> stage{shared};
+        StageCopy<Config> copy(a, b, work);
+        copy.start(stage);
+        gemm.pin_sums();
+        while (true) {
+            copy.read();
+            arch::keep_order();
+            arch::barrier();  // the stage is written
+            TILECAST_UNROLL
+            for (int i = 0; i < BlockGemm<Config>::slices; ++i) gemm.multiply(gemm.read(stage, i));
+            arch::barrier();  // the stage is read
+            if (!copy.holds_step()) break;
+            copy.store(stage);
+        }
+        gemm.pin_sums();
+    }
+};
+
+}  // namespace tilecast

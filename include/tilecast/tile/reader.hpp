@@ -1,0 +1,137 @@
+// Reading an operand's tiles from global memory into registers, one step of K after another.
+//
+// A reader takes the last step of its range first. Only that one can reach past the matrix's edge, so the
+// K loop itself needs no masks.
+#pragma once
+
+#include <tilecast/core/matrix.hpp>
+#include <tilecast/tile/distribution.hpp>
+
+namespace tilecast {
+
+/// `count` elements that lie `stride` bytes apart, followed by zeros.
+template <class T>
+TILECAST_DEVICE Words<4> gather(const char* first, int64_t stride, int count) {
+    static_assert(sizeof(T) == 2);
+    Words<4> words{};
+    TILECAST_UNROLL
+    for (int i = 0; i < 8; ++i) {
+        if (i < count)
+            words[i / 2] |= unsigned{arch::load_global<uint16_t>(first + i * stride)} << i % 2 * 16;
+    }
+    return words;
+}
+
+/// For a matrix with aligned rows, where a tile's rows span less than 2 GiB.
+template <class Tile, int Threads>
+class VectorReader {
+public:
+    using Registers = RegisterTile<Tile, Threads>;
+
+    TILECAST_DEVICE VectorReader(const Matrix& matrix, int first_row)
+        : matrix_(matrix), first_row_(first_row) {
+        // Rows past the edge repeat the last one. They only reach sums that are never stored.
+        const int last_row = rows() - 1;
+        TILECAST_UNROLL
+        for (int i = 0; i < Registers::down; ++i) {
+            offsets_[i] = smaller(Registers::row(i), last_row) * static_cast<unsigned>(matrix.row_stride) +
+                          Registers::column(0) * sizeof(Element);
+        }
+    }
+
+    /// A step that lies wholly inside the matrix. If it is not `wanted`, nothing is read.
+    TILECAST_DEVICE void read(Registers& registers, int step, bool wanted) const {
+        const arch::Window window{matrix_.at(first_row_, 0), wanted};
+        TILECAST_UNROLL
+        for (int i = 0; i < Registers::down; ++i) {
+            TILECAST_UNROLL
+            for (int j = 0; j < Registers::across; ++j) {
+                registers.vectors[i][j] =
+                    window.load(offset(i, j), static_cast<unsigned>(step) * Tile::row_bytes);
+            }
+        }
+    }
+
+    /// Any step, with zeros past the end of K.
+    TILECAST_DEVICE void read_edge(Registers& registers, int step) const {
+        const arch::Window window{matrix_.at(first_row_, 0), true};
+        const unsigned step_offset = step * Tile::row_bytes;
+        TILECAST_UNROLL
+        for (int j = 0; j < Registers::across; ++j) {
+            const bool whole = left(step, j) >= Registers::vector_elements;
+            TILECAST_UNROLL
+            for (int i = 0; i < Registers::down; ++i) {
+                registers.vectors[i][j] = window.load_or_zero(whole, offset(i, j), step_offset);
+            }
+        }
+    }
+
+    /// Stores what read_edge() gave, and then the vector, if any, that the end of K cuts through. A thread
+    /// overwrites only zeros that it stored itself.
+    TILECAST_DEVICE void store_edge(const Registers& registers, Tile tile, int step) const {
+        registers.store(tile);
+        const int count = matrix_.columns % Registers::vector_elements;
+        const int column = matrix_.columns - count - step * Tile::columns;
+        constexpr int patch_columns = Registers::patch_vectors * Registers::vector_elements;
+        if (count == 0 || column >= Tile::columns || column % patch_columns != Registers::column(0)) return;
+        TILECAST_NO_UNROLL
+        for (int row = Registers::row(0); row < rows(); row += Registers::patch_rows) {
+            arch::store_shared(tile.at(row, column * sizeof(Element)),
+                               gather<Element>(matrix_.at(first_row_ + row, matrix_.columns - count),
+                                               sizeof(Element), count));
+        }
+    }
+
+private:
+    using Element = typename Tile::Element;
+
+    TILECAST_DEVICE int rows() const { return smaller(matrix_.rows - first_row_, Tile::rows); }
+    TILECAST_DEVICE unsigned offset(int i, int j) const {
+        return offsets_[i] + j * Registers::patch_vectors * vector_bytes;
+    }
+    TILECAST_DEVICE int left(int step, int j) const {
+        return matrix_.columns - step * Tile::columns - Registers::column(j);
+    }
+
+    const Matrix& matrix_;
+    int first_row_;
+    unsigned offsets_[Registers::down];
+};
+
+/// For any matrix: each element is checked, and has its own 64-bit address.
+template <class Tile, int Threads>
+class ElementReader {
+public:
+    using Registers = RegisterTile<Tile, Threads>;
+
+    TILECAST_DEVICE ElementReader(const Matrix& matrix, int first_row)
+        : matrix_(matrix), first_row_(first_row) {}
+
+    TILECAST_DEVICE void read(Registers& registers, int step, bool wanted) const {
+        if (wanted) read_edge(registers, step);
+    }
+
+    TILECAST_DEVICE void read_edge(Registers& registers, int step) const {
+        TILECAST_UNROLL
+        for (int i = 0; i < Registers::down; ++i) {
+            TILECAST_UNROLL
+            for (int j = 0; j < Registers::across; ++j) {
+                const int row = first_row_ + Registers::row(i);
+                const int column = step * Tile::columns + Registers::column(j);
+                registers.vectors[i][j] =
+                    gather<typename Tile::Element>(matrix_.at(row, column), matrix_.column_stride,
+                                                   row < matrix_.rows ? matrix_.columns - column : 0);
+            }
+        }
+    }
+
+    TILECAST_DEVICE void store_edge(const Registers& registers, Tile tile, int /*step*/) const {
+        registers.store(tile);
+    }
+
+private:
+    const Matrix& matrix_;
+    int first_row_;
+};
+
+}  // namespace tilecast
