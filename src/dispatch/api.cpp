@@ -1,0 +1,60 @@
+// The exported C functions. Each forwards to the library's own back end, and this file defines nothing else,
+// so the linker may take it from any one of several static libraries.
+#define TILECAST_STATUS_NAME(status) \
+    case status:                     \
+        return #status
+
+#include <tilecast/table.hpp>
+
+tilecast_status tilecast_gemm(const tilecast_library* library, const tilecast_problem* problem,
+                              void* stream) {
+    return library == nullptr ? TILECAST_NULL_POINTER : library->backend->gemm(*library, problem, stream);
+}
+
+tilecast_status tilecast_get_workspace_bytes(const tilecast_library* library, const tilecast_problem* problem,
+                                             size_t* bytes) {
+    return library == nullptr ? TILECAST_NULL_POINTER
+                              : library->backend->get_workspace_bytes(*library, problem, bytes);
+}
+
+tilecast_status tilecast_get_plan(const tilecast_library* library, const tilecast_problem* problem,
+                                  tilecast_plan* plan) {
+    return library == nullptr ? TILECAST_NULL_POINTER : library->backend->get_plan(*library, problem, plan);
+}
+
+size_t tilecast_instance_count(const tilecast_library* library) {
+    return library == nullptr ? 0 : library->backend->instance_count(*library);
+}
+
+tilecast_status tilecast_get_instance(const tilecast_library* library, size_t index,
+                                      tilecast_instance* instance) {
+    return library == nullptr ? TILECAST_NULL_POINTER
+                              : library->backend->get_instance(*library, index, instance);
+}
+
+const char* tilecast_backend(const tilecast_library* library) {
+    return library == nullptr ? "" : library->backend->name;
+}
+
+const char* tilecast_last_message(const tilecast_library* library) {
+    return library == nullptr ? "library is NULL" : library->backend->last_message();
+}
+
+const char* tilecast_status_name(tilecast_status status) {
+    switch (status) {
+        TILECAST_STATUS_NAME(TILECAST_SUCCESS);
+        TILECAST_STATUS_NAME(TILECAST_NULL_POINTER);
+        TILECAST_STATUS_NAME(TILECAST_BAD_STRUCT_SIZE);
+        TILECAST_STATUS_NAME(TILECAST_BAD_SIZE);
+        TILECAST_STATUS_NAME(TILECAST_BAD_STRIDE);
+        TILECAST_STATUS_NAME(TILECAST_BAD_ENUM);
+        TILECAST_STATUS_NAME(TILECAST_BAD_ALIGNMENT);
+        TILECAST_STATUS_NAME(TILECAST_OVERLAP);
+        TILECAST_STATUS_NAME(TILECAST_SHORT_WORKSPACE);
+        TILECAST_STATUS_NAME(TILECAST_UNKNOWN_INSTANCE);
+        TILECAST_STATUS_NAME(TILECAST_UNSUPPORTED_PROBLEM);
+        TILECAST_STATUS_NAME(TILECAST_UNSUPPORTED_DEVICE);
+        TILECAST_STATUS_NAME(TILECAST_RUNTIME_ERROR);
+    }
+    return "an unknown tilecast_status";
+}

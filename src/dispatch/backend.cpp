@@ -1,0 +1,94 @@
+// The C API's functions, as one back end implements them.
+#include "dispatch/message.hpp"
+#include "dispatch/rows.hpp"
+#include "dispatch/run.hpp"
+#include "dispatch/select.hpp"
+#include "dispatch/sized_struct.hpp"
+
+// clang-format off
+namespace tilecast::hip_backend { constexpr char backend_name[] = "hip"; }
+namespace tilecast::cuda_backend { constexpr char backend_name[] = "cuda"; }
+namespace tilecast::emulator_backend { constexpr char backend_name[] = "emulator"; }
+// clang-format on
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+bool is_empty(const Problem& problem) { return problem.c.rows == 0 || problem.c.columns == 0; }
+
+tilecast_status gemm(const tilecast_library& library, const tilecast_problem* given, void* stream) {
+    Problem problem;
+    TILECAST_TRY(read_problem(given, problem));
+    if (is_empty(problem)) return TILECAST_SUCCESS;
+    TILECAST_TRY(check_memory(problem));
+    Plan plan;
+    TILECAST_TRY(select_plan(library, problem, plan));
+    return run_plan(plan, problem, stream);
+}
+
+tilecast_status get_workspace_bytes(const tilecast_library& library, const tilecast_problem* given,
+                                    size_t* bytes) {
+    if (bytes == nullptr) return fail(TILECAST_NULL_POINTER, "bytes is NULL");
+    Problem problem;
+    TILECAST_TRY(read_problem(given, problem));
+    problem.workspace_bytes = SIZE_MAX;
+    Plan plan{};
+    if (!is_empty(problem)) TILECAST_TRY(select_plan(library, problem, plan));
+    *bytes = plan.workspace_bytes;
+    return TILECAST_SUCCESS;
+}
+
+tilecast_status get_plan(const tilecast_library& library, const tilecast_problem* given,
+                         tilecast_plan* theirs) {
+    Problem problem;
+    TILECAST_TRY(read_problem(given, problem));
+    tilecast_plan ours{0, nullptr, 1, TILECAST_SCHEDULE_GRID, 0};
+    if (!is_empty(problem)) {
+        Plan plan;
+        TILECAST_TRY(select_plan(library, problem, plan));
+        ours.instance = plan.instance->name;
+        ours.split_k = plan.split_k();
+        ours.schedule = plan.persistent ? TILECAST_SCHEDULE_PERSISTENT : TILECAST_SCHEDULE_GRID;
+        ours.workspace_bytes = plan.workspace_bytes;
+    }
+    return write_struct("plan", ours, theirs);
+}
+
+size_t instance_count(const tilecast_library& library) {
+    size_t count = 0;
+    for (const TargetRow& target : targets_of(library)) count += target.instance_count;
+    return count;
+}
+
+tilecast_status get_instance(const tilecast_library& library, size_t index, tilecast_instance* theirs) {
+    size_t rest = index;
+    for (const TargetRow& target : targets_of(library)) {
+        if (rest >= instances_of(target).size()) {
+            rest -= target.instance_count;
+            continue;
+        }
+        const InstanceRow& row = target.instances[rest];
+        const tilecast_instance ours{.struct_size = 0,
+                                     .name = row.name,
+                                     .target = target.name,
+                                     .layout = row.layout,
+                                     .pipeline = row.pipeline,
+                                     .a_dtype = row.a_dtype,
+                                     .b_dtype = row.b_dtype,
+                                     .c_dtype = row.c_dtype,
+                                     .block_tile = {row.block_tile.m, row.block_tile.n, row.block_tile.k},
+                                     .warps = {row.warps.m, row.warps.n, row.warps.k},
+                                     .warp_tile = {row.warp_tile.m, row.warp_tile.n, row.warp_tile.k},
+                                     .fallback = row.loads == Loads::elements ? 1 : 0};
+        return write_struct("instance", ours, theirs);
+    }
+    return fail(TILECAST_BAD_SIZE, "index is %zu, and library %s has %zu instances", index, library.name,
+                instance_count(library));
+}
+
+}  // namespace
+
+constinit const Backend backend{backend_name,   gemm,         get_workspace_bytes, get_plan,
+                                instance_count, get_instance, last_message};
+
+}  // namespace tilecast::TILECAST_BACKEND

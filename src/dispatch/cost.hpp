@@ -1,0 +1,10 @@
+// The cost model, which ranks plans without running them.
+#pragma once
+
+#include "dispatch/plan.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+
+double estimate_microseconds(const Request& request, const Device& device, const Plan& plan);
+
+}  // namespace tilecast::TILECAST_BACKEND

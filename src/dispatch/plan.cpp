@@ -1,0 +1,112 @@
+#include "dispatch/plan.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+
+#include "dispatch/dtype.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+/// The height of a band of tiles at which the clusters that run together cover a square of C, which is the
+/// shape that needs the fewest bytes of A and B. Bands are evened out, so that the last is no sliver.
+int choose_band(int tiles_m, int tile_rows, int tile_columns, int running) {
+    const double ideal = std::sqrt(static_cast<double>(running) * tile_columns / tile_rows);
+    const int bands = std::max(1, static_cast<int>(std::lround(tiles_m / std::max(1.0, ideal))));
+    return ceil_div(tiles_m, bands);
+}
+
+/// Whether the instance's loads reach all of a tile of an operand with these `rows`.
+bool within_reach(const InstanceRow& instance, int64_t rows, int64_t row_bytes, int64_t stride) {
+    // Vector loads add 32-bit offsets to the address of the tile's first row. The copy engine reaches further
+    // than a Request records.
+    constexpr int64_t vector_reach = int64_t{1} << 31;
+    return instance.loads == Loads::tma ? stride < UINT32_MAX
+                                        : (rows - 1) * stride + row_bytes < vector_reach;
+}
+
+/// Decides whether an operand is repacked, and makes room for it. Returns false if that would not help.
+bool place_operand(const InstanceRow& instance, const Operand& operand, int rows, int tile_rows, int k,
+                   int dtype, WorkspaceLayout& layout, bool& repacks) {
+    repacks = false;
+    if (instance.loads == Loads::elements || k == 0) return true;
+    const int element_bytes = find_dtype(dtype)->bytes;
+    const auto reaches = [&](int64_t stride) {
+        return within_reach(instance, std::min(rows, tile_rows), int64_t{k} * element_bytes, stride);
+    };
+    repacks = operand.access != Access::aligned || !reaches(operand.row_stride);
+    return !repacks || reaches(layout.add_packed(rows, k, element_bytes).row_stride);
+}
+
+}  // namespace
+
+int blocks_per_unit(const Device& device, const InstanceRow& instance) {
+    // The table does not know a kernel's registers. Its sums and as many again are a fair guess, and a grid
+    // that is larger than what fits only queues.
+    constexpr int register_file_bytes = 256 << 10, other_registers = 64;
+    const int sums = instance.block_tile.m * instance.block_tile.n;
+    const int register_bytes = 4 * (2 * sums + other_registers * instance.threads);
+    return std::max(
+        1, std::min(device.unit_shared_bytes / instance.shared_bytes, register_file_bytes / register_bytes));
+}
+
+bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int pieces) {
+    if (pieces == 1) return true;
+    const Shape tile = instance.block_tile;
+    const int blocks = instance.cluster.m * instance.cluster.n * pieces;
+    const int ring_bytes =
+        instance.stages * tile.k *
+        (tile.m * find_dtype(instance.a_dtype)->bytes + tile.n * find_dtype(instance.b_dtype)->bytes);
+    return instance.loads == Loads::tma && blocks <= max_cluster_blocks && device.clusters[blocks] > 0 &&
+           tile.m * tile.n * static_cast<int>(sizeof(float)) <= ring_bytes;
+}
+
+int k_steps(const Request& request, const InstanceRow& instance) {
+    return std::max(1, ceil_div(request.k, instance.block_tile.k));
+}
+
+bool make_plan(const Request& request, const Device& device, const TargetRow& target,
+               const InstanceRow& instance, Split split, Plan& plan) {
+    const int tile_rows = instance.block_tile.m * instance.cluster.m,
+              tile_columns = instance.block_tile.n * instance.cluster.n;
+    const int steps = k_steps(request, instance), pieces = split.in_cluster * split.parts;
+    plan = {.target = &target,
+            .instance = &instance,
+            .tiling = {.tiles_m = ceil_div(request.m, tile_rows),
+                       .tiles_n = ceil_div(request.n, tile_columns),
+                       .band = 0,
+                       .piece_steps = steps / pieces,
+                       .longer_pieces = steps % pieces,
+                       .parts = split.parts,
+                       .cluster_split = split.in_cluster,
+                       .clusters = 0},
+            // Only the copy engine's pipeline overlaps one tile with the next, and so gains by persisting.
+            .persistent = request.schedule == TILECAST_SCHEDULE_AUTO
+                              ? instance.loads == Loads::tma && split.in_cluster == 1
+                              : request.schedule == TILECAST_SCHEDULE_PERSISTENT,
+            .repacks_a = false,
+            .repacks_b = false,
+            .workspace_bytes = 0};
+    if (static_cast<double>(plan.tiling.tiles_m) * plan.tiling.tiles_n * split.parts * plan.cluster_blocks() >
+        INT_MAX)
+        return false;
+
+    const int running = device.clusters[plan.cluster_blocks()] * blocks_per_unit(device, instance);
+    plan.tiling.band = choose_band(plan.tiling.tiles_m, tile_rows, tile_columns, running / split.parts);
+    plan.tiling.clusters =
+        static_cast<int>(plan.persistent ? std::min<int64_t>(plan.works(), running) : plan.works());
+
+    WorkspaceLayout layout(nullptr);
+    if (!place_operand(instance, request.a, request.m, instance.block_tile.m, request.k, request.a_dtype,
+                       layout, plan.repacks_a) ||
+        !place_operand(instance, request.b, request.n, instance.block_tile.n, request.k, request.b_dtype,
+                       layout, plan.repacks_b)) {
+        return false;
+    }
+    if (split.parts > 1) layout.add_partials(split.parts, request.m, request.n);
+    plan.workspace_bytes = layout.bytes();
+    return true;
+}
+
+}  // namespace tilecast::TILECAST_BACKEND

@@ -1,0 +1,111 @@
+// One way to run a problem.
+#pragma once
+
+#include <tilecast/core/arguments.hpp>
+#include <tilecast/table.hpp>
+
+#include "dispatch/gpu.hpp"
+#include "dispatch/problem.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+
+/// What an operand's place in memory allows.
+enum class Access : int {
+    aligned,     ///< the fast instances read it as it is
+    unaligned,   ///< they read it once it is repacked
+    transposed,  ///< K is not contiguous
+};
+
+struct Operand {
+    Access access;
+    uint32_t row_stride;  ///< in bytes, if aligned; it stops at the largest value
+
+    bool operator==(const Operand&) const = default;
+};
+
+/// All that the choice of a plan depends on. Equal requests get equal plans, and so equal bits.
+struct Request {
+    const tilecast_library* library;
+    const InstanceRow* instance;  ///< the one demanded, if any
+    uint64_t workspace_bytes;
+    int device;
+    int m, n, k;
+    int a_dtype, b_dtype, c_dtype;
+    Operand a, b;
+    int aligned_c;
+    int split_k;
+    int schedule;
+
+    bool operator==(const Request&) const = default;
+};
+
+struct Plan {
+    const TargetRow* target;
+    const InstanceRow* instance;
+    Tiling tiling;
+    bool persistent;
+    bool repacks_a, repacks_b;
+    uint64_t workspace_bytes;
+
+    int split_k() const { return tiling.parts * tiling.cluster_split; }
+    int cluster_blocks() const { return instance->cluster.m * instance->cluster.n * tiling.cluster_split; }
+    int64_t works() const { return int64_t{tiling.tiles_m} * tiling.tiles_n * tiling.parts; }
+};
+
+/// The matrices that a plan keeps in the workspace, one after another.
+class WorkspaceLayout {
+public:
+    /// A cache line, for rows too: a tile's rows then straddle none.
+    static constexpr int64_t alignment = 128;
+
+    explicit WorkspaceLayout(char* workspace)
+        : start_(round_up<uintptr_t>(reinterpret_cast<uintptr_t>(workspace), alignment)) {}
+
+    Matrix add_packed(int rows, int columns, int element_bytes) {
+        const int64_t stride = round_up(int64_t{columns} * element_bytes, alignment);
+        return {take(rows, stride), stride, element_bytes, rows, columns, element_bytes};
+    }
+
+    Partials add_partials(int parts, int rows, int columns) {
+        const int stride = round_up(columns, store_columns);
+        return {reinterpret_cast<float*>(take(int64_t{parts} * rows, stride * int64_t{sizeof(float)})), parts,
+                rows, stride};
+    }
+
+    /// Enough for a workspace at any address.
+    uint64_t bytes() const { return used_ == 0 ? 0 : used_ + alignment; }
+
+private:
+    char* take(int64_t lines, int64_t line_bytes) {
+        constexpr uint64_t beyond_any_memory = uint64_t{1} << 60;
+        const uintptr_t address = start_ + used_;
+        uint64_t bytes = 0;
+        used_ += __builtin_mul_overflow(lines, line_bytes, &bytes) ? beyond_any_memory
+                                                                   : smaller(bytes, beyond_any_memory);
+        return reinterpret_cast<char*>(
+            address);  // NOLINT(performance-no-int-to-ptr): NULL while only measuring
+    }
+
+    uintptr_t start_;
+    uint64_t used_ = 0;
+};
+
+/// How a plan divides K.
+struct Split {
+    int in_cluster, parts;
+};
+
+/// How many of the instance's blocks fit one compute unit.
+int blocks_per_unit(const Device& device, const InstanceRow& instance);
+
+/// Whether the instance can add `pieces` pieces of K within a cluster.
+bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int pieces);
+
+int k_steps(const Request& request, const InstanceRow& instance);
+
+/// Fills in the tiling, the grid and the workspace. Returns false if the problem is too large for the
+/// instance.
+bool make_plan(const Request& request, const Device& device, const TargetRow& target,
+               const InstanceRow& instance, Split split, Plan& plan);
+
+}  // namespace tilecast::TILECAST_BACKEND

@@ -1,0 +1,58 @@
+#include "dispatch/run.hpp"
+
+#include "dispatch/message.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+/// Points `operand` at an aligned copy of itself in the workspace.
+tilecast_status repack(const TargetRow& target, Matrix& operand, WorkspaceLayout& layout, void* stream) {
+    const RepackArguments arguments{operand,
+                                    layout.add_packed(operand.rows, operand.columns, operand.element_bytes)};
+    operand = arguments.packed;
+    const int64_t vectors = operand.rows * operand.row_stride / vector_bytes;
+    const auto blocks =
+        ceil_div(vectors, int64_t{RepackArguments::threads} * RepackArguments::vectors_per_thread);
+    return gpu::launch({target, target.repack, blocks, RepackArguments::threads, 0, 1, &arguments}, stream);
+}
+
+tilecast_status reduce(const TargetRow& target, const Partials& partials, const Problem& problem,
+                       void* stream) {
+    // Teams grow until each thread loads its parts at once, or there are threads enough for any GPU.
+    constexpr int largest_team = 32, enough_threads = 1 << 16;
+    const int64_t runs = int64_t{partials.rows} * partials.stride / store_columns;
+    int team = 1;
+    while (team * ReduceArguments::parts_in_flight < partials.parts && team < largest_team &&
+           runs * team < enough_threads)
+        team *= 2;
+
+    const ReduceArguments arguments{partials, problem.c, problem.c_dtype == TILECAST_BF16, team};
+    const auto blocks = ceil_div<int64_t>(runs * team, ReduceArguments::threads);
+    return gpu::launch({target, target.reduce, blocks, ReduceArguments::threads,
+                        ReduceArguments::shared_bytes, 1, &arguments},
+                       stream);
+}
+
+}  // namespace
+
+tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream) {
+    const TargetRow& target = *plan.target;
+    const InstanceRow& instance = *plan.instance;
+    WorkspaceLayout layout(problem.workspace);
+    if (problem.a.columns == 0)
+        return reduce(target, layout.add_partials(0, problem.c.rows, problem.c.columns), problem, stream);
+
+    GemmArguments arguments{problem.a, problem.b, problem.c, {}, plan.tiling};
+    if (plan.repacks_a) TILECAST_TRY(repack(target, arguments.a, layout, stream));
+    if (plan.repacks_b) TILECAST_TRY(repack(target, arguments.b, layout, stream));
+    if (plan.tiling.parts > 1)
+        arguments.partials = layout.add_partials(plan.tiling.parts, problem.c.rows, problem.c.columns);
+
+    const int64_t blocks = int64_t{plan.tiling.clusters} * plan.cluster_blocks();
+    TILECAST_TRY(gpu::launch_gemm({target, instance.kernel, blocks, instance.threads, instance.shared_bytes,
+                                   plan.cluster_blocks(), &arguments},
+                                  instance, stream));
+    return plan.tiling.parts > 1 ? reduce(target, arguments.partials, problem, stream) : TILECAST_SUCCESS;
+}
+
+}  // namespace tilecast::TILECAST_BACKEND

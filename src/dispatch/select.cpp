@@ -1,0 +1,182 @@
+#include "dispatch/select.hpp"
+
+#include <algorithm>
+#include <cinttypes>
+#include <limits>
+
+#include "dispatch/cache.hpp"
+#include "dispatch/cost.hpp"
+#include "dispatch/dtype.hpp"
+#include "dispatch/message.hpp"
+#include "dispatch/request.hpp"
+#include "dispatch/rows.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+/// Why an instance cannot serve a request, in the order of the checks. Where none can, the refusal is that
+/// of the instance that came closest.
+enum class Obstacle { device, dtype, shared_memory, layout, size, workspace };
+
+class Search {
+public:
+    Search(const Request& request, const Device& device) : request_(request), device_(device) {}
+
+    /// An unnamed request goes to the target that suits the device best, of those that have its data types.
+    tilecast_status run(Plan& plan) {
+        int best_affinity = 0;
+        for (const TargetRow& target : targets_of(*request_.library)) {
+            const int affinity = gpu::affinity(device_, *request_.library, target);
+            if (affinity <= best_affinity) continue;
+            Best best;
+            for (const InstanceRow& instance : instances_of(target)) {
+                if (request_.instance == nullptr || request_.instance == &instance)
+                    consider(target, instance, best);
+            }
+            if (best.plan.instance == nullptr) continue;
+            plan = best.plan;
+            best_affinity = affinity;
+        }
+        return best_affinity > 0 ? TILECAST_SUCCESS : refuse();
+    }
+
+private:
+    struct Best {
+        Plan plan{};
+        double microseconds = std::numeric_limits<double>::infinity();
+    };
+
+    void meet(Obstacle obstacle) { closest_ = std::max(closest_, obstacle); }
+
+    void consider(const TargetRow& target, const InstanceRow& instance, Best& best) {
+        if (instance.a_dtype != request_.a_dtype || instance.b_dtype != request_.b_dtype ||
+            instance.c_dtype != request_.c_dtype) {
+            return meet(Obstacle::dtype);
+        }
+        if (instance.shared_bytes > device_.block_shared_bytes ||
+            device_.clusters[instance.cluster.m * instance.cluster.n] == 0) {
+            return meet(Obstacle::shared_memory);
+        }
+        if (instance.loads != Loads::elements && request_.k > 0 &&
+            (request_.a.access == Access::transposed || request_.b.access == Access::transposed)) {
+            return meet(Obstacle::layout);
+        }
+
+        // A block that adds pieces within its cluster can do no further tile.
+        const int most_in_cluster =
+            request_.schedule == TILECAST_SCHEDULE_PERSISTENT ? 1 : max_cluster_blocks;
+        const int steps = k_steps(request_, instance), demanded = std::min(request_.split_k, steps);
+        for (int in_cluster = 1; in_cluster <= std::min(most_in_cluster, steps); ++in_cluster) {
+            if (!can_split_in_cluster(device_, instance, in_cluster)) continue;
+            if (demanded > 0) {
+                if (demanded % in_cluster == 0)
+                    weigh(target, instance, {in_cluster, demanded / in_cluster}, best);
+                continue;
+            }
+            const int64_t filling = weigh(target, instance, {in_cluster, 1}, best);
+            const int parts = static_cast<int>(std::min<int64_t>(filling, steps / in_cluster));
+            if (parts > 1) weigh(target, instance, {in_cluster, parts}, best);
+        }
+    }
+
+    /// Returns how many times over the plan fits the device.
+    int64_t weigh(const TargetRow& target, const InstanceRow& instance, Split split, Best& best) {
+        Plan plan;
+        if (!make_plan(request_, device_, target, instance, split, plan)) {
+            meet(Obstacle::size);
+            return 0;
+        }
+        if (plan.workspace_bytes > request_.workspace_bytes) {
+            meet(Obstacle::workspace);
+            least_workspace_ = std::min(least_workspace_, plan.workspace_bytes);
+            return 0;
+        }
+        const double microseconds = estimate_microseconds(request_, device_, plan);
+        if (microseconds < best.microseconds) best = {plan, microseconds};
+        return device_.clusters[plan.cluster_blocks()] / plan.works();
+    }
+
+    tilecast_status refuse() const {
+        const bool named = request_.instance != nullptr;
+        const char* const kind = named ? "instance" : "library";
+        const char* const name = named ? request_.instance->name : request_.library->name;
+        switch (closest_) {
+            case Obstacle::device:
+                fail(TILECAST_UNSUPPORTED_DEVICE,
+                     "%s %s does not run on this GPU, a %s; the library was built for", kind, name,
+                     device_.architecture);
+                for (const TargetRow& target : targets_of(*request_.library))
+                    add_to_message(" %s", target.name);
+                return TILECAST_UNSUPPORTED_DEVICE;
+            case Obstacle::dtype:
+                return refuse_dtypes(kind, name);
+            case Obstacle::shared_memory:
+                return fail(TILECAST_UNSUPPORTED_DEVICE,
+                            "%s %s needs a larger cluster or more shared memory than this %s has (%d bytes)",
+                            kind, name, device_.architecture, device_.block_shared_bytes);
+            case Obstacle::layout:
+                return fail(TILECAST_UNSUPPORTED_PROBLEM,
+                            "%s %s needs K contiguous in A and B (layout rcr); the fallback takes any layout",
+                            kind, name);
+            case Obstacle::size:
+                return fail(TILECAST_UNSUPPORTED_PROBLEM, "%dx%dx%d is too large for %s %s", request_.m,
+                            request_.n, request_.k, kind, name);
+            case Obstacle::workspace:
+                break;
+        }
+        return fail(TILECAST_SHORT_WORKSPACE,
+                    "%s %s needs %" PRIu64 " bytes of workspace to %s, and workspace_bytes is %" PRIu64, kind,
+                    name, least_workspace_,
+                    request_.split_k > 1 ? "run with this split_k"
+                                         : "repack an operand whose rows are not 16-byte aligned",
+                    request_.workspace_bytes);
+    }
+
+    tilecast_status refuse_dtypes(const char* kind, const char* name) const {
+        const char* const a = find_dtype(request_.a_dtype)->name;
+        const char* const b = find_dtype(request_.b_dtype)->name;
+        const char* const c = find_dtype(request_.c_dtype)->name;
+        fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s does not multiply %s by %s into %s", kind, name, a, b, c);
+        if (request_.instance == nullptr && request_.a_dtype == request_.b_dtype) {
+            add_to_message(
+                "; this config entry would: {dtype: {a: %s, b: %s, c: %s}, block_tile: 128x128x64}", a, b, c);
+        }
+        return TILECAST_UNSUPPORTED_PROBLEM;
+    }
+
+    const Request& request_;
+    const Device& device_;
+    Obstacle closest_ = Obstacle::device;
+    uint64_t least_workspace_ = UINT64_MAX;
+};
+
+struct DeviceKey {
+    const tilecast_library* library;
+    int ordinal;
+
+    bool operator==(const DeviceKey&) const = default;
+};
+
+constinit Cache<DeviceKey, Device, 64> devices;
+constinit Cache<Request, Plan, 2048> plans;
+
+}  // namespace
+
+tilecast_status select_plan(const tilecast_library& library, const Problem& problem, Plan& plan) {
+    Request request;
+    TILECAST_TRY(make_request(library, problem, request));
+    const size_t hash = hash_of(request);
+    if (plans.find(hash, request, plan)) return TILECAST_SUCCESS;
+
+    Device device{};
+    const DeviceKey key{&library, request.device};
+    if (!devices.find(request.device, key, device)) {
+        TILECAST_TRY(gpu::describe_device(library, request.device, device));
+        devices.keep(request.device, key, device);
+    }
+    TILECAST_TRY(Search(request, device).run(plan));
+    plans.keep(hash, request, plan);
+    return TILECAST_SUCCESS;
+}
+
+}  // namespace tilecast::TILECAST_BACKEND

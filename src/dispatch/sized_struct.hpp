@@ -1,0 +1,51 @@
+// Reading and writing the API's structs, whose callers may have been built with an older or a newer header.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include "dispatch/message.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+
+/// No version of any struct comes near this. A larger struct_size was left uninitialised.
+inline constexpr size_t largest_struct = 4096;
+
+template <class Struct>
+tilecast_status check_struct(const char* name, const Struct* theirs, size_t least) {
+    if (theirs == nullptr) return fail(TILECAST_NULL_POINTER, "%s is NULL", name);
+    if (theirs->struct_size < least || theirs->struct_size > largest_struct) {
+        return fail(TILECAST_BAD_STRUCT_SIZE, "%s->struct_size is %zu; set it to the struct's sizeof, %zu",
+                    name, theirs->struct_size, sizeof(Struct));
+    }
+    return TILECAST_SUCCESS;
+}
+
+/// Fields that the caller's version lacks read as zero. Fields that ours lacks must be zero.
+template <class Struct>
+tilecast_status read_struct(const char* name, const Struct* theirs, size_t least, Struct& ours) {
+    TILECAST_TRY(check_struct(name, theirs, least));
+    const auto* const bytes = reinterpret_cast<const char*>(theirs);
+    const size_t common = std::min(theirs->struct_size, sizeof(Struct));
+    if (std::any_of(bytes + common, bytes + theirs->struct_size, [](char byte) { return byte != 0; })) {
+        return fail(
+            TILECAST_BAD_STRUCT_SIZE,
+            "%s sets fields of a newer tilecast: its struct_size is %zu, and this library knows %zu bytes",
+            name, theirs->struct_size, sizeof(Struct));
+    }
+    ours = {};
+    std::memcpy(&ours, theirs, common);
+    return TILECAST_SUCCESS;
+}
+
+/// Writes the fields that the caller's version has, and zeroes those that ours lacks.
+template <class Struct>
+tilecast_status write_struct(const char* name, Struct ours, Struct* theirs) {
+    TILECAST_TRY(check_struct(name, theirs, sizeof(ours.struct_size) + sizeof(const char*)));
+    ours.struct_size = theirs->struct_size;
+    std::memset(theirs, 0, ours.struct_size);
+    std::memcpy(theirs, &ours, std::min(ours.struct_size, sizeof(Struct)));
+    return TILECAST_SUCCESS;
+}
+
+}  // namespace tilecast::TILECAST_BACKEND

@@ -1,0 +1,60 @@
+// dispatch/gpu.hpp on the HIP runtime, or on the emulator's stand-in for it.
+#include "dispatch/gpu.hpp"
+
+#include <hip/hip_runtime_api.h>
+
+#include <cinttypes>
+#include <cstring>
+
+#include "dispatch/message.hpp"
+
+namespace tilecast::TILECAST_BACKEND::gpu {
+namespace {
+
+tilecast_status check(const char* call, hipError_t error) {
+    if (error == hipSuccess) return TILECAST_SUCCESS;
+    return fail(TILECAST_RUNTIME_ERROR, "%s failed: %s", call, hipGetErrorString(error));
+}
+
+}  // namespace
+
+tilecast_status current_device(int& ordinal) { return check("hipGetDevice", hipGetDevice(&ordinal)); }
+
+tilecast_status describe_device(const tilecast_library& /*library*/, int ordinal, Device& device) {
+    hipDeviceProp_t properties{};
+    TILECAST_TRY(check("hipGetDeviceProperties", hipGetDeviceProperties(&properties, ordinal)));
+    // The name goes on with features, as in "gfx942:sramecc+:xnack-". Our code runs with any of them.
+    const size_t length = smaller(std::strcspn(properties.gcnArchName, ":"), sizeof(device.architecture) - 1);
+    std::memcpy(device.architecture, properties.gcnArchName, length);
+    device.architecture[length] = '\0';
+    device.units = properties.multiProcessorCount;
+    device.block_shared_bytes = static_cast<int>(properties.sharedMemPerBlock);
+    device.unit_shared_bytes = device.block_shared_bytes;
+    device.clusters[1] = device.units;
+    return TILECAST_SUCCESS;
+}
+
+int affinity(const Device& device, const tilecast_library& library, const TargetRow& target) {
+    // Unless it is told to be a particular GPU, the emulator runs any target, and prefers the first.
+    if (std::strcmp(device.architecture, "emulator") == 0) return &target == library.targets ? 2 : 1;
+    return std::strcmp(device.architecture, target.name) == 0 ? 1 : 0;
+}
+
+tilecast_status launch(const Launch& launch, void* stream) {
+    // A dispatch packet counts the grid's threads in 32 bits.
+    if (launch.blocks * launch.threads > UINT32_MAX) {
+        return fail(TILECAST_UNSUPPORTED_PROBLEM,
+                    "the problem needs %" PRId64 " blocks, more than one launch takes", launch.blocks);
+    }
+    void* arguments[] = {const_cast<void*>(launch.arguments)};
+    // The kernels' shared memory is static, so the launch adds none.
+    return check("hipLaunchKernel",
+                 hipLaunchKernel(launch.kernel(), dim3(static_cast<uint32_t>(launch.blocks)),
+                                 dim3(launch.threads), arguments, 0, static_cast<hipStream_t>(stream)));
+}
+
+tilecast_status launch_gemm(const Launch& gemm, const InstanceRow& /*instance*/, void* stream) {
+    return launch(gemm, stream);
+}
+
+}  // namespace tilecast::TILECAST_BACKEND::gpu
