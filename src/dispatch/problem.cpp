@@ -2,6 +2,7 @@
 
 #include <cinttypes>
 #include <cstddef>
+#include <iterator>
 
 #include "dispatch/dtype.hpp"
 #include "dispatch/message.hpp"
