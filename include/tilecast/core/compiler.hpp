@@ -8,8 +8,8 @@
 #define TILECAST_NO_UNROLL _Pragma("unroll 1")
 #else
 // Always inlined on the CPU too: one library may hold the same function compiled for several targets.
-#define TILECAST_DEVICE [[gnu::always_inline]] inline
-#define TILECAST_HOST_DEVICE [[gnu::always_inline]] inline
+#define TILECAST_DEVICE __attribute__((always_inline)) inline
+#define TILECAST_HOST_DEVICE __attribute__((always_inline)) inline
 #define TILECAST_UNROLL
 #define TILECAST_NO_UNROLL
 #endif
