@@ -11,21 +11,6 @@ namespace {
 using support::check;
 using support::library;
 
-/// The instances that can take the problem on this device.
-std::vector<const char*> able_instances(Problem problem) {
-    std::vector<const char*> names;
-    for (const Instance& instance : support::instances()) {
-        problem.instance = instance.name;
-        size_t bytes = 0;
-        const Status status = library().get_workspace_bytes(problem, bytes);
-        if (status.code == TILECAST_UNSUPPORTED_PROBLEM || status.code == TILECAST_UNSUPPORTED_DEVICE)
-            continue;
-        check(status);
-        names.push_back(instance.name);
-    }
-    return names;
-}
-
 std::vector<Problem> requests(const Options& options, const support::Gemm& gemm) {
     Problem problem = gemm.problem();
     problem.schedule = options.schedule;
@@ -34,7 +19,11 @@ std::vector<Problem> requests(const Options& options, const support::Gemm& gemm)
 
     std::vector<const char*> names(options.instances.size());
     std::ranges::transform(options.instances, names.begin(), &std::string::c_str);
-    if (names.empty()) names = options.all ? able_instances(problem) : std::vector<const char*>{nullptr};
+    if (names.empty() && options.all) {
+        for (const Instance& instance : support::instances_for(problem)) names.push_back(instance.name);
+    } else if (names.empty()) {
+        names.push_back(nullptr);
+    }
     for (const char* name : names) {
         for (const int split_k : options.split_k) {
             problem.instance = name;
@@ -55,9 +44,7 @@ bool same(const Plan& left, const Plan& right) {
 size_t workspace_bytes(const Options& options, const support::Gemm& gemm) {
     size_t most = 0;
     for (const Problem& problem : requests(options, gemm)) {
-        size_t bytes = 0;
-        check(library().get_workspace_bytes(problem, bytes));
-        most = std::max(most, bytes);
+        most = std::max(most, support::workspace_bytes(problem));
     }
     return most;
 }
@@ -68,8 +55,7 @@ std::vector<Candidate> candidates(const Options& options, const support::Gemm& g
     for (Problem& problem : requests(options, gemm)) {
         problem.workspace = workspace.data();
         problem.workspace_bytes = workspace.size();
-        Plan plan;
-        check(library().get_plan(problem, plan));
+        const Plan plan = support::plan_of(problem);
         if (std::ranges::any_of(found, [&](const Candidate& other) { return same(other.plan, plan); }))
             continue;
         const auto launch = [problem, gemms = library(), stream = stream.get()](const Operands& operands) {

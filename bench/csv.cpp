@@ -24,8 +24,8 @@ std::string trimmed(std::string text) {
     return text;
 }
 
-/// Takes one field off `text`, up to its delimiter or line ending.
-std::string take_field(std::string_view& text, char delimiter) {
+/// Moves one field from `text`, up to its delimiter or line ending, into `record`.
+void take_field(std::string_view& text, char delimiter, Record& record) {
     while (consume(text, " ")) continue;
     std::string field;
     bool quoted = consume(text, "\"");
@@ -37,7 +37,8 @@ std::string take_field(std::string_view& text, char delimiter) {
             text.remove_prefix(1);
         }
     }
-    return trimmed(field);
+    record.fields.push_back(trimmed(field));
+    record.unclosed_quote = quoted;
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ std::vector<Record> parse_csv(std::string_view text, char delimiter) {
         Record record{line, {}};
         if (text.starts_with('#')) text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
         do {
-            record.fields.push_back(take_field(text, delimiter));
+            take_field(text, delimiter, record);
             line += static_cast<int>(std::ranges::count(record.fields.back(), '\n'));
         } while (consume(text, {&delimiter, 1}));
         consume(text, "\r");

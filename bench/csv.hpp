@@ -10,6 +10,7 @@ namespace tilecast::bench {
 struct Record {
     int line;
     std::vector<std::string> fields;  ///< unquoted, and without surrounding space
+    bool unclosed_quote = false;      ///< which took the rest of the text into the last field
 };
 
 /// Takes any line ending and a byte order mark. Leaves out empty records and those that start with `#`.

@@ -6,22 +6,12 @@
 #include "support/text.hpp"
 
 namespace tilecast::bench {
-namespace {
 
 using support::Gemm;
 
-/// Each copy starts as aligned as an allocation of its own would be.
-size_t pitch(const support::Layout& layout) {
-    constexpr size_t alignment = 256;
-    return (layout.bytes() + alignment - 1) / alignment * alignment;
-}
-
-}  // namespace
-
-// A cache does not evict in strict order of age, so twice its size has to pass through it.
 OperandPool::OperandPool(const support::Stream& stream, const std::vector<Gemm>& gemms)
     : stream_(&stream),
-      eviction_(2 * support::device().cache_bytes, "clearing the cache"),
+      eviction_(support::device().eviction_bytes, "clearing the cache"),
       a_(allocate(gemms, &Rings::a, "A")),
       b_(allocate(gemms, &Rings::b, "B")),
       c_(allocate(gemms, &Rings::c, "C")) {
@@ -39,9 +29,9 @@ int64_t OperandPool::sets_past_cache(const Gemm& gemm) const {
 
 OperandPool::Rings OperandPool::rings(const Gemm& gemm) const {
     const int64_t sets = std::min(sets_past_cache(gemm), max_launches);
-    return {{pitch(gemm.a), sets},
-            {pitch(gemm.b), sets},
-            {pitch(gemm.c), std::min(sets, copies_past_cache(gemm.c.bytes()))}};
+    return {{gemm.a.pitch(), sets},
+            {gemm.b.pitch(), sets},
+            {gemm.c.pitch(), std::min(sets, copies_past_cache(gemm.c.bytes()))}};
 }
 
 support::DeviceBuffer OperandPool::allocate(const std::vector<Gemm>& gemms, Ring Rings::* operand,

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "support/gpu.hpp"
+#include "support/library.hpp"
 
 namespace tilecast::bench {
 namespace {
@@ -77,6 +78,10 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         throw std::invalid_argument("--instance: a list needs --all");
     if (!options.all && options.split_k.size() > 1)
         throw std::invalid_argument("--split-k: a list needs --all");
+    for (const std::string& name : options.instances) {
+        if (!support::find_instance(name))
+            throw std::invalid_argument("--instance " + name + ": the library has no such instance");
+    }
     options.schedule = schedules.at(schedule);
     if (shapes->count() > 0) options.shapes = read_shapes(file);
     keep_groups(options.shapes, groups);

@@ -19,6 +19,8 @@ std::optional<double> ratio(std::optional<double> peer_us, double us) {
 
 double tflops(const Shape& shape, double us) { return shape.size.flops() / us * 1e-6; }
 
+std::string rate(std::optional<double> tflops) { return fixed(tflops, tflops < 1.0 ? 4 : 1); }
+
 std::optional<double> geometric_mean(const std::vector<double>& values) {
     if (values.empty()) return std::nullopt;
     double logarithms = 0;
@@ -49,7 +51,7 @@ void Report::print_heading(const Peer* peer) const {
 void Report::add(const Shape& shape, const Measurement& measurement) {
     for (const Result& result : measurement.results) {
         std::cout << left(shape.group, 8) << left(shape.size.text(), 17) << right(fixed(result.us, 2), 9)
-                  << right(fixed(tflops(shape, result.us), 1), 7) << right(fixed(measurement.peer_us, 2), 8)
+                  << right(rate(tflops(shape, result.us)), 7) << right(fixed(measurement.peer_us, 2), 8)
                   << right(fixed(measurement.peer_best_us, 2), 8)
                   << right(fixed(ratio(measurement.peer_us, result.us), 3), 6)
                   << right(scientific(result.error), 9) << right(concat(result.split_k), 5) << result.instance
@@ -92,7 +94,7 @@ void Report::print_summary() const {
               << right("best/ours", 9) << (options_->all ? "fastest/chosen\n" : "\n");
     for (const Group& group : groups_) {
         std::cout << left(group.name, 8) << right(concat(group.tflops.size()), 6)
-                  << right(fixed(geometric_mean(group.tflops), 1), 7)
+                  << right(rate(geometric_mean(group.tflops)), 7)
                   << right(fixed(geometric_mean(group.ratios), 3), 9)
                   << right(fixed(geometric_mean(group.best_ratios), 3), 9)
                   << (options_->all ? right(fixed(geometric_mean(group.fastest_over_chosen), 3), 14) : "")

@@ -67,6 +67,7 @@ void review_header(const Record& header, const std::string& path) {
 
 Shape read_row(const Record& header, const Record& row, const std::string& path) {
     const std::string place = concat(path, ":", row.line);
+    if (row.unclosed_quote) throw std::invalid_argument(concat(place, ": a quote is never closed"));
     for (size_t i = header.fields.size(); i < row.fields.size(); ++i) {
         if (!row.fields[i].empty()) {
             throw std::invalid_argument(concat(place, ": the row has ", row.fields.size(),

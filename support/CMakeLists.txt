@@ -16,3 +16,7 @@ target_compile_features(tilecast_support PUBLIC cxx_std_20)
 target_include_directories(tilecast_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
 target_link_libraries(tilecast_support PUBLIC tilecast_gemm tilecast_gpu_runtime Threads::Threads)
 tilecast_target_device_sources(tilecast_support kernels.cpp)
+
+if(TILECAST_BUILD_TESTS)
+  add_subdirectory(testing)
+endif()

@@ -58,15 +58,13 @@ Handle allocate(size_t bytes, const std::string& what) {
     return own<GPU(Free)>(memory);
 }
 
-size_t last_cache_bytes([[maybe_unused]] const DeviceProperties& properties) {
-#if defined(TILECAST_SUPPORT_EMULATOR)
-    return 0;
-#elif defined(TILECAST_SUPPORT_CUDA)
-    return properties.l2CacheSize;
-#else
+size_t last_cache_bytes(const DeviceProperties& properties) {
+#ifdef TILECAST_SUPPORT_HIP
     // HIP does not report the Infinity Cache behind L2, so assume the largest: the MI300's.
     constexpr size_t infinity_cache_bytes = size_t{256} << 20;
     return std::max<size_t>(properties.l2CacheSize, infinity_cache_bytes);
+#else
+    return properties.l2CacheSize;
 #endif
 }
 
@@ -77,8 +75,8 @@ Device device() {
     DeviceProperties properties{};
     check(GPU(GetDevice)(&index), "use the GPU");
     check(GPU(GetDeviceProperties)(&properties, index), "query the GPU");
-    return {properties.name, properties.multiProcessorCount, last_cache_bytes(properties),
-            properties.totalGlobalMem};
+    // A cache does not evict in strict order of age, so it takes more than its size.
+    return {properties.name, properties.multiProcessorCount, 2 * last_cache_bytes(properties)};
 }
 
 std::string describe_device() {

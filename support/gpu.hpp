@@ -19,8 +19,7 @@ inline constexpr bool emulated = false;
 struct Device {
     std::string name;
     int compute_units;
-    size_t cache_bytes;  ///< of the last cache before memory
-    size_t memory_bytes;
+    size_t eviction_bytes;  ///< how much traffic pushes everything else out of the caches
 };
 
 /// The current device.

@@ -10,6 +10,7 @@ std::vector<double> host_reference(const HostMatrix& a, const HostMatrix& b) {
     const int64_t m = a.layout().rows;
     const int64_t n = b.layout().columns;
     const int64_t k = a.layout().columns;
+    if (m == 0 || n == 0) return {};
 
     std::vector<double> wide_b(k * n);
     parallel_for(k, n, [&](int64_t depth) {

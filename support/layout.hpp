@@ -15,6 +15,8 @@ namespace tilecast::support {
 /// The largest M, N or K that the API takes.
 inline constexpr int64_t max_size = (int64_t{1} << 31) - (1 << 16);
 
+inline constexpr size_t allocation_alignment = 256;
+
 /// A matrix is a series of lines: its rows if it is row-major, else its columns.
 struct Layout {
     DataType type;
@@ -33,6 +35,10 @@ struct Layout {
     size_t bytes() const;
     /// The same, for any size at all.
     double approximate_bytes() const;
+    /// From one copy to the next, so that each is as aligned as an allocation of its own.
+    size_t pitch() const {
+        return (bytes() + allocation_alignment - 1) / allocation_alignment * allocation_alignment;
+    }
 
     /// The same memory, read as the transpose.
     Layout transposed() const { return {type, columns, rows, !row_major, stride}; }

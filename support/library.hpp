@@ -3,6 +3,7 @@
 
 #include <tilecast/tilecast.hpp>
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -18,7 +19,21 @@ void check(Status status);
 /// The whole dispatch table, for every target built.
 std::vector<Instance> instances();
 
+/// The rows that the current device runs and that take `problem`, given enough workspace.
+std::vector<Instance> instances_for(Problem problem);
+
+/// The workspace size at which `problem` runs fastest.
+size_t workspace_bytes(const Problem& problem);
+
+/// Nothing if the table has no such row.
+std::optional<Instance> find_instance(std::string_view name);
+
+Plan plan_of(const Problem& problem);
+
 const Precision& precision_of(const Instance& instance);
+
+/// Those that the table has a row for.
+std::vector<const Precision*> built_precisions();
 
 /// The precision of that name. Throws, naming `flag` and the alternatives, if the library has no kernel for
 /// it.

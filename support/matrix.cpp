@@ -17,6 +17,7 @@ void HostMatrix::fill(const std::function<double(int64_t)>& value) {
 }
 
 double HostMatrix::largest_magnitude() const {
+    if (bytes_.empty()) return 0;
     double largest = 0;
     for (int64_t line = 0; line < layout_.lines(); ++line) {
         for (int64_t i = 0; i < layout_.line_length(); ++i) {

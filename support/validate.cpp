@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace tilecast::support {
@@ -40,22 +42,30 @@ double relative_error_bound(const Gemm& gemm) {
 
 Verdict validate(const HostMatrix& c, const std::vector<double>& reference, Tolerance tolerance) {
     const Layout& layout = c.layout();
+    const auto expected = [&](int64_t row, int64_t column) {
+        return reference[row * layout.columns + column];
+    };
+    const auto wrong = [&](int64_t row, int64_t column) {
+        return !acceptable(c.get(row, column), expected(row, column), layout.type.format, tolerance);
+    };
+    std::vector<int64_t> wrong_in_row(reference.empty() ? 0 : layout.rows);
+    parallel_for(std::ssize(wrong_in_row), layout.columns, [&](int64_t row) {
+        int64_t count = 0;
+        for (int64_t column = 0; column < layout.columns; ++column) count += wrong(row, column) ? 1 : 0;
+        wrong_in_row[row] = count;
+    });
+
     Verdict verdict;
-    std::string first;
-    for (int64_t row = 0; row < layout.rows; ++row) {
-        for (int64_t column = 0; column < layout.columns; ++column) {
-            const double value = c.get(row, column);
-            const double expected = reference[row * layout.columns + column];
-            if (acceptable(value, expected, layout.type.format, tolerance)) continue;
-            if (verdict.wrong_elements++ == 0) {
-                first = concat(std::setprecision(9), "C[", row, ",", column, "] is ", value,
-                               " where the reference has ", expected);
-            }
-        }
-    }
+    verdict.wrong_elements = std::reduce(wrong_in_row.begin(), wrong_in_row.end());
     if (verdict.wrong_elements > 0) {
-        verdict.message = concat(verdict.wrong_elements, " of ", reference.size(),
-                                 " elements are wrong; the first: ", first);
+        int64_t row = 0;
+        int64_t column = 0;
+        while (wrong_in_row[row] == 0) ++row;
+        while (!wrong(row, column)) ++column;
+        verdict.message =
+            concat(verdict.wrong_elements, " of ", reference.size(), " elements are wrong; the first, C[",
+                   row, ",", column, "], is ", std::setprecision(9), c.get(row, column),
+                   " where the reference has ", expected(row, column));
     } else if (!c.padding_is_poison()) {
         verdict.message = "the padding between C's lines was overwritten";
     }

@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+
+add_library(tilecast_test_support STATIC guarded.cpp main.cpp trial.cpp)
+target_link_libraries(tilecast_test_support PUBLIC tilecast_support GTest::gmock GTest::gtest)
+
+# tilecast_add_device_test(<name> <source>...) makes bin/<name>_test, and one CTest test that runs all of it.
+# Its cases are not discovered while building, as the GPU that decides them may be on another machine.
+function(tilecast_add_device_test name)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE tilecast_test_support)
+  # The time goes into the library and the reference, not into the tests' own code.
+  target_compile_options(${name}_test PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  # Two emulated compute units make persistent blocks loop over few tiles.
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT TILECAST_EMULATED_DEVICES=emulator:2)
+endfunction()

@@ -1,0 +1,82 @@
+// One product under test: its inputs on the device, the call, and the judgement of what it wrote.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <string>
+
+#include "support/library.hpp"
+#include "support/matrix.hpp"
+#include "support/testing/guarded.hpp"
+
+namespace tilecast::support {
+
+enum class Placement {
+    aligned,  ///< pointer and stride are multiples of 16 bytes, with padding after every line
+    packed,   ///< an aligned pointer, and no padding
+    shifted,  ///< the stride of `aligned`, from one element past an aligned address
+    odd,      ///< an aligned pointer, and an odd stride
+};
+
+enum class Values {
+    integers,  ///< small, so that sums are exact and C must be their correct rounding
+    random,    ///< uniform, so that C must be within the tolerance
+};
+
+struct Case {
+    const Precision* precision = built_precisions().front();
+    Size size{};
+    std::string orders = "rcr";
+    Placement a = Placement::aligned, b = Placement::aligned, c = Placement::aligned;
+    Values values = Values::integers;
+    const char* instance = nullptr;
+    int split_k = 0;
+    tilecast_schedule schedule = TILECAST_SCHEDULE_AUTO;
+};
+
+class Trial {
+public:
+    /// Makes no call that touches the library's state. C starts as poison, and there is no workspace.
+    explicit Trial(const Case& what);
+
+    /// Open to change before run().
+    Problem problem;
+
+    /// Exactly as much as the library asks for, or as `bytes` says, full of poison.
+    void lend_workspace(std::optional<size_t> bytes = std::nullopt);
+
+    Status run() const { return library().gemm(problem, stream_.get()); }
+
+    /// Whether C is right, and all around it and the workspace is as it was.
+    testing::AssertionResult verify() const;
+    testing::AssertionResult run_and_verify() const;
+
+    void poison_c() const { stream_.fill(c_.data(), poison, c_.size()); }
+    std::vector<uint8_t> c_bytes() const { return c_.read(); }
+    bool c_is_untouched() const { return is_poison(c_.read()) && c_.guards_are_intact(); }
+
+    const Stream& stream() const { return stream_; }
+    const Gemm& gemm() const { return gemm_; }
+    const HostMatrix& a() const { return host_a_; }
+    const HostMatrix& b() const { return host_b_; }
+
+private:
+    std::vector<double> reference() const;
+    testing::AssertionResult failure(const std::string& message) const;
+
+    Values values_;
+    Gemm gemm_;
+    Stream stream_;
+    HostMatrix host_a_, host_b_;
+    GuardedBuffer a_, b_, c_;
+    std::optional<GuardedBuffer> workspace_;
+};
+
+/// Runs a case with the workspace that it asks for.
+testing::AssertionResult is_correct(const Case& what);
+
+/// For EXPECT_TRUE, which then shows the library's message.
+testing::AssertionResult succeeds(Status status);
+
+}  // namespace tilecast::support
