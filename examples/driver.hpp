@@ -1,0 +1,11 @@
+// All that the example programs do. They differ only in which instances they run.
+#pragma once
+
+#include "examples/program.hpp"
+
+namespace tilecast::examples {
+
+/// Gives the exit status: 0 for a pass, 1 for a mismatch or a problem that cannot run, 255 for a bad flag.
+int run(const Program& program, int argc, const char* const* argv);
+
+}  // namespace tilecast::examples

@@ -1,0 +1,136 @@
+#include "examples/options.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <iostream>
+#include <limits>
+
+#include "support/layout.hpp"
+#include "support/text.hpp"
+
+namespace tilecast::examples {
+namespace {
+
+using support::concat;
+
+/// CK's flags have one dash where CLI11 wants two. It also wants them last first.
+std::vector<std::string> with_two_dashes(int argc, const char* const* argv) {
+    std::vector<std::string> words;
+    for (int i = argc - 1; i > 0; --i) {
+        const std::string word = argv[i];
+        const bool flag =
+            word.size() > 1 && word[0] == '-' && std::isalpha(static_cast<unsigned char>(word[1])) != 0;
+        if (flag && word.find('=') == word.size() - 1) throw BadFlag(word + " needs a value");
+        words.push_back(flag ? "-" + word : word);
+    }
+    return words;
+}
+
+std::string with_one_dash(std::string text) {
+    for (size_t at = 0; (at = text.find("--", at)) != std::string::npos; ++at) text.erase(at, 1);
+    return text;
+}
+
+/// Decimal only: CLI11 by itself would read 010 as eight.
+CLI::Validator whole_number(int64_t least, int64_t most = std::numeric_limits<int>::max()) {
+    const auto convert = [=](std::string& text) {
+        int64_t value = 0;
+        const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+        if (error != std::errc{} || stop != text.data() + text.size() || value < least || value > most) {
+            return concat("'", text, "' is not a whole number from ", least, " to ", most);
+        }
+        text = std::to_string(value);
+        return std::string();
+    };
+    return {convert, ""};
+}
+
+CLI::Validator tolerance() {
+    const auto check = [](const std::string& text) {
+        char* stop = nullptr;
+        const double value = std::strtod(text.c_str(), &stop);
+        const bool good = !text.empty() && *stop == '\0' && std::isfinite(value) && value >= 0;
+        return good ? std::string() : concat("'", text, "' is not a number of 0 or more");
+    };
+    return {check, ""};
+}
+
+/// CK's names, whether or not this library has kernels for them, and ours.
+std::set<std::string> precision_names() {
+    std::set<std::string> names{"fp8",       "bf8",    "int8",  "i8",    "fp16i4",
+                                "pk_int4_t", "bf16i4", "fp8i4", "bf8i4", "int4"};
+    for (const support::Precision& precision : support::precisions) names.insert(precision.name);
+    return names;
+}
+
+void declare_flags(CLI::App& app, Options& options) {
+    const auto add = [&](const char* name, auto& value, const char* help, const CLI::Validator& validator) {
+        return app.add_option(concat("--", name), value, help)
+            ->transform(validator.description(""))
+            ->type_name("");
+    };
+    const CLI::Validator size = whole_number(0, support::max_size);
+    const CLI::Validator stride = whole_number(0, std::numeric_limits<int64_t>::max());
+    const CLI::Validator order = CLI::IsMember({"R", "C"}, CLI::ignore_case);
+    const CLI::Validator truth = CLI::IsMember({"0", "1", "false", "true"}, CLI::ignore_case);
+    const CLI::Validator text;
+
+    app.option_defaults()->always_capture_default()->take_last();
+    add("m", options.m, "Rows of A and C", size);
+    add("n", options.n, "Columns of B and C", size);
+    add("k", options.k, "Length of each sum", size);
+    add("a_layout", options.a_layout, "A, as M x K. R: row-major, C: column-major", order);
+    add("b_layout", options.b_layout, "B, as K x N", order);
+    add("c_layout", options.c_layout, "C, as M x N", order);
+    add("stride_a", options.stride_a, "Elements between A's rows, or its columns; 0: packed", stride);
+    add("stride_b", options.stride_b, "The same for B", stride);
+    add("stride_c", options.stride_c, "The same for C", stride);
+    add("prec", options.prec, "Data type; -list shows those built", CLI::IsMember(precision_names()));
+    add("init", options.init, "0: random, 1: a ramp, 2: ones", whole_number(0, 2));
+    add("instance", options.instance, "Run the instance of this name", text);
+    add("split_k", options.split_k, "Parts into which K is cut; 0: the library chooses", whole_number(0));
+    add("persistent", options.persistent, "0: a block for each tile, 1: blocks loop over tiles", truth);
+    add("v", options.validation, "Validation. 0: none, 1: on the CPU, 2: on the GPU", whole_number(0, 2));
+    add("rtol", options.rtol, "Relative tolerance, instead of one rounding of C", tolerance());
+    add("atol", options.atol, "Absolute tolerance, instead of the error of fp32 sums", tolerance());
+    add("warmup", options.warmup, "Untimed runs", whole_number(0));
+    add("repeat", options.repeat, "Timed runs", whole_number(1));
+    add("timer", options.timer, "gpu: device events, cpu: the host's clock", CLI::IsMember({"gpu", "cpu"}));
+    add("flush_cache", options.flush_cache, "1: empty the GPU's cache before each timed run", truth);
+    add("rotating_count", options.rotating_count, "Copies of A and B that runs take in turn",
+        whole_number(0));
+    add("json", options.json, "1: write the results as JSON", truth);
+    add("jsonfile", options.jsonfile, "The file for -json=1", text);
+    app.add_flag("--list", options.list, "List the instances that this program runs, and exit");
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(std::string_view program, int argc, const char* const* argv) {
+    Options options;
+    CLI::App app("Runs, times and validates C = A x B. Flags are -key=value or -key value.",
+                 std::string(program));
+    app.set_help_flag("-?,--h,--help", "Print this help, and exit");
+    declare_flags(app, options);
+    try {
+        app.parse(with_two_dashes(argc, argv));
+    } catch (const CLI::CallForHelp&) {
+        std::cout << with_one_dash(app.help());
+        return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+        throw BadFlag(with_one_dash(error.what()));
+    }
+
+    if (app.count("--jsonfile") > 0 && !options.json)
+        std::cerr << "note: -jsonfile is written only with -json=1\n";
+    if ((options.rtol || options.atol) && options.validation == Validation::none) {
+        std::cerr << "note: -rtol and -atol have no effect with -v=0\n";
+    }
+    return options;
+}
+
+}  // namespace tilecast::examples

@@ -1,0 +1,25 @@
+// Which instances a program runs.
+#pragma once
+
+#include <tilecast/tilecast.hpp>
+
+#include <string>
+#include <string_view>
+
+namespace tilecast::examples {
+
+struct Program {
+    std::string_view name;
+    std::string_view pipeline;  ///< empty: any, as the library chooses
+
+    bool runs(const Instance& instance) const {
+        return pipeline.empty() || pipeline == instance.pipeline || instance.fallback != 0;
+    }
+
+    /// The name to put in `problem`, or null to leave the choice to the library. `wanted` may be empty.
+    const char* choose_instance(const Problem& problem, const std::string& wanted) const;
+
+    void print_instances() const;
+};
+
+}  // namespace tilecast::examples

@@ -1,0 +1,31 @@
+// The lines and the JSON file in which CK's example reports. Scripts parse both.
+#pragma once
+
+#include <optional>
+
+#include "examples/options.hpp"
+#include "support/validate.hpp"
+
+namespace tilecast::examples {
+
+struct Outcome {
+    support::Gemm gemm;
+    std::optional<Instance> instance;  ///< none if C is empty
+    int split_k;
+    bool persistent;
+    double milliseconds;
+
+    double tflops() const;
+    double gigabytes_per_second() const;
+};
+
+inline const char* order_name(const support::Layout& layout) {
+    return layout.row_major ? "RowMajor" : "ColumnMajor";
+}
+inline const char* switch_name(bool on) { return on ? "on" : "off"; }
+
+void print_outcome(const Options& options, const Outcome& outcome, int64_t copies);
+void print_verdict(Validation validation, support::Tolerance tolerance, const support::Verdict& verdict);
+void write_json(const Options& options, const Outcome& outcome, bool passed);
+
+}  // namespace tilecast::examples

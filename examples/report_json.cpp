@@ -1,0 +1,47 @@
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "examples/report.hpp"
+#include "support/library.hpp"
+#include "support/text.hpp"
+
+namespace tilecast::examples {
+
+void write_json(const Options& options, const Outcome& outcome, bool passed) {
+    using Json = nlohmann::ordered_json;
+    const auto& [a, b, c] = outcome.gemm;
+    const std::optional<Instance>& instance = outcome.instance;
+    const Json perf = {{"time", outcome.milliseconds},
+                       {"tflops", outcome.tflops()},
+                       {"gbytes", outcome.gigabytes_per_second()}};
+    const Json record = {
+        {"name", instance ? instance->name : ""},
+        {"M", c.rows},
+        {"N", c.columns},
+        {"K", a.columns},
+        {"stride_A", a.stride},
+        {"stride_B", b.stride},
+        {"stride_C", c.stride},
+        {"A_layout", order_name(a)},
+        {"B_layout", order_name(b)},
+        {"C_layout", order_name(c)},
+        {"A_type", a.type.name},
+        {"B_type", b.type.name},
+        {"C_type", c.type.name},
+        {"structured_sparsity", "off"},
+        {"warp_tile", instance ? support::tile_text(instance->warp_tile) : ""},
+        {"persistent", switch_name(outcome.persistent)},
+        {"verification", passed ? "pass" : "fail"},
+        {"perf", Json::array({perf})},
+        // CK has none of these.
+        {"split_k", outcome.split_k},
+        {"validated", switch_name(options.validation != Validation::none)},
+        {"backend", support::library().backend()},
+    };
+    std::ofstream file(options.jsonfile);
+    file << record.dump(2) << "\n";
+    if (!file.flush())
+        throw std::runtime_error(support::concat("-jsonfile: cannot write ", options.jsonfile));
+}
+
+}  // namespace tilecast::examples
