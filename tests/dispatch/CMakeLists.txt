@@ -1,0 +1,14 @@
+tilecast_add_device_test(dispatch
+  arguments_test.cpp
+  c_caller.c
+  chain_test.cpp
+  reference_test.cpp
+  results_test.cpp
+  server_test.cpp
+  structs_test.cpp)
+set_target_properties(dispatch_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+set_source_files_properties(c_caller.c PROPERTIES COMPILE_OPTIONS -pedantic-errors)
+
+if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
+  target_sources(dispatch_test PRIVATE devices_test.cpp)
+endif()

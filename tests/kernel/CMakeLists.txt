@@ -1,0 +1,1 @@
+tilecast_add_device_test(kernel instance_test.cpp)
