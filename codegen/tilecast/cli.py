@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,7 @@ BROKEN_PIPE = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    gc.set_threshold(200_000)  # a large config makes many objects and little garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a path may have characters that the terminal lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -91,8 +91,8 @@ class Errors:
     def add(self, error: InputError) -> None:
         self.count += 1
         self._distinct.setdefault((error.where, error.message), error)
-        if len(self._distinct) >= limits.ERRORS:
-            raise RejectedError([*self._in_order(), InputError(f"stopped after {limits.ERRORS} errors")])
+        if len(self._distinct) >= limits.ERRORS or self.count >= limits.ERRORS_WITH_REPEATS:
+            raise RejectedError([*self._in_order(), InputError(f"stopped after {self.count:,} errors")])
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

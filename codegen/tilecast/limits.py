@@ -3,7 +3,9 @@
 FILE_BYTES = 4 * 1024 * 1024
 NESTING = 32
 NODES = 250_000  # keys, values, lists and mappings in one file, with its aliases expanded
+TEXT_LENGTH = 1024  # of one key or value
 NUMBER = 4096  # any extent or count
-COMBINATIONS = 2_000_000  # in one run, legal or not
+COMBINATIONS = 1_000_000  # in one run, legal or not
 ERRORS = 100  # reported by one run
+ERRORS_WITH_REPEATS = 2000
 LIBRARY_NAME_LENGTH = 64

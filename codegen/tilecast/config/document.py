@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,11 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("~", "null", "Null", "NULL")
 _PLAIN_TAGS = (None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "seq", "map")))
 _MERGE_KEY = "<<"
+_SYNTAX_HINTS = (
+    (r"^[ -]*\t", "indent with spaces, not tabs"),
+    (r"^```", "remove the lines of backticks, which belong to Markdown"),
+    (r"(?:^| )/[/*]", "a comment starts with '#'"),
+)
 
 
 def read_document(path: str, errors: Errors) -> Node:
@@ -29,6 +35,8 @@ def read_document(path: str, errors: Errors) -> Node:
         return _Composer(source, errors).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(source, error) from None
+    except (ValueError, OverflowError):  # how PyYAML meets an escape that names no character
+        raise InputError(f"{path} has a backslash or percent escape that names no character") from None
 
 
 def _read_text(path: str) -> str:
@@ -50,8 +58,8 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> InputError:
     mark, context = error.problem_mark, error.context_mark
     where = Location(source, mark.line, mark.column) if mark else Location(source, 0, 0)
     notes = [f"{error.context} that starts on line {context.line + 1}"] if error.context and context else []
-    line = "".join(source.lines[where.line : where.line + 1])
-    hint = "indent with spaces, not tabs" if line.lstrip(" -").startswith("\t") else ""
+    lines_so_far = "\n".join(source.lines[: where.line + 1])
+    hint = next((hint for sign, hint in _SYNTAX_HINTS if re.search(sign, lines_so_far, re.MULTILINE)), "")
     return InputError(f"not valid YAML or JSON: {error.problem}", where, notes=notes, hint=hint)
 
 
@@ -66,16 +74,13 @@ class _Composer:
         self._nodes = 0
 
     def document(self) -> Node:
-        documents = []
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                node = self._node(event, depth=0)
-                if not isinstance(node, Scalar) or node.text:
-                    documents.append(node)
-        if len(documents) > 1:
+        roots = (self._node(event, depth=0) for event in self._events if isinstance(event, yaml.NodeEvent))
+        documents = (root for root in roots if not isinstance(root, Scalar) or root.text)
+        first = next(documents, Scalar(Location(self._source, 0, 0), ""))
+        if second := next(documents, None):
             hint = "join the two lists of instances, or pass two files"
-            raise InputError("a second YAML document starts here", documents[1].where, hint=hint)
-        return documents[0] if documents else Scalar(Location(self._source, 0, 0), "")
+            raise InputError("a second YAML document starts here", second.where, hint=hint)
+        return first
 
     def _node(self, event: Any, depth: int) -> Node:
         where = self._span(event.start_mark, event.end_mark)
@@ -89,6 +94,10 @@ class _Composer:
         self._count(1, where)
         node: Node
         if isinstance(event, yaml.ScalarEvent):
+            if len(event.value) > limits.TEXT_LENGTH:
+                raise InputError(
+                    f"this text is longer than the limit of {limits.TEXT_LENGTH:,} characters", where
+                )
             node = Scalar(where, "" if event.value in _NULLS else event.value.strip())
         else:
             node = self._collection(event, depth)

@@ -45,9 +45,9 @@ def _entry_nodes(root: Node, errors: Errors) -> list[Node]:
     if not isinstance(root, Mapping):
         message = f"expected a mapping with the key 'instances', found {describe(root)}"
         raise InputError(message, root.where, hint=_EXAMPLE)
-    if "instances" not in root.pairs and not _is_misspelt("instances", root, _TOP_KEYS):
-        raise InputError("this file lacks the key 'instances'", root.where, hint=_EXAMPLE)
     top = dict(root.known(_TOP_KEYS, errors))
+    if "instances" not in top and not _is_misspelt("instances", root, _TOP_KEYS):
+        raise InputError("this file lacks the key 'instances'", root.where, hint=_EXAMPLE)
     if (
         "version" in top
         and (version := read_scalar(top["version"], words.read_number, "a number")) != VERSION

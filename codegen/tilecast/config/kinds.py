@@ -18,6 +18,8 @@ from tilecast.model.shape import Shape
 T = TypeVar("T")
 Schema = dict[str, Any]
 
+_INTEGER: Schema = {"type": "integer", "minimum": 1, "maximum": limits.NUMBER}
+
 
 class Kind(ABC):
     def read(self, node: Node, errors: Errors) -> Choices:
@@ -59,7 +61,6 @@ class Name(Kind):
 class Number(Kind):
     """A whole number, or a range of them that includes both ends."""
 
-    _PLAIN: Schema = {"type": "integer", "minimum": 1, "maximum": limits.NUMBER}  # noqa: RUF012
     _BOUNDS = ("min", "max", "step")
     _REQUIRED = ("min", "max")
 
@@ -86,9 +87,9 @@ class Number(Kind):
         return choices
 
     def _forms(self) -> list[Schema]:
-        exclude = {"anyOf": [self._PLAIN, {"type": "array", "items": self._PLAIN}]}
-        properties = {**dict.fromkeys(self._BOUNDS, self._PLAIN), "exclude": exclude}
-        return [self._PLAIN, object_schema(properties, self._REQUIRED)]
+        exclude = {"anyOf": [_INTEGER, {"type": "array", "items": _INTEGER}]}
+        properties = {**dict.fromkeys(self._BOUNDS, _INTEGER), "exclude": exclude}
+        return [_INTEGER, object_schema(properties, self._REQUIRED)]
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class Extents(Kind):
         fewest, number = len(self._required), "[1-9][0-9]*"
         return [
             {"type": "string", "pattern": f"^{number}( *[xX] *{number}){{{fewest - 1},2}}$"},
-            {"type": "array", "items": Number._PLAIN, "minItems": fewest, "maxItems": 3},
+            {"type": "array", "items": _INTEGER, "minItems": fewest, "maxItems": 3},
             object_schema(dict.fromkeys(Shape._fields, Number().schema()), self._required),
         ]
 
@@ -141,7 +142,7 @@ class Dtypes(Kind):
     def _forms(self) -> list[Schema]:
         element = f"({'|'.join(self._ELEMENT.names)})"
         return [
-            *self._ELEMENT._forms(),
+            {"enum": list(self._ELEMENT.names)},
             {"type": "string", "pattern": f"^{element}(_{element}){{2}}$"},
             object_schema(dict.fromkeys(Dtype._fields, self._ELEMENT.schema()), Dtype._fields),
         ]

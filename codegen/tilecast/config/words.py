@@ -89,10 +89,8 @@ def read_shape(text: str, *, k_is_optional: bool) -> Shape:
     if k_is_optional and len(extents) == 2:
         extents.append("1")
     if len(extents) != len(Shape._fields) or not all(extents):
-        form = "MxN or MxNxK" if k_is_optional else "MxNxK"
-        raise InputError(
-            f"expected {form}, found {quoted(text)}", hint="write it as 128x128x64 or 2x2x1 is written"
-        )
+        form = "MxN or MxNxK" if k_is_optional else "three extents, MxNxK"
+        raise InputError(f"expected {form}, found {quoted(text)}")
     return Shape(*map(read_number, extents))
 
 

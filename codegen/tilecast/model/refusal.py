@@ -29,7 +29,7 @@ class Refusal(NamedTuple):
     rule: Rule
     field: str  # of Request: the value to blame
     message: str
-    excess: float = 1.0  # what is needed over what there is, for a resource
+    excess: float = 1.0  # how much the rule asked, to compare two refusals by the same rule
 
     @property
     def closeness(self) -> tuple[int, float]:

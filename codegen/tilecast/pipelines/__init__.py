@@ -6,8 +6,10 @@ from tilecast.pipelines.async_tma import AsyncTma
 from tilecast.pipelines.pipeline import Pipeline
 from tilecast.pipelines.through_registers import ThroughRegisters
 
-BASIC = ThroughRegisters("basic", "pipeline/basic.hpp", "BasicPipeline", stage_counts=(1,))
-COMPUTE = ThroughRegisters("compute", "pipeline/compute.hpp", "ComputePipeline", stage_counts=(1, 2))
+BASIC = ThroughRegisters("basic", "pipeline/basic.hpp", "BasicPipeline", stage_counts=(1,), slices_held=1)
+COMPUTE = ThroughRegisters(
+    "compute", "pipeline/compute.hpp", "ComputePipeline", stage_counts=(1, 2), slices_held=2
+)
 ASYNC_TMA = AsyncTma("async", "pipeline/async_tma.hpp", "AsyncTmaPipeline")
 
 PIPELINES: dict[str, Pipeline] = {pipeline.name: pipeline for pipeline in (BASIC, COMPUTE, ASYNC_TMA)}

@@ -115,7 +115,7 @@ def _unmet_by_block(block: Shape) -> Iterator[str]:
 
 def _tiling_violations(instance: Instance) -> Iterator[Refusal]:
     swapped = _is_swapped(instance.warp_tile)
-    row_axis, width_axis = "NM" if swapped else "MN"
+    row_axis, width_axis = ("N", "M") if swapped else ("M", "N")
     block, warps, tile = (
         _turned(s, swapped) for s in (instance.block_tile, instance.warps, instance.warp_tile)
     )

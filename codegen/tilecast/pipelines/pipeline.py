@@ -57,4 +57,10 @@ def block_violations(instance: Instance) -> Iterator[Refusal]:
             f"block_tile {instance.block_tile}{stages} needs {shared:,} bytes of shared memory; "
             f"{target} has {target.shared_bytes:,}"
         )
-        yield Refusal(Rule.SHARED_MEMORY, "block_tile", message, shared / target.shared_bytes)
+        one_stage_fits = instance._replace(stages=1).shared_bytes <= target.shared_bytes
+        yield Refusal(
+            Rule.SHARED_MEMORY,
+            "stages" if one_stage_fits else "block_tile",
+            message,
+            instance.stages,
+        )

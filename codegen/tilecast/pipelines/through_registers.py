@@ -16,13 +16,15 @@ from tilecast.pipelines.pipeline import Pipeline, block_violations
 
 VECTOR_BYTES = 16
 VECTOR_REGISTERS = 4
-OTHER_REGISTERS = 40  # addresses, counters and the operands of the instructions in flight
+OTHER_REGISTERS = 32  # addresses and counters
+MIN_SLICE_DEPTH = 16
 WAVE_COUNTS = (4, 8, 2, 1, 6, 3)  # to try, when the config names no warps
 
 
 @dataclass(frozen=True, eq=False)
 class ThroughRegisters(Pipeline):
     stage_counts: tuple[int, ...]
+    slices_held: int  # of A and B, read from shared memory
 
     kernel_header = "kernel/gemm.hpp"
     kernel_type = "GemmKernel"
@@ -41,7 +43,12 @@ class ThroughRegisters(Pipeline):
         threads = self.threads(instance)
         sums = instance.block_tile.m * instance.block_tile.n // threads
         vectors = sum(ceil_div(size, VECTOR_BYTES * threads) for size in instance.operand_bytes)
-        return sums + VECTOR_REGISTERS * vectors + OTHER_REGISTERS
+        return (
+            sums
+            + VECTOR_REGISTERS * vectors
+            + self.slices_held * _slice_registers(instance)
+            + OTHER_REGISTERS
+        )
 
     def instruction_type(self, instance: Instance) -> str:
         return _matching_instructions(instance)[0].cpp_type(instance.dtype.a)
@@ -79,7 +86,7 @@ class ThroughRegisters(Pipeline):
                     f"block_tile {block} has {axis} = {extent}, which is not a multiple of {count * step} "
                     f"(warps {warps} times warp_tile {tile} on {target})"
                 )
-                yield Refusal(Rule.TILING, "block_tile", message)
+                yield Refusal(Rule.TILING, "block_tile", message, count * step)
         if instance.cluster != UNIT:
             message = f"cluster {instance.cluster} needs a pipeline with clusters, and {self} has none"
             yield Refusal(Rule.CLUSTER, "cluster", message)
@@ -91,6 +98,14 @@ class ThroughRegisters(Pipeline):
                 f"{target} has {available} for a block of {self.threads(instance):,} threads"
             )
             yield Refusal(Rule.REGISTERS, "block_tile", message, needed / available)
+
+
+def _slice_registers(instance: Instance) -> int:
+    """A lane's share of its wave's rows of A and B, for the least depth that it reads at once."""
+    block, warps = instance.block_tile, instance.warps
+    a_bytes, b_bytes = instance.operand_bytes
+    depth = min(block.k, max(instance.warp_tile.k, MIN_SLICE_DEPTH))
+    return (a_bytes // warps.m + b_bytes // warps.n) * depth // block.k // (instance.target.wave_size * 4)
 
 
 def _matching_instructions(instance: Instance) -> list[WaveInstruction]:

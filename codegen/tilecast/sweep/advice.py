@@ -15,10 +15,10 @@ from tilecast.sweep.resolve import resolve
 
 _OPTIONAL = tuple(Request._field_defaults)
 _TILE_STEPS = (8, 16, 32, 64, 128)
-_TILE_EXTENTS = (16, 32, 64, 128, 256)
+_TILE_EXTENTS = (16, 32, 64, 96, 128, 192, 256)
 _COUNTS = (1, 2, 4, 8)
 _MOST_STAGES = 32
-_MOST_TRIES = 400
+_MOST_TRIES = 1000
 
 
 def advise(request: Request, refusal: Refusal) -> str:
@@ -30,7 +30,7 @@ def advise(request: Request, refusal: Refusal) -> str:
         for value in itertools.islice(_alternatives(request, field), _MOST_TRIES):
             outcome = _resolve_with(request, {field: value})
             if isinstance(outcome, Instance):
-                subject = "" if field == refusal.field and field != "stages" else f"{field} "
+                subject = "" if field == refusal.field == "block_tile" else f"{field} "
                 return f"{subject}{getattr(outcome, field)} fits"
     for count in range(1, len(written) + 1):
         for fields in itertools.combinations(written, count):
@@ -59,7 +59,7 @@ def _alternatives(request: Request, field: str) -> Iterator[object]:
         yield from _by_distance(value, shapes)
         yield None
     else:
-        yield from _by_distance(value, [Shape(m, n, 1) for m in _COUNTS for n in _COUNTS])
+        yield from _by_distance(value, [Shape(m, n, 1) for n in _COUNTS for m in _COUNTS])
 
 
 @lru_cache(maxsize=128)

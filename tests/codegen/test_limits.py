@@ -1,0 +1,42 @@
+"""Input past a limit is refused by that limit, before it costs much."""
+
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from tilecast import limits
+
+EVERY = "{min: 1, max: 4096}"
+ALIASES = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n" for i in range(20))
+
+OVERSIZED = {
+    "4,194,304 bytes": "#" * (limits.FILE_BYTES + 1),
+    "32 levels": "instances: " + "[" * 100 + "]" * 100,
+    "250,000 keys and values": ALIASES,
+    "1,024 characters": "instances: " + "x" * 2000,
+    "68,719,476,736 combinations; the limit is 1,000,000": (
+        f"instances: [{{targets: gfx942, dtype: fp16, block_tile: {{m: {EVERY}, n: {EVERY}, k: {EVERY}}}}}]"
+    ),
+    "from 1 to 4096": f"instances: [{{dtype: fp16, block_tile: 64x64x{'9' * 900}}}]",
+    "stopped after 100 errors": "".join(f"key{i}: 1\n" for i in range(1000)),
+}
+
+
+@pytest.mark.parametrize("limit", OVERSIZED)
+def test_past_a_limit(tilecast, limit):
+    Path("kernels.yaml").write_text(OVERSIZED[limit])
+    tracemalloc.start()
+    try:
+        message = tilecast.refusal("kernels.yaml")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert limit in message
+    assert len(message) < 50_000
+    assert peak < 20_000_000
+
+
+def test_the_limit_on_combinations_spans_entries(tilecast):
+    entry = f"targets: gfx942, dtype: fp16, block_tile: {{m: {EVERY}, n: {{min: 1, max: 128}}, k: 64}}"
+    assert "1,048,576 combinations" in tilecast.refusal(tilecast.config(entry, entry))

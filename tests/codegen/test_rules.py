@@ -1,0 +1,120 @@
+"""Each target's and pipeline's defaults, resources and rules, against figures worked out by hand."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("target", "keys", "name", "threads", "shared_bytes"),
+    [
+        ("gfx942", "256x256x32", "compute_256x256x32_2x2x1_32x32x8", 256, 32768),
+        ("gfx942", "256x256x64", "compute_256x256x64_2x2x1_32x32x8", 256, 65536),
+        ("gfx942", "128x128x64, stages: 2", "compute_128x128x64_2x2x1_32x32x8_s2", 256, 65536),
+        ("gfx942", "128x32x64", "compute_128x32x64_4x1x1_32x32x8", 256, 20480),
+        ("gfx942", "16x64x128", "compute_16x64x128_1x4x1_16x16x16", 256, 20480),
+        ("gfx942", "16x32x64", "compute_16x32x64_1x2x1_16x16x16", 128, 6144),
+        ("gfx942", "16x16x16", "compute_16x16x16_1x1x1_16x16x16", 64, 1024),
+        ("gfx942", "64x64x8", "compute_64x64x8_2x2x1_32x32x8", 256, 16384),
+        ("gfx942", "128x128x64, warp_tile: 16x16x32", "compute_128x128x64_2x2x1_16x16x32", 256, 32768),
+        ("gfx942", "128x128x64, warps: 8x2x1", "compute_128x128x64_8x2x1_16x16x16", 1024, 32768),
+        ("gfx942", "64x64x32, cluster: 1x1", "compute_64x64x32_2x2x1_32x32x8", 256, 16384),
+        ("sm_80", "64x128x64", "compute_64x128x64_2x2x1_16x8x16_s2", 128, 49152),
+        ("sm_80", "128x128x32, pipeline: basic", "basic_128x128x32_2x2x1_16x8x16", 128, 16384),
+        ("sm_80", "128x256x32", "compute_128x256x32_2x4x1_16x8x16_s2", 256, 49152),
+        ("sm_80", "64x128x256", "compute_64x128x256_2x4x1_16x8x16", 256, 98304),
+        ("sm_90a", "64x128x256, pipeline: compute", "compute_64x128x256_2x4x1_16x8x16_s2", 256, 196608),
+        ("sm_90a", "128x256x64", "async_128x256x64_2x1x1_64x256x16_s4", 384, 213056),
+        ("sm_90a", "128x256x64, cluster: 2x4", "async_128x256x64_2x1x1_64x256x16_s4_c2x4", 384, 213056),
+        ("sm_90a", "256x208x64", "async_256x208x64_2x1x1_64x208x16_s3", 384, 194608),
+        ("sm_90a", "64x64x64", "async_64x64x64_1x1x1_64x64x16_s8", 256, 139392),
+        ("sm_90a", "64x64x64, stages: 12", "async_64x64x64_1x1x1_64x64x16_s12", 256, 204992),
+        ("sm_90a", "192x192x64", "async_192x192x64_1x2x1_64x96x16_s4", 384, 213056),
+        ("sm_90a", "16x128x64", "async_16x128x64_1x2x1_16x64x16_s8", 384, 163968),
+        ("sm_90a", "8x64x256", "async_8x64x256_1x1x1_8x64x16_s6", 256, 229472),
+        ("sm_90a", "64x128x64, warps: 2x1x1", "async_64x128x64_2x1x1_32x64x16_s8", 384, 213120),
+        ("sm_90a", "128x128x64, warp_tile: 128x64x16", "async_128x128x64_1x2x1_128x64x16_s6", 384, 213088),
+        ("sm_90a", "64x128x64, warp_tile: 64x64x16", "async_64x128x64_1x2x1_64x64x16_s8", 384, 213120),
+    ],
+)
+def test_an_instance_gets_its_defaults_and_resources(tilecast, target, keys, name, threads, shared_bytes):
+    (record,) = tilecast.instances(tilecast.config(f"targets: {target}, dtype: bf16, block_tile: {keys}"))
+    assert record["name"] == f"{target}_bf16_rcr_{name}"
+    assert (record["threads"], record["shared_bytes"]) == (threads, shared_bytes)
+
+
+ILLEGAL = [
+    ("gfx942", "256x256x128", "needs 131,072 bytes of shared memory; gfx942 has 65,536"),
+    ("gfx942", "256x256x64, stages: 2", "in 2 stages needs 131,072 bytes"),
+    ("gfx942", "100x128x64", "M = 100, which is not a multiple of 16"),
+    ("gfx942", "128x96x64, warps: 2x2x1, warp_tile: 32x32x8", "N = 96, which is not a multiple of 64"),
+    ("gfx942", "128x128x24, warp_tile: 32x32x16", "K = 24, which is not a multiple of 16"),
+    ("gfx942", "128x128x64, warp_tile: 16x16x8", "it must be 32x32x8 or 16x16x16"),
+    ("gfx942", "128x128x64, warps: 8x4x1", "needs 2,048 threads; gfx942 has 1,024"),
+    ("gfx942", "256x256x32, warps: 1x1x1", "needs about 1,312 registers a lane; gfx942 has 512"),
+    ("gfx942", "512x256x16, warps: 4x4x1", "needs about 216 registers a lane; gfx942 has 128"),
+    ("gfx942", "128x128x64, warps: 1x1x2", "has 2 along K"),
+    ("gfx942", "128x128x64, stages: 3", "takes stages 1 or 2, not 3"),
+    ("gfx942", "128x128x64, pipeline: basic, stages: 2", "takes stages 1, not 2"),
+    ("gfx942", "128x128x64, pipeline: async", "runs on sm_90a, not on gfx942"),
+    ("gfx942", "128x128x64, cluster: 2x1", "compute has none"),
+    ("sm_80", "256x256x32", "registers a lane; sm_80 has 255"),
+    ("sm_80", "128x128x64, warp_tile: 32x32x8", "it must be 16x8x16"),
+    ("sm_90a", "256x256x64", "needs 256 registers a lane for its sums; pipeline async has 208"),
+    ("sm_90a", "128x128x32", "a K of 64, 128 or 256"),
+    ("sm_90a", "64x264x64", "M and N of at most 256"),
+    ("sm_90a", "96x96x64", "one of M and N to be a multiple of 64"),
+    ("sm_90a", "128x128x64, warps: 2x2x1", "at most 2 in all"),
+    ("sm_90a", "128x128x64, warp_tile: 64x128x32", "is no wgmma"),
+    ("sm_90a", "128x128x64, warps: 2x1x1, warp_tile: 64x64x16", "N = 128, which is not 64"),
+    ("sm_90a", "64x128x64, warps: 2x1x1, warp_tile: 64x128x16", "M = 64, which is not a multiple of 128"),
+    ("sm_90a", "128x128x64, stages: 1", "at least 2 stages"),
+    ("sm_90a", "128x256x64, stages: 5", "needs 262,224 bytes of shared memory; sm_90a has 232,448"),
+    ("sm_90a", "128x128x256", "in 2 stages needs"),
+    ("sm_90a", "128x128x64, cluster: 4x4", "at most 8 in all"),
+    ("sm_90a", "128x128x64, cluster: 3x1", "1, 2 or 4 blocks"),
+    ("sm_90a", "128x128x64, cluster: 1x1x2", "1 along K"),
+    ("sm_90a", "128x24x64, cluster: 2x1", "N to be a multiple of 16"),
+    ("sm_90a", "8x128x64, cluster: 1x2", "M to be a multiple of 16"),
+]
+
+
+@pytest.mark.parametrize(("target", "keys", "reason"), ILLEGAL)
+def test_an_illegal_instance_is_refused_once_with_advice_that_works(tilecast, target, keys, reason):
+    entry = dict(
+        pair.split(": ") for pair in f"targets: {target}, dtype: fp16, block_tile: {keys}".split(", ")
+    )
+
+    def config():
+        return tilecast.config(", ".join(f"{key}: {value}" for key, value in entry.items()))
+
+    message = tilecast.refusal(config())
+    assert reason in message
+    assert message.count("error:") == 1
+
+    *key, value, verb = message.split("help: ")[1].split()
+    assert verb == "fits"
+    entry[key[0] if key else "block_tile"] = value
+    assert len(tilecast.names(config())) == 1
+
+
+def test_c_may_differ_from_a_and_b_but_they_must_agree(tilecast):
+    config = tilecast.config("targets: sm_80, dtype: {a: fp16, b: fp16, c: bf16}, block_tile: 64x64x32")
+    assert tilecast.names(config) == ["sm_80_fp16_fp16_bf16_rcr_compute_64x64x32_2x2x1_16x8x16_s2"]
+    config = tilecast.config("dtype: {a: fp16, b: bf16, c: bf16}, block_tile: 64x64x64")
+    assert "A in fp16, B in bf16 and C in bf16" in tilecast.refusal(config)
+
+
+def test_each_target_ends_with_a_fallback_for_each_of_its_dtypes(tilecast):
+    config = tilecast.config(
+        "targets: sm_90a, dtype: bf16, block_tile: 64x64x64",
+        "targets: gfx942, dtype: [fp16, fp16_fp16_bf16], block_tile: [64x64x64, 128x128x64]",
+    )
+    records = tilecast.records(config)
+    assert [record["fallback"] for record in records] == [False] * 4 + [True, True, False, True]
+    fallbacks = [record for record in records if record["fallback"]]
+    assert [(record["name"], record["warp_tile"]) for record in fallbacks] == [
+        ("gfx942_fp16_fallback", "32x32x8"),
+        ("gfx942_fp16_fp16_bf16_fallback", "32x32x8"),
+        ("sm_90a_bf16_fallback", "16x8x16"),
+    ]
+    common = {(r["layout"], r["pipeline"], r["block_tile"], r["warps"], r["stages"]) for r in fallbacks}
+    assert common == {("any", "basic", "64x64x32", "2x2x1", 1)}
