@@ -1,0 +1,53 @@
+"""Runs the built programs, which CTest points to with TILECAST_PROGRAMS."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def execute():
+    folder = os.environ.get("TILECAST_PROGRAMS")
+    if not folder:
+        pytest.skip("set TILECAST_PROGRAMS to a build's bin folder")
+    folder = Path(folder).resolve()
+
+    def execute(program, *flags, cwd=None):
+        command = [folder / program, *map(str, flags)]
+        return subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=300, check=False)
+
+    return execute
+
+
+@pytest.fixture(scope="session")
+def emulated(execute):
+    """Skips the test if the build is for a GPU that this machine lacks."""
+    result = execute("tile_example_gemm_universal", "-m=1", "-n=1", "-k=1", "-v=0")
+    if "TILECAST_RUNTIME_ERROR" in result.stderr and "Device:" not in result.stdout:
+        pytest.skip(f"needs a GPU: {result.stderr.strip()}")
+    return "Device: none" in result.stdout
+
+
+@pytest.fixture(scope="session")
+def table(execute):
+    """The rows that -list prints."""
+    header, *rows = execute("tile_example_gemm_universal", "-list").stdout.splitlines()
+    return [dict(zip(header.split(), row.split())) for row in rows]
+
+
+@pytest.fixture
+def universal(execute, tmp_path):
+    return functools.partial(execute, "tile_example_gemm_universal", cwd=tmp_path)
+
+
+@pytest.fixture
+def basic(execute, tmp_path):
+    return functools.partial(execute, "tile_example_gemm_basic", cwd=tmp_path)
+
+
+@pytest.fixture
+def bench(execute, tmp_path):
+    return functools.partial(execute, "tilecast_bench", cwd=tmp_path)
