@@ -18,7 +18,7 @@ struct Operands {
 /// Queues one GEMM on the benchmark's stream.
 using Launch = std::function<void(const Operands&)>;
 
-/// The most launches in one graph, and so the most copies that are of use.
+/// A graph grows no longer to fill its time, so more copies than this are of no use.
 inline constexpr int64_t max_launches = 2048;
 
 class OperandPool {
@@ -29,7 +29,7 @@ public:
     /// Among how many sets of operands launches must rotate for each to find its inputs out of the cache.
     int64_t sets_past_cache(const support::Gemm& gemm) const;
 
-    /// The operands of launch `index`, which is below max_launches.
+    /// The operands of a graph's launch `index`.
     Operands operands(const support::Gemm& gemm, int64_t index) const;
 
     /// Queues writes that push everything else out of the cache.

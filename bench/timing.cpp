@@ -66,7 +66,7 @@ Contender Timer::prepare(const Gemm& gemm, const Launch& launch, double graph_us
     // After whole rotations, the next graph starts on the operands that were used longest ago.
     const int64_t sets = pool_->sets_past_cache(gemm);
     const bool passes_cache = launches >= sets;
-    if (passes_cache) launches -= launches % sets;
+    if (passes_cache) launches = (launches + sets - 1) / sets * sets;
     return {capture(gemm, launch, launches), launches, launch_us * static_cast<double>(launches),
             passes_cache};
 }
