@@ -1,6 +1,7 @@
 #include "engine/block.hpp"
 
 #include "engine/finding.hpp"
+#include "engine/sanitizers.hpp"
 
 #include <algorithm>
 #include <span>
@@ -35,6 +36,7 @@ Block::Block(const Launch& launch, const Regions& regions)
       registers_(launch.kernel->threads) {}
 
 void Block::run(unsigned index) {
+    [[maybe_unused]] const sanitizer::ScratchCallList calls;
     running = this;
     index_ = index;
     lds_.clear();

@@ -72,25 +72,34 @@ Fibres::Fibres(int count, Body body, void* context)
       current_(count),
       previous_(count) {}
 
-Fibres::~Fibres() { stack_pool().give(std::move(stacks_)); }
+Fibres::~Fibres() {
+    sanitizer::forget_frames({stacks_.get(), count_ * stack_stride});
+    stack_pool().give(std::move(stacks_));
+}
 
 void Fibres::restart() {
+    sanitizer::forget_frames({stacks_.get(), count_ * stack_stride});
     for (int i = 0; i < count_; ++i) {
         LentStack lent;
         lent.stack.sp = stack_top(i);
         lent.stack.size = stack_stride;
         slots_[i].hold(fiber(std::allocator_arg, lent, [this](fiber&& from) {
             slots_[previous_].hold(std::move(from));
-            const int next = body_(context_);
-            previous_ = std::exchange(current_, next);
-            return std::move(slots_[next].suspended);
+            return std::move(leave_for(body_(context_)).suspended);
         }));
     }
 }
 
-void Fibres::switch_to(int fibre) {
+inline Fibres::Slot& Fibres::leave_for(int fibre) {
+    const sanitizer::Stack left = sanitizer::change_stack(
+        fibre == thread() ? thread_stack_ : sanitizer::Stack{stack_top(fibre) - stack_stride, stack_stride});
+    if (current_ == thread()) thread_stack_ = left;
     previous_ = std::exchange(current_, fibre);
-    fiber from = std::move(slots_[fibre].suspended).resume();
+    return slots_[fibre];
+}
+
+void Fibres::switch_to(int fibre) {
+    fiber from = std::move(leave_for(fibre).suspended).resume();
     slots_[previous_].hold(std::move(from));
 }
 

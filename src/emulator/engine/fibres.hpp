@@ -2,9 +2,9 @@
 #pragma once
 
 #include "engine/pages.hpp"
+#include "engine/sanitizers.hpp"
 
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 namespace tilecast::emulator {
@@ -46,6 +46,9 @@ private:
         return stacks_.get() + static_cast<size_t>(count_ - fibre) * stack_stride;
     }
 
+    /// Does the bookkeeping of a switch, and gives the slot to resume.
+    Slot& leave_for(int fibre);
+
     int count_;
     Body body_;
     void* context_;
@@ -53,6 +56,7 @@ private:
     std::vector<Slot> slots_;
     int current_;
     int previous_;
+    sanitizer::Stack thread_stack_;
 };
 
 }  // namespace tilecast::emulator
