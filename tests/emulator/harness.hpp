@@ -42,7 +42,7 @@ struct LambdaKernel {
 
 /// Calls `body(lane)` in each lane.
 template <int Threads, class Body>
-std::string run(Body body, unsigned blocks = 1) {
+std::string run(const Body& body, unsigned blocks = 1) {
     return launch<LambdaKernel<Threads, Body>>(blocks, body);
 }
 

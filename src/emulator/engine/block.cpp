@@ -21,8 +21,8 @@ const char* name_of(const Meeting& meeting) {
 }
 
 template <class... Parts>
-[[noreturn]] void report_at(Where where, unsigned block, int lane, Parts... parts) {
-    report(where, ": block ", block, ", lane ", lane, ": ", parts...);
+[[noreturn]] void report_at(Where where, unsigned block, int lane, const Parts&... parts) {
+    throw Finding(text(where, ": block ", block, ", lane ", lane, ": ", parts...));
 }
 
 }  // namespace
