@@ -39,7 +39,8 @@ void Program::print_instances() const {
     for (const Instance& row : table)
         name_width = std::max(name_width, static_cast<int>(std::strlen(row.name)));
 
-    const auto print = [&](auto instance, auto target, auto prec, auto layout, auto loop, auto tile) {
+    const auto print = [&](const char* instance, const char* target, const char* prec, const char* layout,
+                           const char* loop, const std::string& tile) {
         std::cout << std::left << std::setw(name_width + 2) << instance << std::setw(9) << target
                   << std::setw(8) << prec << std::setw(8) << layout << std::setw(12) << loop << tile << "\n";
     };

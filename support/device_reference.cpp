@@ -4,8 +4,6 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "support/kernels.hpp"
-
 namespace tilecast::support {
 namespace {
 
@@ -67,15 +65,16 @@ void DeviceReference::compute(const Gemm& gemm, const void* a, const void* b) {
     auto* const wide_a = memory_.data<kernels::Strip>();
     auto* const wide_b = widen(*stream_, gemm.a.transposed(), a, wide_a);
     product_ = reinterpret_cast<double*>(widen(*stream_, gemm.b, b, wide_b));
-    c_ = gemm.c;
+    c_ = view(gemm.c, nullptr);
     const int64_t tiles = divide_up(size.m, kernels::product_tile) * divide_up(size.n, kernels::product_tile);
     launch(*stream_, tiles, kernels::Multiply{wide_a, wide_b, product_, size.m, size.n, size.k});
 }
 
 double DeviceReference::relative_error(const void* c) const {
+    kernels::Matrix matrix = c_;
+    matrix.data = c;
     const int64_t threads = threads_for(c_.rows * c_.columns);
-    launch_striding(*stream_,
-                    kernels::Compare{view(c_, c), product_, shares_.data<kernels::Squares>(), threads});
+    launch_striding(*stream_, kernels::Compare{matrix, product_, shares_.data<kernels::Squares>(), threads});
     std::vector<kernels::Squares> shares(threads);
     stream_->download(shares.data(), shares_.data(), shares.size() * sizeof(kernels::Squares));
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "support/gpu.hpp"
+#include "support/kernels.hpp"
 #include "support/layout.hpp"
 
 namespace tilecast::support {
@@ -33,7 +34,7 @@ private:
     const Stream* stream_;
     DeviceBuffer memory_;
     DeviceBuffer shares_;
-    Layout c_{};
+    kernels::Matrix c_{};  ///< without its data
     double* product_ = nullptr;
 };
 

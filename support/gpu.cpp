@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <utility>
+#include <string_view>
 
 #include "support/text.hpp"
 
@@ -136,20 +136,16 @@ double Event::microseconds_since(const Event& start) const {
 
 #ifdef TILECAST_SUPPORT_EMULATOR
 
-Graph::Graph(const Stream& stream, std::function<void()> enqueue)
-    : stream_(&stream), enqueue_(std::move(enqueue)), executable_(nullptr, nullptr) {}
-
-void Graph::replay() const { enqueue_(); }
+Graph::Graph(const Stream& /*stream*/, const std::function<void()>& enqueue) : replay_(enqueue) {}
 
 #else
 
-Graph::Graph(const Stream& stream, std::function<void()> enqueue)
-    : stream_(&stream), enqueue_(std::move(enqueue)), executable_(nullptr, nullptr) {
+Graph::Graph(const Stream& stream, const std::function<void()>& enqueue) {
     // The global mode is the strictest: it fails if anything allocates or synchronises meanwhile.
     check(GPU(StreamBeginCapture)(native(stream), GPU(StreamCaptureModeGlobal)), "begin a graph capture");
     GPU(Graph_t) graph = nullptr;
     try {
-        enqueue_();
+        enqueue();
     } catch (...) {
         static_cast<void>(GPU(StreamEndCapture)(native(stream), &graph));
         const Handle abandoned = own<GPU(GraphDestroy)>(graph);
@@ -159,12 +155,10 @@ Graph::Graph(const Stream& stream, std::function<void()> enqueue)
     const Handle captured = own<GPU(GraphDestroy)>(graph);
     GPU(GraphExec_t) executable = nullptr;
     check(GPU(GraphInstantiateWithFlags)(&executable, graph, 0), "instantiate a graph");
-    executable_ = own<GPU(GraphExecDestroy)>(executable);
-}
-
-void Graph::replay() const {
-    check(GPU(GraphLaunch)(static_cast<GPU(GraphExec_t)>(executable_.get()), native(*stream_)),
-          "replay a graph");
+    const std::shared_ptr<void> owner = own<GPU(GraphExecDestroy)>(executable);
+    replay_ = [owner, executable, queue = native(stream)] {
+        check(GPU(GraphLaunch)(executable, queue), "replay a graph");
+    };
 }
 
 #endif

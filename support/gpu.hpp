@@ -83,14 +83,12 @@ private:
 /// What `enqueue` puts on a stream, captured for replay. The emulator has no graphs, and calls it each time.
 class Graph {
 public:
-    Graph(const Stream& stream, std::function<void()> enqueue);
+    Graph(const Stream& stream, const std::function<void()>& enqueue);
 
-    void replay() const;
+    void replay() const { replay_(); }
 
 private:
-    const Stream* stream_;
-    std::function<void()> enqueue_;
-    Handle executable_;
+    std::function<void()> replay_;
 };
 
 }  // namespace tilecast::support
