@@ -6,16 +6,25 @@ function(_tilecast_rocm_roots out)
   set(${out} ${ROCM_PATH} $ENV{ROCM_PATH} /opt/rocm PARENT_SCOPE)
 endfunction()
 
-# Gives 0 for a program that is no clang.
-function(_tilecast_clang_version out program)
+# Why `program` cannot compile kernels, or nothing if it can.
+function(_tilecast_clang_fault out program)
+  set(${out} "" PARENT_SCOPE)
   execute_process(COMMAND "${program}" --version OUTPUT_VARIABLE banner ERROR_QUIET)
-  set(${out} 0 PARENT_SCOPE)
-  if(banner MATCHES "clang version ([0-9]+)")
-    set(${out} ${CMAKE_MATCH_1} PARENT_SCOPE)
+  if(NOT banner MATCHES "clang version ([0-9]+)" OR CMAKE_MATCH_1 LESS _TILECAST_OLDEST_CLANG)
+    set(${out} "must be clang ${_TILECAST_OLDEST_CLANG} or later" PARENT_SCOPE)
+    return()
   endif()
+  # Distributions package these apart from clang.
+  foreach(tool clang-offload-bundler lld)
+    execute_process(COMMAND "${program}" -print-prog-name=${tool} OUTPUT_VARIABLE path
+                    OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    if(path STREQUAL tool)
+      set(${out} "lacks its ${tool}" PARENT_SCOPE)
+    endif()
+  endforeach()
 endfunction()
 
-# ROCm's clang, else the newest on the search path. Gives nothing if none is new enough.
+# ROCm's clang, else the newest on the search path. Gives nothing if none will do.
 function(_tilecast_search_clang out)
   _tilecast_rocm_roots(roots)
   list(TRANSFORM roots APPEND /llvm/bin/clang++ OUTPUT_VARIABLE names)
@@ -28,8 +37,8 @@ function(_tilecast_search_clang out)
     unset(_tilecast_clang)
     find_program(_tilecast_clang NAMES "${name}" NO_CACHE)
     if(_tilecast_clang)
-      _tilecast_clang_version(version "${_tilecast_clang}")
-      if(version GREATER_EQUAL _TILECAST_OLDEST_CLANG)
+      _tilecast_clang_fault(fault "${_tilecast_clang}")
+      if(NOT fault)
         set(${out} "${_tilecast_clang}" PARENT_SCOPE)
         return()
       endif()
@@ -40,19 +49,18 @@ endfunction()
 function(_tilecast_find_hip_compiler out)
   _tilecast_named_compiler(compiler HIP HIPCXX)
   if(compiler)
-    _tilecast_clang_version(version "${compiler}")
-    if(version LESS _TILECAST_OLDEST_CLANG)
-      message(FATAL_ERROR "tilecast: the HIP compiler must be clang ${_TILECAST_OLDEST_CLANG} or later, and "
-                          "${compiler} is not.")
+    _tilecast_clang_fault(fault "${compiler}")
+    if(fault)
+      message(FATAL_ERROR "tilecast: the HIP compiler, ${compiler}, ${fault}.")
     endif()
   elseif(EXISTS "${_TILECAST_FOUND_CLANG}")
     set(compiler "${_TILECAST_FOUND_CLANG}")
   else()
     _tilecast_search_clang(compiler)
     if(NOT compiler)
-      message(FATAL_ERROR "tilecast: AMD targets need ROCm or clang ${_TILECAST_OLDEST_CLANG} or later, and "
-                          "neither was found. Set ROCM_PATH or CMAKE_HIP_COMPILER, or ask for the CPU with "
-                          "-DTILECAST_BACKEND=emulator.")
+      message(FATAL_ERROR "tilecast: AMD targets need ROCm or clang ${_TILECAST_OLDEST_CLANG} or later with "
+                          "its lld and clang-offload-bundler, and neither was found. Set ROCM_PATH or "
+                          "CMAKE_HIP_COMPILER, or ask for the CPU with -DTILECAST_BACKEND=emulator.")
     endif()
     set(_TILECAST_FOUND_CLANG "${compiler}" CACHE INTERNAL "Kept, so that a build does not depend on PATH")
   endif()
