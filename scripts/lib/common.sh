@@ -29,6 +29,6 @@ configure() {
         launcher=CMAKE_${language}_COMPILER_LAUNCHER
         if [[ ! -v $launcher ]] && have ccache; then export "$launcher=ccache"; fi
     done
-    cmake -S "$root" -B "$folder" --log-level=WARNING --no-warn-unused-cli "-DPython3_EXECUTABLE=$python" \
+    cmake -S "$root" -B "$folder" --log-level=WARNING "-DPython3_EXECUTABLE=$python" \
         "-DTILECAST_CONFIG=$root/configs/starter.yaml" -DTILECAST_GENERATED_DIR= "${selection[@]}" "$@" >&2
 }
