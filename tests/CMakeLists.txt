@@ -1,18 +1,27 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator" AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/emulator/CMakeLists.txt")
+if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
   add_subdirectory(emulator)
 endif()
-foreach(folder dispatch kernel examples)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(dispatch)
+add_subdirectory(examples)
+add_subdirectory(kernel)
 
+# Without pytest's cache, which several of these would write at once.
 function(add_pytest name path)
-  add_test(NAME ${name} COMMAND "${Python3_EXECUTABLE}" -m pytest -ra "${CMAKE_CURRENT_SOURCE_DIR}/${path}"
-           WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND "${Python3_EXECUTABLE}" -m pytest -ra -p no:cacheprovider "${path}"
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 endfunction()
 
 add_pytest(codegen codegen)
+
+# One test a file, since those of a file share a build. A file that passes but for some skips shows
+# as skipped.
+file(GLOB build_tests CONFIGURE_DEPENDS build/test_*.py)
+foreach(path IN LISTS build_tests)
+  string(REGEX REPLACE ".*/test_(.+)\\.py" "build.\\1" name "${path}")
+  add_pytest(${name} "${path}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800
+                       SKIP_REGULAR_EXPRESSION "=== ([0-9]+ passed, )?[0-9]+ skipped in ")
+endforeach()

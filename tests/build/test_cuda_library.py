@@ -1,0 +1,99 @@
+"""starter.yaml for sm_80 and sm_90a, compiled and linked by the real toolchain."""
+
+import re
+
+import pytest
+import toolchains
+from builds import ROOT, STARTER, Build, instance_names, run, unwrapped
+from libraries import api_functions, exported, needed
+
+TARGETS = ("sm_80", "sm_90a")
+
+# More live values than its 32 registers hold.
+SPILLING_KERNEL = """
+__global__ __launch_bounds__(1024, 2) void spill(volatile float* memory) {
+    float values[64];
+#pragma unroll
+    for (int i = 0; i < 64; ++i) values[i] = memory[i];
+#pragma unroll
+    for (int i = 0; i < 64; ++i) memory[i] = values[63 - i];
+}
+"""
+
+# Touches the sums of one wgmma before the next, with no wait, so ptxas must serialise them.
+SERIALISED_KERNEL = """
+#define WGMMA asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, " \\
+                           "1, 1, 1, 0, 0;" : "+f"(a), "+f"(b), "+f"(c), "+f"(d) : "l"(descriptor))
+__global__ void serialised(float* memory, long descriptor) {
+    float a = 0, b = 0, c = 0, d = 0;
+    asm volatile("wgmma.fence.sync.aligned;");
+    WGMMA;
+    a *= memory[1];
+    WGMMA;
+    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+    *memory = a + b + c + d;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    toolchains.nvcc()
+    build = Build(ROOT, tmp_path_factory.mktemp("cuda") / "a build")
+    build.configure(
+        TILECAST_CONFIG=STARTER,
+        TILECAST_TARGETS=";".join(TARGETS),
+        CMAKE_COMPILE_WARNING_AS_ERROR="ON",
+        CMAKE_CUDA_FLAGS="--no-compress",
+    )
+    build.build()
+    return build
+
+
+def test_each_row_has_its_own_kernel(build):
+    names = instance_names(STARTER, *TARGETS)
+    stubs = re.findall(
+        r"^(\w+) [tTW] (_ZN8tilecast4archL?5entry\w+)$", run("nm", build.library), re.MULTILINE
+    )
+    addresses = [address for name in names for address, symbol in stubs if f"{len(name)}{name}" in symbol]
+    assert len(set(addresses)) == len(addresses) == len(names)
+
+
+@pytest.mark.parametrize(
+    ("target", "machine_code", "ptx"),
+    [("sm_80", {b"sm_80", b"sm_90"}, {b"sm_80"}), ("sm_90a", {b"sm_90a"}, set())],
+)
+def test_a_target_carries_code_for_the_chips_that_it_serves(build, target, machine_code, ptx):
+    name = instance_names(STARTER, target)[0]
+    contents = (build.folder / f"tilecast_gemm.tilecast/objects/{name}.cpp.o").read_bytes()
+    assert set(re.findall(rb"-arch (sm_\w+)", contents)) == machine_code  # ptxas records its options
+    assert set(re.findall(rb"\.target (sm_\w+)", contents)) == ptx
+
+
+def test_the_programs_link_and_load_the_table(build):
+    for program in ("tile_example_gemm_basic", "tilecast_bench"):
+        assert build.library.name in needed(build.folder / "bin" / program)
+    listing = run(build.folder / "bin/tile_example_gemm_universal", "-list")
+    assert re.findall(r"sm_\d+a?_\w+", listing) == instance_names(STARTER, *TARGETS)
+
+
+def test_the_library_needs_no_file_of_cuda(build):
+    assert [library for library in needed(build.library) if library.startswith(("libcu", "libnv"))] == []
+
+
+def test_only_the_api_is_exported(build):
+    assert exported(build.library) == api_functions()
+
+
+@pytest.mark.parametrize(
+    ("kernel", "reason"),
+    [(SPILLING_KERNEL, "Registers are spilled"), (SERIALISED_KERNEL, "")],
+    ids=["spill", "serialised"],
+)
+def test_our_own_build_refuses_slow_machine_code(tmp_path, kernel, reason):
+    source = tmp_path / "kernel.cu"
+    source.write_text(kernel)
+    nvcc = [toolchains.nvcc(), "-gencode=arch=compute_90a,code=sm_90a", "-Xptxas=--warn-on-spills", "-cubin"]
+    strict = ["cmake", "-P", ROOT / "cmake/script/strict_nvcc.cmake", "--"]
+    output = run(*strict, *nvcc, source, "-o", tmp_path / "kernel.cubin", fails=True)
+    assert f"ptxas made slow code ({reason}" in unwrapped(output)

@@ -1,0 +1,104 @@
+"""starter.yaml for gfx942, compiled and linked by the real toolchain."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+import toolchains
+from builds import ROOT, STARTER, Build, instance_names, run, user_project, write_program
+from libraries import api_functions, exported, needed
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    toolchains.hip_compiler()
+    build = Build(ROOT, tmp_path_factory.mktemp("hip") / "a build")
+    build.configure(TILECAST_CONFIG=STARTER, TILECAST_TARGETS="gfx942", CMAKE_COMPILE_WARNING_AS_ERROR="ON")
+    build.build()
+    return build
+
+
+def kernels(library: Path, scratch: Path) -> dict[str, str]:
+    """The machine code of each gfx942 kernel, by symbol."""
+    objdump = toolchains.llvm_tool("llvm-objdump")
+    # Each object file brought one bundle, which ends with one AMD ELF file.
+    section = scratch / "bundles"
+    run("objcopy", "-O", "binary", "--only-section=.hip_fatbin", library, section)
+    bundles = section.read_bytes().split(b"__CLANG_OFFLOAD_BUNDLE__")[1:]
+    found = {}
+    for bundle in bundles:
+        assert b"amdgcn-amd-amdhsa--gfx942" in bundle
+        code_object = scratch / "code_object"
+        code_object.write_bytes(bundle[bundle.index(b"\x7fELF") :])
+        listing = run(objdump, "--disassemble", "--no-show-raw-insn", code_object)
+        for symbol, code in re.findall(r"^\w+ <(\w+)>:\n(.*?)(?:\n\n|\Z)", listing, re.MULTILINE | re.DOTALL):
+            assert symbol not in found, "the linker would make one kernel of the two"
+            found[symbol] = re.sub(r"\s*//.*", "", code)
+    return found
+
+
+def kernel_of(name: str, kernels: dict[str, str]) -> str:
+    (code,) = (code for symbol, code in kernels.items() if f"{len(name)}{name}" in symbol)
+    return code
+
+
+def test_each_row_has_its_own_kernel_on_the_matrix_instruction_of_its_type(build, tmp_path):
+    found = kernels(build.library, tmp_path)
+    rows = {name: kernel_of(name, found) for name in instance_names(STARTER, "gfx942")}
+
+    assert len(set(rows.values())) == len(rows) > 1
+    for name, code in rows.items():
+        assert set(re.findall(r"v_mfma_f32_\w+?_(b?f16)", code)) == {"bf16" if "_bf16_" in name else "f16"}
+
+
+def test_each_row_has_its_own_launch_handle(build):
+    """The host knows a kernel by a variable's address, and the linker merges variables of one name."""
+    handles = re.findall(r"^(\w+) [dDvV] (\w*entry\w+)$", run("nm", build.library), re.MULTILINE)
+    names = instance_names(STARTER, "gfx942")
+    addresses = [kernel_of(name, {symbol: address for address, symbol in handles}) for name in names]
+    assert len(set(addresses)) == len(names)
+
+
+def test_the_programs_link_and_load_the_table(build):
+    for program in ("tile_example_gemm_basic", "tilecast_bench"):
+        assert any("amdhip64" in library for library in needed(build.folder / "bin" / program))
+    listing = run(build.folder / "bin/tile_example_gemm_universal", "-list")
+    assert re.findall(r"gfx942_\w+", listing) == instance_names(STARTER, "gfx942")
+
+
+def test_only_the_api_is_exported(build):
+    assert exported(build.library) == api_functions()
+
+
+def test_the_generated_folder_builds_with_clang_19_and_no_python(tmp_path):
+    toolchains.hip_compiler()
+    toolchains.program("clang-offload-bundler-19")
+    compiler = toolchains.program("clang++-19")
+    trap = tmp_path / "trap"
+    for name in ("python", "python3"):
+        write_program(trap / name, f"touch '{tmp_path}/started'; exit 1")
+    build = Build(ROOT, tmp_path / "build", env={"PATH": f"{trap}:{os.environ['PATH']}"})
+
+    build.configure(
+        TILECAST_GENERATED_DIR=ROOT / "generated",
+        CMAKE_HIP_COMPILER=compiler,
+        CMAKE_DISABLE_FIND_PACKAGE_Python3="ON",
+        Python3_EXECUTABLE=trap / "python3",
+    )
+    build.build("tilecast_gemm")
+
+    assert not (tmp_path / "started").exists()
+    assert "clang version 19" in run("readelf", "--string-dump=.comment", build.library)
+    found = kernels(build.library, tmp_path)
+    assert all("v_mfma" in kernel_of(name, found) for name in instance_names(STARTER, "gfx942"))
+
+
+def test_rocm_comes_before_the_systems_clang(tmp_path):
+    rocm = tmp_path / "rocm"
+    compiler = write_program(rocm / "llvm/bin/clang++", "echo 'AMD clang version 19.0.0git'")
+    for file in ("include/hip/hip_runtime_api.h", "lib/libamdhip64.so"):
+        write_program(rocm / file, "")
+    build = user_project(tmp_path, "tilecast_add_library(gemms CONFIG kernels.yaml TARGETS gfx942)")
+    build.env.update(ROCM_PATH=str(rocm), HIPCXX="")
+    assert f"HIP compiler {compiler}, runtime {rocm}/lib/libamdhip64.so" in build.configure()
