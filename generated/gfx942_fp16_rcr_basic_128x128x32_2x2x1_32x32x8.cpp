@@ -10,6 +10,8 @@ struct Config {
     using B = fp16;
     using C = fp16;
     using Instruction = arch::Mfma<fp16, 32, 32, 8>;
+    static constexpr Major a_major = Major::k;
+    static constexpr Major b_major = Major::k;
     static constexpr Shape block_tile{128, 128, 32};
     static constexpr Shape warps{2, 2, 1};
     static constexpr Shape warp_tile{32, 32, 8};

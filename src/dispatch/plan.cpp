@@ -17,26 +17,26 @@ int choose_band(int tiles_m, int tile_rows, int tile_columns, int running) {
     return ceil_div(tiles_m, bands);
 }
 
-/// Whether the instance's loads reach all of a tile of an operand with these `rows`.
-bool within_reach(const InstanceRow& instance, int64_t rows, int64_t row_bytes, int64_t stride) {
-    // Vector loads add 32-bit offsets to the address of the tile's first row. The copy engine reaches further
-    // than a Request records.
-    constexpr int64_t vector_reach = int64_t{1} << 31;
-    return instance.loads == Loads::tma ? stride < UINT32_MAX
-                                        : (rows - 1) * stride + row_bytes < vector_reach;
-}
-
 /// Decides whether an operand is repacked, and makes room for it. Returns false if that would not help.
 bool place_operand(const InstanceRow& instance, const Operand& operand, int rows, int tile_rows, int k,
                    int dtype, WorkspaceLayout& layout, bool& repacks) {
     repacks = false;
     if (instance.loads == Loads::elements || k == 0) return true;
     const int element_bytes = find_dtype(dtype)->bytes;
+    const bool along_k = operand.major == Major::k;
+    const int lines = along_k ? rows : k, length = along_k ? k : rows;
+
+    // Vector loads add 32-bit offsets to the address of a tile's first line. The copy engine reaches further
+    // than an Operand records.
     const auto reaches = [&](int64_t stride) {
-        return within_reach(instance, std::min(rows, tile_rows), int64_t{k} * element_bytes, stride);
+        constexpr int64_t vector_reach = int64_t{1} << 31;
+        const int tile_lines = std::min(lines, along_k ? tile_rows : instance.block_tile.k);
+        return instance.loads == Loads::tma
+                   ? stride < UINT32_MAX
+                   : (tile_lines - 1) * stride + int64_t{length} * element_bytes < vector_reach;
     };
-    repacks = operand.access != Access::aligned || !reaches(operand.row_stride);
-    return !repacks || reaches(layout.add_packed(rows, k, element_bytes).row_stride);
+    repacks = operand.stride == 0 || !reaches(operand.stride);
+    return !repacks || reaches(layout.add_packed(lines, length, element_bytes).row_stride);
 }
 
 }  // namespace

@@ -9,16 +9,11 @@
 
 namespace tilecast::TILECAST_BACKEND {
 
-/// What an operand's place in memory allows.
-enum class Access : int {
-    aligned,     ///< the fast instances read it as it is
-    unaligned,   ///< they read it once it is repacked
-    transposed,  ///< K is not contiguous
-};
-
+/// What selection knows of an operand's place in memory.
 struct Operand {
-    Access access;
-    uint32_t row_stride;  ///< in bytes, if aligned; it stops at the largest value
+    Major major;
+    /// Bytes between its lines, up to the largest value. Zero if they are not aligned, and need repacking.
+    uint32_t stride;
 
     bool operator==(const Operand&) const = default;
 };

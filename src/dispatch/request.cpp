@@ -12,9 +12,10 @@ namespace tilecast::TILECAST_BACKEND {
 namespace {
 
 Operand operand_of(const Matrix& matrix) {
-    if (!matrix.row_major()) return {Access::transposed, 0};
-    if (!matrix.has_aligned_rows()) return {Access::unaligned, 0};
-    return {Access::aligned, static_cast<uint32_t>(smaller<int64_t>(matrix.row_stride, UINT32_MAX))};
+    const Major major = matrix.row_major() ? Major::k : Major::mn;
+    const Matrix lines = matrix.lines(major);
+    return {major, static_cast<uint32_t>(
+                       lines.has_aligned_rows() ? smaller<int64_t>(lines.row_stride, UINT32_MAX) : 0)};
 }
 
 tilecast_status find_instance(const tilecast_library& library, const char* name, const InstanceRow*& found) {

@@ -1,6 +1,7 @@
 // The dispatch table as ranges.
 #pragma once
 
+#include <tilecast/core/matrix.hpp>
 #include <tilecast/table.hpp>
 
 #include <span>
@@ -14,5 +15,9 @@ inline std::span<const TargetRow> targets_of(const tilecast_library& library) {
 inline std::span<const InstanceRow> instances_of(const TargetRow& target) {
     return {target.instances, static_cast<size_t>(target.instance_count)};
 }
+
+// Of a fast instance. The API's B is K x N, so it is the column-major one that has K contiguous.
+inline Major a_major(const InstanceRow& instance) { return instance.layout[0] == 'c' ? Major::mn : Major::k; }
+inline Major b_major(const InstanceRow& instance) { return instance.layout[1] == 'r' ? Major::mn : Major::k; }
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -1,16 +1,18 @@
 #include "dispatch/run.hpp"
 
 #include "dispatch/message.hpp"
+#include "dispatch/rows.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
 /// Points `operand` at an aligned copy of itself in the workspace.
-tilecast_status repack(const TargetRow& target, Matrix& operand, WorkspaceLayout& layout, void* stream) {
-    const RepackArguments arguments{operand,
-                                    layout.add_packed(operand.rows, operand.columns, operand.element_bytes)};
-    operand = arguments.packed;
-    const int64_t vectors = operand.rows * operand.row_stride / vector_bytes;
+tilecast_status repack(const TargetRow& target, Matrix& operand, Major major, WorkspaceLayout& layout,
+                       void* stream) {
+    const Matrix lines = operand.lines(major);
+    const RepackArguments arguments{lines, layout.add_packed(lines.rows, lines.columns, lines.element_bytes)};
+    operand = arguments.packed.lines(major);
+    const int64_t vectors = lines.rows * arguments.packed.row_stride / vector_bytes;
     const auto blocks =
         ceil_div(vectors, int64_t{RepackArguments::threads} * RepackArguments::vectors_per_thread);
     return gpu::launch({target, target.repack, blocks, RepackArguments::threads, 0, 1, &arguments}, stream);
@@ -43,8 +45,8 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream)
         return reduce(target, layout.add_partials(0, problem.c.rows, problem.c.columns), problem, stream);
 
     GemmArguments arguments{problem.a, problem.b, problem.c, {}, plan.tiling};
-    if (plan.repacks_a) TILECAST_TRY(repack(target, arguments.a, layout, stream));
-    if (plan.repacks_b) TILECAST_TRY(repack(target, arguments.b, layout, stream));
+    if (plan.repacks_a) TILECAST_TRY(repack(target, arguments.a, a_major(instance), layout, stream));
+    if (plan.repacks_b) TILECAST_TRY(repack(target, arguments.b, b_major(instance), layout, stream));
     if (plan.tiling.parts > 1)
         arguments.partials = layout.add_partials(plan.tiling.parts, problem.c.rows, problem.c.columns);
 

@@ -58,7 +58,7 @@ private:
             return meet(Obstacle::shared_memory);
         }
         if (instance.loads != Loads::elements && request_.k > 0 &&
-            (request_.a.access == Access::transposed || request_.b.access == Access::transposed)) {
+            (request_.a.major != a_major(instance) || request_.b.major != b_major(instance))) {
             return meet(Obstacle::layout);
         }
 
@@ -116,7 +116,7 @@ private:
                             kind, name, device_.architecture, device_.block_shared_bytes);
             case Obstacle::layout:
                 return fail(TILECAST_UNSUPPORTED_PROBLEM,
-                            "%s %s needs K contiguous in A and B (layout rcr); the fallback takes any layout",
+                            "%s %s does not take A and B in these orders; the fallback takes any layout",
                             kind, name);
             case Obstacle::size:
                 return fail(TILECAST_UNSUPPORTED_PROBLEM, "%dx%dx%d is too large for %s %s", request_.m,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from tilecast.model.dtypes import Dtype
+from tilecast.model.layouts import majors
 from tilecast.model.shape import UNIT, Shape
 from tilecast.model.targets import Target
 
@@ -56,6 +57,10 @@ class Instance(NamedTuple):
         """The sizes of the A tile and the B tile of one K step."""
         m, n, k = self.block_tile
         return self.dtype.a.bytes_of(m * k), self.dtype.b.bytes_of(n * k)
+
+    @property
+    def majors(self) -> tuple[str, str]:
+        return majors(self.layout)
 
     @property
     def threads(self) -> int:

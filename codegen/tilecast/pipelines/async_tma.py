@@ -25,6 +25,7 @@ STAGE_BARRIER_BYTES = 16
 EPILOGUE_BYTES = 8192  # a warpgroup's
 CLUSTER_EXTENTS = (1, 2, 4)
 MAX_CLUSTER_BLOCKS = 8
+PANEL_ELEMENTS = 64  # along an operand's contiguous side: one 128-byte swizzle
 SWIZZLE_ROWS = 8  # each block of a cluster loads whole swizzle patterns of the tile that they share
 
 # As rows x width: two warpgroups along the rows, else one, else, for their registers, two along the width.
@@ -75,6 +76,7 @@ class AsyncTma(Pipeline):
                 Rule.BLOCK_TILE, "block_tile", f"block_tile {block}: pipeline {self} needs {demand}"
             )
         yield from _tiling_violations(instance)
+        yield from _layout_violations(instance)
         yield from _cluster_violations(instance)
         yield from block_violations(instance)
         sums = block.m * block.n // (WGMMA.threads * warps.volume)
@@ -133,6 +135,16 @@ def _tiling_violations(instance: Instance) -> Iterator[Refusal]:
             message = (
                 f"block_tile {instance.block_tile} has {axis} = {extent}, which is not {relation}{span} "
                 f"(warps {instance.warps} times warp_tile {instance.warp_tile})"
+            )
+            yield Refusal(Rule.TILING, "block_tile", message)
+
+
+def _layout_violations(instance: Instance) -> Iterator[Refusal]:
+    for axis, major, extent in zip("MN", instance.majors, instance.warp_tile):
+        if major == "mn" and extent % PANEL_ELEMENTS:
+            message = (
+                f"layout {instance.layout} has {axis} contiguous, so a warpgroup's {axis} must be a multiple of "
+                f"{PANEL_ELEMENTS}; block_tile {instance.block_tile} with warps {instance.warps} gives {extent}"
             )
             yield Refusal(Rule.TILING, "block_tile", message)
 

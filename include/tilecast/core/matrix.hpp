@@ -7,6 +7,9 @@
 
 namespace tilecast {
 
+/// Which side of an operand is contiguous in memory: K, or else A's M or B's N.
+enum class Major { k, mn };
+
 /// Kernels see A as M x K, B as N x K and C as M x N, whatever their order in memory.
 struct Matrix {
     char* data;
@@ -19,6 +22,13 @@ struct Matrix {
     }
     TILECAST_HOST_DEVICE bool contains(int row, int column) const { return row < rows && column < columns; }
     TILECAST_HOST_DEVICE bool row_major() const { return column_stride == element_bytes; }
+
+    TILECAST_HOST_DEVICE Matrix transposed() const {
+        return {data, column_stride, row_stride, columns, rows, element_bytes};
+    }
+
+    /// An operand as the lines in which it lies in memory.
+    TILECAST_HOST_DEVICE Matrix lines(Major major) const { return major == Major::k ? *this : transposed(); }
 
     /// Whether each row is contiguous and starts on a vector's boundary.
     TILECAST_HOST_DEVICE bool has_aligned_rows() const {
