@@ -1,17 +1,10 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(tilecast_bench
-  benchmark.cpp
-  candidates.cpp
-  csv.cpp
-  host_cost.cpp
-  main.cpp
-  operands.cpp
-  options.cpp
-  report.cpp
-  shapes.cpp
-  timing.cpp)
-target_link_libraries(tilecast_bench PRIVATE tilecast_support CLI11::CLI11)
+add_library(tilecast_timing OBJECT csv.cpp operands.cpp shapes.cpp timing.cpp)
+target_link_libraries(tilecast_timing PUBLIC tilecast_support)
+
+add_executable(tilecast_bench benchmark.cpp candidates.cpp host_cost.cpp main.cpp options.cpp report.cpp)
+target_link_libraries(tilecast_bench PRIVATE tilecast_timing CLI11::CLI11)
 # Optimising the parser would double its compile time, and it runs once.
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
@@ -24,3 +17,7 @@ if(TILECAST_RESOLVED_BACKEND STREQUAL "cuda" AND TARGET CUDA::cublasLt)
 else()
   target_sources(tilecast_bench PRIVATE peer_none.cpp)
 endif()
+
+# The tools that fit the cost model. docs/performance.md shows their use.
+add_executable(tilecast_sample_plans EXCLUDE_FROM_ALL calibrate/sample.cpp)
+target_link_libraries(tilecast_sample_plans PRIVATE tilecast_timing)

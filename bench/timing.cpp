@@ -54,6 +54,7 @@ double Timer::estimate_launch_us(const Gemm& gemm, const Launch& launch) const {
     if (alone_us > short_launch_us) return alone_us;
     const Graph probe = capture(gemm, launch, probe_launches);
     probe.replay();
+    pool_->evict();
     return time([&] { probe.replay(); }) / probe_launches;
 }
 

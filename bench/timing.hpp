@@ -19,6 +19,9 @@ class Timer {
 public:
     Timer(const support::Stream& stream, const OperandPool& pool) : stream_(&stream), pool_(&pool) {}
 
+    /// A quick and rough time for one launch.
+    double estimate_launch_us(const support::Gemm& gemm, const Launch& launch) const;
+
     /// Captures as many launches as take about `graph_us`.
     Contender prepare(const support::Gemm& gemm, const Launch& launch, double graph_us) const;
 
@@ -27,7 +30,6 @@ public:
 
 private:
     support::Graph capture(const support::Gemm& gemm, const Launch& launch, int64_t launches) const;
-    double estimate_launch_us(const support::Gemm& gemm, const Launch& launch) const;
     double time(const std::function<void()>& enqueue) const;
 
     const support::Stream* stream_;

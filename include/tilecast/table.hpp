@@ -1,8 +1,8 @@
 // The dispatch table's rows. Generated code fills them in and src/dispatch reads them; users need neither.
 #pragma once
 
-#include <tilecast/core/shape.hpp>
 #include <tilecast/tilecast.h>
+#include <tilecast/core/shape.hpp>
 
 namespace tilecast {
 

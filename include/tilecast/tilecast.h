@@ -23,17 +23,17 @@ typedef struct tilecast_library tilecast_library;
 typedef enum tilecast_status {
     TILECAST_SUCCESS = 0,
     TILECAST_NULL_POINTER = 1,
-    TILECAST_BAD_STRUCT_SIZE = 2,     /* struct_size is unset, or the struct uses fields of a newer version */
-    TILECAST_BAD_SIZE = 3,            /* m, n, k, split_k or an index is negative or too large */
-    TILECAST_BAD_STRIDE = 4,          /* a stride is shorter than its row or column, or overflows */
-    TILECAST_BAD_ENUM = 5,            /* an unknown data type, order or schedule */
-    TILECAST_BAD_ALIGNMENT = 6,       /* a pointer is not aligned to its element */
-    TILECAST_OVERLAP = 7,             /* C or the workspace shares memory with another argument */
-    TILECAST_SHORT_WORKSPACE = 8,     /* the demanded split_k or instance needs more workspace */
-    TILECAST_UNKNOWN_INSTANCE = 9,    /* the library has no instance of that name */
+    TILECAST_BAD_STRUCT_SIZE = 2,  /* struct_size is unset, or the struct uses fields of a newer version */
+    TILECAST_BAD_SIZE = 3,         /* m, n, k, split_k or an index is negative or too large */
+    TILECAST_BAD_STRIDE = 4,       /* a stride is shorter than its row or column, or overflows */
+    TILECAST_BAD_ENUM = 5,         /* an unknown data type, order or schedule */
+    TILECAST_BAD_ALIGNMENT = 6,    /* a pointer is not aligned to its element */
+    TILECAST_OVERLAP = 7,          /* C or the workspace shares memory with another argument */
+    TILECAST_SHORT_WORKSPACE = 8,  /* the demanded split_k or instance needs more workspace */
+    TILECAST_UNKNOWN_INSTANCE = 9, /* the library has no instance of that name */
     TILECAST_UNSUPPORTED_PROBLEM = 10, /* outside the config, or outside what the named instance takes */
-    TILECAST_UNSUPPORTED_DEVICE = 11, /* the library was not built for the current GPU */
-    TILECAST_RUNTIME_ERROR = 12       /* the GPU runtime failed, or found no GPU */
+    TILECAST_UNSUPPORTED_DEVICE = 11,  /* the library was not built for the current GPU */
+    TILECAST_RUNTIME_ERROR = 12        /* the GPU runtime failed, or found no GPU */
 } tilecast_status;
 
 /* Structs hold these as int32_t, so that their layout does not depend on the compiler. */

@@ -113,18 +113,12 @@ tilecast_status launch(const Launch& launch, void* stream) {
 tilecast_status launch_gemm(const Launch& gemm, const InstanceRow& instance, void* stream) {
     if (instance.loads != Loads::tma) return launch(gemm, stream);
 
-    // Each block fetches its share of the lines of a tile that several blocks need.
-    const auto describe = [&](const Matrix& operand, Major major, int tile_rows, int sharers,
-                              TensorMap& map) {
-        return make_tensor_map(operand.lines(major),
-                               (major == Major::k ? tile_rows : instance.block_tile.k) / sharers, map);
-    };
-    TmaGemmArguments arguments;
+    TmaGemmArguments arguments{};
     arguments.gemm = *static_cast<const GemmArguments*>(gemm.arguments);
-    TILECAST_TRY(describe(arguments.gemm.a, a_major(instance), instance.block_tile.m, instance.cluster.n,
-                          arguments.a));
-    TILECAST_TRY(describe(arguments.gemm.b, b_major(instance), instance.block_tile.n, instance.cluster.m,
-                          arguments.b));
+    TILECAST_TRY(make_operand_maps(arguments.gemm.a, a_major(instance), instance.block_tile.m,
+                                   instance.block_tile.k, instance.cluster.n, arguments.a));
+    TILECAST_TRY(make_operand_maps(arguments.gemm.b, b_major(instance), instance.block_tile.n,
+                                   instance.block_tile.k, instance.cluster.m, arguments.b));
     Launch with_maps = gemm;
     with_maps.arguments = &arguments;
     return launch(with_maps, stream);

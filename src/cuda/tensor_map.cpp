@@ -29,8 +29,7 @@ tilecast_status find_encoder(Encode& encode) {
     return TILECAST_SUCCESS;
 }
 
-}  // namespace
-
+/// For swizzled boxes of `box_rows` by box_row_bytes.
 tilecast_status make_tensor_map(const Matrix& matrix, int box_rows, TensorMap& map) {
     Encode encode = nullptr;
     TILECAST_TRY(find_encoder(encode));
@@ -41,10 +40,11 @@ tilecast_status make_tensor_map(const Matrix& matrix, int box_rows, TensorMap& m
                               static_cast<cuuint32_t>(box_rows)};
     const cuuint32_t element_steps[] = {1, 1};
     CUtensorMap encoded;
+    // Promoting fetches to 256 bytes gains nothing, and costs a tenth where rows straddle cache lines.
     const auto try_to_encode = [&] {
         return encode(&encoded, CU_TENSOR_MAP_DATA_TYPE_UINT16, 2, matrix.data, sizes, strides, box,
                       element_steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     };
     CUresult result = try_to_encode();
     if (result == CUDA_ERROR_INVALID_CONTEXT) {
@@ -59,6 +59,17 @@ tilecast_status make_tensor_map(const Matrix& matrix, int box_rows, TensorMap& m
     static_assert(sizeof(map) == sizeof(encoded));
     std::memcpy(&map, &encoded, sizeof(map));
     return TILECAST_SUCCESS;
+}
+
+}  // namespace
+
+tilecast_status make_operand_maps(const Matrix& operand, Major major, int tile_rows, int tile_depth,
+                                  int sharers, OperandMaps& maps) {
+    if (major == Major::mn) return make_tensor_map(operand.transposed(), tile_depth / sharers, maps.whole);
+    const int slab = tile_rows / sharers;
+    if (operand.rows >= slab) TILECAST_TRY(make_tensor_map(operand, slab, maps.whole));
+    return operand.rows % slab == 0 ? TILECAST_SUCCESS
+                                    : make_tensor_map(operand, operand.rows % slab, maps.edge);
 }
 
 }  // namespace tilecast::TILECAST_BACKEND::gpu

@@ -6,7 +6,9 @@
 
 namespace tilecast::TILECAST_BACKEND::gpu {
 
-/// For swizzled boxes of `box_rows` by box_row_bytes. The matrix has aligned rows.
-tilecast_status make_tensor_map(const Matrix& matrix, int box_rows, TensorMap& map);
+/// The maps that PanelFetch needs for tiles of `tile_rows` by `tile_depth`, which `sharers` blocks fetch
+/// together. The operand's lines are aligned.
+tilecast_status make_operand_maps(const Matrix& operand, Major major, int tile_rows, int tile_depth,
+                                  int sharers, OperandMaps& maps);
 
 }  // namespace tilecast::TILECAST_BACKEND::gpu

@@ -6,9 +6,9 @@
 #include "dispatch/sized_struct.hpp"
 
 // clang-format off
-namespace tilecast::hip_backend { constexpr char backend_name[] = "hip"; }
-namespace tilecast::cuda_backend { constexpr char backend_name[] = "cuda"; }
-namespace tilecast::emulator_backend { constexpr char backend_name[] = "emulator"; }
+namespace tilecast::hip_backend { [[maybe_unused]] inline constexpr char backend_name[] = "hip"; }
+namespace tilecast::cuda_backend { [[maybe_unused]] inline constexpr char backend_name[] = "cuda"; }
+namespace tilecast::emulator_backend { [[maybe_unused]] inline constexpr char backend_name[] = "emulator"; }
 // clang-format on
 
 namespace tilecast::TILECAST_BACKEND {

@@ -38,7 +38,7 @@ int affinity(const Device& device, const tilecast_library& library, const Target
 tilecast_status launch(const Launch& launch, void* stream);
 
 /// The same for an instance, which may need its arguments in the runtime's own form.
-tilecast_status launch_gemm(const Launch& launch, const InstanceRow& instance, void* stream);
+tilecast_status launch_gemm(const Launch& gemm, const InstanceRow& instance, void* stream);
 
 }  // namespace gpu
 }  // namespace tilecast::TILECAST_BACKEND

@@ -39,20 +39,7 @@ bool place_operand(const InstanceRow& instance, const Operand& operand, int rows
     return !repacks || reaches(layout.add_packed(lines, length, element_bytes).row_stride);
 }
 
-}  // namespace
-
-int blocks_per_unit(const Device& device, const InstanceRow& instance) {
-    // The table does not know a kernel's registers. Its sums and as many again are a fair guess, and a grid
-    // that is larger than what fits only queues.
-    constexpr int register_file_bytes = 256 << 10, other_registers = 64;
-    const int sums = instance.block_tile.m * instance.block_tile.n;
-    const int register_bytes = 4 * (2 * sums + other_registers * instance.threads);
-    return std::max(
-        1, std::min(device.unit_shared_bytes / instance.shared_bytes, register_file_bytes / register_bytes));
-}
-
 bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int pieces) {
-    if (pieces == 1) return true;
     const Shape tile = instance.block_tile;
     const int blocks = instance.cluster.m * instance.cluster.n * pieces;
     const int ring_bytes =
@@ -64,6 +51,46 @@ bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int
 
 int k_steps(const Request& request, const InstanceRow& instance) {
     return std::max(1, ceil_div(request.k, instance.block_tile.k));
+}
+
+}  // namespace
+
+int blocks_per_unit(const Device& device, const InstanceRow& instance) {
+    if (instance.loads == Loads::tma) {
+        return specialised_resident_blocks(instance.block_tile, instance.warps.m * instance.warps.n,
+                                           instance.shared_bytes);
+    }
+    // The table does not know a kernel's registers. Its sums and as many again are a fair guess, and a grid
+    // that is larger than what fits only queues.
+    constexpr int register_file_bytes = 256 << 10, other_registers = 64;
+    const int sums = instance.block_tile.m * instance.block_tile.n;
+    const int register_bytes = 4 * (2 * sums + other_registers * instance.threads);
+    return std::max(
+        1, std::min(device.unit_shared_bytes / instance.shared_bytes, register_file_bytes / register_bytes));
+}
+
+Splits::Splits(const Request& request, const Device& device, const InstanceRow& instance) {
+    const int steps = k_steps(request, instance), demanded = std::min(request.split_k, steps);
+    add({1, std::max(1, demanded)});
+
+    // A block that adds pieces within its cluster can do no further tile.
+    for (int pieces = 2;
+         pieces <= std::min(max_cluster_blocks, steps) && request.schedule != TILECAST_SCHEDULE_PERSISTENT;
+         ++pieces) {
+        if ((demanded == 0 || demanded == pieces) && can_split_in_cluster(device, instance, pieces))
+            add({pieces, 1});
+    }
+    if (demanded > 0) return;
+
+    // Through the workspace: as many parts as fill the device, or half of it.
+    const Shape tile = instance.block_tile, cluster = instance.cluster;
+    const int64_t tiles =
+        int64_t{ceil_div(request.m, tile.m * cluster.m)} * ceil_div(request.n, tile.n * cluster.n);
+    const auto filling =
+        static_cast<int>(std::min<int64_t>(device.clusters[cluster.m * cluster.n] / tiles, steps));
+    for (const int parts : {filling, filling / 2}) {
+        if (parts > 1) add({1, parts});
+    }
 }
 
 bool make_plan(const Request& request, const Device& device, const TargetRow& target,

@@ -85,7 +85,7 @@ private:
     uint64_t used_ = 0;
 };
 
-/// How a plan divides K.
+/// How a plan divides K. At least one of the two is 1.
 struct Split {
     int in_cluster, parts;
 };
@@ -93,10 +93,20 @@ struct Split {
 /// How many of the instance's blocks fit one compute unit.
 int blocks_per_unit(const Device& device, const InstanceRow& instance);
 
-/// Whether the instance can add `pieces` pieces of K within a cluster.
-bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int pieces);
+/// The ways to divide K that are worth weighing, or those that give the split_k demanded.
+class Splits {
+public:
+    Splits(const Request& request, const Device& device, const InstanceRow& instance);
 
-int k_steps(const Request& request, const InstanceRow& instance);
+    const Split* begin() const { return splits_; }
+    const Split* end() const { return splits_ + count_; }
+
+private:
+    void add(Split split) { splits_[count_++] = split; }
+
+    Split splits_[max_cluster_blocks + 2] = {};
+    int count_ = 0;
+};
 
 /// Fills in the tiling, the grid and the workspace. Returns false if the problem is too large for the
 /// instance.

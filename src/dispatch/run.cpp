@@ -22,7 +22,7 @@ tilecast_status reduce(const TargetRow& target, const Partials& partials, const 
                        void* stream) {
     // Teams grow until each thread loads its parts at once, or there are threads enough for any GPU.
     constexpr int largest_team = 32, enough_threads = 1 << 16;
-    const int64_t runs = int64_t{partials.rows} * partials.stride / store_columns;
+    const int64_t runs = int64_t{partials.rows} * ceil_div(problem.c.columns, sum_columns);
     int team = 1;
     while (team * ReduceArguments::parts_in_flight < partials.parts && team < largest_team &&
            runs * team < enough_threads)

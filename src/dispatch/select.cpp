@@ -61,39 +61,18 @@ private:
             (request_.a.major != a_major(instance) || request_.b.major != b_major(instance))) {
             return meet(Obstacle::layout);
         }
-
-        // A block that adds pieces within its cluster can do no further tile.
-        const int most_in_cluster =
-            request_.schedule == TILECAST_SCHEDULE_PERSISTENT ? 1 : max_cluster_blocks;
-        const int steps = k_steps(request_, instance), demanded = std::min(request_.split_k, steps);
-        for (int in_cluster = 1; in_cluster <= std::min(most_in_cluster, steps); ++in_cluster) {
-            if (!can_split_in_cluster(device_, instance, in_cluster)) continue;
-            if (demanded > 0) {
-                if (demanded % in_cluster == 0)
-                    weigh(target, instance, {in_cluster, demanded / in_cluster}, best);
-                continue;
-            }
-            const int64_t filling = weigh(target, instance, {in_cluster, 1}, best);
-            const int parts = static_cast<int>(std::min<int64_t>(filling, steps / in_cluster));
-            if (parts > 1) weigh(target, instance, {in_cluster, parts}, best);
-        }
+        for (const Split split : Splits(request_, device_, instance)) weigh(target, instance, split, best);
     }
 
-    /// Returns how many times over the plan fits the device.
-    int64_t weigh(const TargetRow& target, const InstanceRow& instance, Split split, Best& best) {
+    void weigh(const TargetRow& target, const InstanceRow& instance, Split split, Best& best) {
         Plan plan;
-        if (!make_plan(request_, device_, target, instance, split, plan)) {
-            meet(Obstacle::size);
-            return 0;
-        }
+        if (!make_plan(request_, device_, target, instance, split, plan)) return meet(Obstacle::size);
         if (plan.workspace_bytes > request_.workspace_bytes) {
-            meet(Obstacle::workspace);
             least_workspace_ = std::min(least_workspace_, plan.workspace_bytes);
-            return 0;
+            return meet(Obstacle::workspace);
         }
         const double microseconds = estimate_microseconds(request_, device_, plan);
         if (microseconds < best.microseconds) best = {plan, microseconds};
-        return device_.clusters[plan.cluster_blocks()] / plan.works();
     }
 
     tilecast_status refuse() const {

@@ -18,7 +18,7 @@ from tilecast.pipelines.pipeline import Pipeline, block_violations
 MAX_WARPGROUPS = 2
 MAX_EXTENT = 256  # of a TMA box
 BLOCK_DEPTHS = (64, 128, 256)
-MAX_SUMS = 208  # a lane's
+MAX_SUMS = 192  # a lane's
 MIN_STAGES = 2
 MAX_DEFAULT_STAGES = 8
 STAGE_BARRIER_BYTES = 16

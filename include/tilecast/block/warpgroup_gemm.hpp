@@ -1,31 +1,26 @@
 // The block GEMM on Hopper's warpgroups, which multiply straight from shared memory.
 #pragma once
 
-#include <tilecast/core/arguments.hpp>
 #include <tilecast/tile/distribution.hpp>
+#include <tilecast/tile/panel_tile.hpp>
 
 namespace tilecast {
 
-/// One step of K as the copy engine writes it: panels of A and then of B, each one box row deep.
+/// One step of K: the tile of A, and then that of B.
 template <class Config>
 struct PanelStage {
-    static constexpr int panel_depth = box_row_bytes / sizeof(typename Config::A);
-    static constexpr int panels = Config::block_tile.k / panel_depth;
-    static constexpr int a_bytes = Config::block_tile.m * box_row_bytes,
-                         b_bytes = Config::block_tile.n * box_row_bytes;
-    static constexpr int bytes = panels * (a_bytes + b_bytes);
-
-    // Offsets within the stage.
-    static TILECAST_DEVICE unsigned a(int panel, int row) { return panel * a_bytes + row * box_row_bytes; }
-    static TILECAST_DEVICE unsigned b(int panel, int row) {
-        return panels * a_bytes + panel * b_bytes + row * box_row_bytes;
-    }
+    using TileA = PanelTile<typename Config::A, Config::block_tile.m, Config::block_tile.k, Config::a_major>;
+    using TileB = PanelTile<typename Config::B, Config::block_tile.n, Config::block_tile.k, Config::b_major>;
+    static constexpr int bytes = TileA::bytes + TileB::bytes;
 };
 
 /// The instruction has a fixed height and a free width. Normally the height runs along M. A `swapped`
 /// instance lays it along N and computes C's transpose, so that a small M wastes no work.
 template <class Config>
 class WarpgroupGemm {
+    using TileA = typename PanelStage<Config>::TileA;
+    using TileB = typename PanelStage<Config>::TileB;
+
 public:
     using Instruction = typename Config::Instruction;
     static constexpr int warpgroups = Config::warps.m * Config::warps.n;
@@ -49,27 +44,27 @@ public:
                   column = group % Config::warps.n * group_columns;
         const int down = warp % arch::warpgroup_warps * Instruction::warp_height;
         corner_ = {row + (swapped ? 0 : down), column + (swapped ? down : 0)};
-        a_ = Instruction::describe(first_stage + row * box_row_bytes);
-        b_ = Instruction::describe(first_stage + column * box_row_bytes);
+        a_ = Instruction::describe(first_stage + TileA::offset(row, 0), TileA::panel_bytes);
+        b_ = Instruction::describe(first_stage + TileA::bytes + TileB::offset(column, 0), TileB::panel_bytes);
     }
 
     /// Starts one step's multiplies. Unless they `accumulate`, they overwrite the sums.
     TILECAST_DEVICE void multiply(unsigned stage_offset, bool accumulate) {
-        using Stage = PanelStage<Config>;
-        constexpr int per_panel = Stage::panel_depth / Instruction::depth;
+        constexpr Major tall = swapped ? TileB::major : TileA::major,
+                        wide = swapped ? TileA::major : TileB::major;
         const uint64_t stage_a = Instruction::advance(a_, stage_offset),
                        stage_b = Instruction::advance(b_, stage_offset);
         hold_sums();
         arch::begin_multiplies();
         TILECAST_UNROLL
-        for (int k = 0; k < Stage::panels * per_panel; ++k) {
-            const int panel = k / per_panel, byte = k % per_panel * (box_row_bytes / per_panel);
+        for (int k = 0; k < Config::block_tile.k; k += Instruction::depth) {
             TILECAST_UNROLL
             for (int i = 0; i < stack; ++i) {
                 const int down = i * Instruction::height;
-                const uint64_t a = Instruction::advance(stage_a, Stage::a(panel, swapped ? 0 : down) + byte);
-                const uint64_t b = Instruction::advance(stage_b, Stage::b(panel, swapped ? down : 0) + byte);
-                Instruction::multiply(sums[i], swapped ? b : a, swapped ? a : b, accumulate || k > 0);
+                const uint64_t a = Instruction::advance(stage_a, TileA::offset(swapped ? 0 : down, k));
+                const uint64_t b = Instruction::advance(stage_b, TileB::offset(swapped ? down : 0, k));
+                Instruction::template multiply<tall, wide>(sums[i], swapped ? b : a, swapped ? a : b,
+                                                           accumulate || k > 0);
             }
         }
         arch::commit_multiplies();

@@ -8,6 +8,9 @@ namespace tilecast {
 /// Epilogues store this many neighbouring columns at once: one vector of a 16-bit C.
 inline constexpr int store_columns = 8;
 
+/// Split-K adds this many at once: one vector of sums.
+inline constexpr int sum_columns = 4;
+
 /// Split-K's fp32 sums in the workspace: `parts` matrices of C's shape, with rows padded to whole stores.
 struct Partials {
     float* data;
@@ -32,10 +35,10 @@ inline constexpr int max_cluster_blocks = 8;
 struct Tiling {
     int tiles_m, tiles_n;  ///< in units of a cluster's tile
     int band;              ///< rows of tiles that are walked together, column by column
-    int piece_steps;       ///< K steps in each of the parts x cluster_split pieces of K
+    int piece_steps;       ///< K steps in each piece of K
     int longer_pieces;     ///< how many of those take one step more
     int parts;             ///< pieces of K that meet in the workspace
-    int cluster_split;     ///< pieces of each part that meet in the cluster's shared memory
+    int cluster_split;     ///< or else, pieces of K that meet in the cluster's shared memory
     int clusters;          ///< in the grid
 };
 
@@ -64,15 +67,27 @@ struct alignas(64) TensorMap {
 /// The copy engine moves boxes whose rows are one 128-byte swizzle wide.
 inline constexpr int box_row_bytes = 128;
 
+struct OperandMaps {
+    TensorMap whole;  ///< for boxes of a full slab of lines
+    TensorMap edge;   ///< for the shorter slab at the end of an operand whose lines are its rows
+};
+
+/// How many blocks of a warp-specialised kernel fit one multiprocessor. It is compiled to make that so.
+/// A second block hides the first one's stores, or lets the next kernel start early.
+constexpr int specialised_resident_blocks(Shape tile, int consumers, int shared_bytes) {
+    constexpr int half_of_shared_memory = 113 << 10, most_sums = 64 * 128;
+    return consumers == 1 && tile.m * tile.n <= most_sums && shared_bytes <= half_of_shared_memory ? 2 : 1;
+}
+
 struct TmaGemmArguments {
-    TensorMap a, b;
+    OperandMaps a, b;
     GemmArguments gemm;
 };
 
 struct ReduceArguments {
     static constexpr int threads = 256;
-    static constexpr int shared_bytes = threads * store_columns * sizeof(float);
-    static constexpr int parts_in_flight = 4;  ///< that a thread loads before it adds them
+    static constexpr int shared_bytes = threads * vector_bytes;
+    static constexpr int parts_in_flight = 8;  ///< that a thread loads before it adds them
 
     Partials partials;
     Matrix c;

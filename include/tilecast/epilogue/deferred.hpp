@@ -23,7 +23,8 @@ class DeferredEpilogue {
 
 public:
     static constexpr int shared_bytes = Gemm::threads / arch::wave_size * Patch::bytes;
-    /// Whether the registers hold one tile's rounded sums beside the next tile's sums.
+    /// Whether the registers hold one tile's rounded sums beside the next tile's sums. If they do not, a
+    /// tile must be stored in full before the next begins.
     static constexpr bool overlaps = Gemm::stack * Instruction::values <= 128;
 
     TILECAST_DEVICE DeferredEpilogue(const Matrix& c, unsigned shared)
@@ -31,11 +32,11 @@ public:
 
     /// Takes a tile's sums. The tile before it must have been stored.
     TILECAST_DEVICE void take(const Gemm& gemm, const Work& work) {
-        TILECAST_UNROLL
-        for (int i = 0; i < Gemm::stack; ++i) {
+        if constexpr (overlaps) {
             TILECAST_UNROLL
-            for (int w = 0; w < Instruction::values / 2; ++w) {
-                words_[i][w] = arch::pack<typename Config::C>(gemm.sums[i][2 * w], gemm.sums[i][2 * w + 1]);
+            for (int i = 0; i < Gemm::stack; ++i) {
+                TILECAST_UNROLL
+                for (int w = 0; w < Instruction::values / 2; ++w) words_[i][w] = round_pair(gemm, i, w);
             }
         }
         row_ = work.row;
@@ -47,8 +48,9 @@ public:
 
     TILECAST_DEVICE void store_piece(const Gemm& gemm) {
         const int lane = arch::fresh_lane_id();
-        with_known<pieces>(
-            next_, [&]<int Piece>() { fill(lane, Piece / pieces_across, Piece % pieces_across * width); });
+        with_known<pieces>(next_, [&]<int Piece>() {
+            fill(gemm, lane, Piece / pieces_across, Piece % pieces_across * width);
+        });
         arch::wave_barrier();  // the patch is written
 
         const int across = next_ % pieces_across * width;
@@ -72,17 +74,27 @@ public:
     }
 
 private:
-    TILECAST_DEVICE void fill(int lane, int i, int first_across) const {
+    static TILECAST_DEVICE unsigned round_pair(const Gemm& gemm, int i, int w) {
+        return arch::pack<typename Config::C>(gemm.sums[i][2 * w], gemm.sums[i][2 * w + 1]);
+    }
+
+    TILECAST_DEVICE void fill(const Gemm& gemm, int lane, int i, int first_across) const {
         const int line = lane % 8, down = lane / 8 % 2 * 8;  // of the 8 x 8 matrix whose row this lane names
         TILECAST_UNROLL
         for (int pair = 0; pair < width; pair += 16) {
             const int across = pair + lane / 16 * 8, left = Instruction::width - first_across - pair;
             const unsigned address =
                 Gemm::swapped ? patch_.at(across + line, down * 2) : patch_.at(down + line, across * 2);
+            unsigned words[4] = {};
+            TILECAST_UNROLL
+            for (int j = 0; j < 4; ++j) {
+                const int w = (first_across + pair) / 4 + j;
+                if (4 * j < left) words[j] = overlaps ? words_[i][w] : round_pair(gemm, i, w);
+            }
             if (left >= 16) {
-                arch::store_matrices<4, Gemm::swapped>(address, words_[i] + (first_across + pair) / 4);
+                arch::store_matrices<4, Gemm::swapped>(address, words);
             } else if (left > 0) {
-                arch::store_matrices<2, Gemm::swapped>(address, words_[i] + (first_across + pair) / 4);
+                arch::store_matrices<2, Gemm::swapped>(address, words);
             }
         }
     }

@@ -34,37 +34,64 @@ public:
         if constexpr (Gemm::warpgroups > 1) arch::partial_barrier<Gemm::threads>();  // the ring is read
         gemm.for_each_run(
             [&](auto at, auto run) { arch::store_shared(tile.at(at.row, at.column * sizeof(float)), run); });
+
+        const int pieces = arguments.tiling.cluster_split;
         arch::cluster_publish();
         arch::cluster_wait();  // every block's sums are written
-
-        constexpr int runs_across = Tile::columns / store_columns;
-        const int pieces = arguments.tiling.cluster_split;
-        const int runs = smaller(Tile::rows, arguments.c.rows - work.row) * runs_across;
-        const int share = ceil_div(runs, pieces), first = rank / tile_blocks * share;
-        TILECAST_NO_UNROLL
-        for (int run = first + arch::thread_id(); run < smaller(runs, first + share); run += Gemm::threads) {
-            const int row = run / runs_across, column = run % runs_across * store_columns;
-            store_sums<typename Config::C>(arguments, work.part, work.row + row, work.column + column,
-                                           add_pieces(tile, row, column, rank % tile_blocks, pieces));
+        if (pieces == 2) {
+            store_share<2>(tile, arguments, work, rank, 2);
+        } else if constexpr (most_pieces > 2) {
+            store_share<most_pieces>(tile, arguments, work, rank, pieces);
         }
         arch::cluster_arrive();
         arch::cluster_wait();  // no block exits while another reads its sums
     }
 
 private:
-    static TILECAST_DEVICE SumRun add_pieces(Tile tile, int row, int column, int first_rank, int pieces) {
-        constexpr int most = max_cluster_blocks / tile_blocks;
-        const unsigned low = tile.at(row, column * sizeof(float)),
-                       high = tile.at(row, (column + 4) * sizeof(float));
-        SumRun loaded[most] = {};
-        TILECAST_UNROLL
-        for (int i = 0; i < most; ++i) {
-            const int rank = first_rank + i * tile_blocks;
-            if (i < pieces) loaded[i] = {arch::load_from_block(rank, low), arch::load_from_block(rank, high)};
+    using Sums = Floats<sum_columns>;
+    static constexpr int most_pieces = max_cluster_blocks / tile_blocks;
+    static constexpr int runs_across = Tile::columns / sum_columns;
+
+    /// Another block's memory is far away, so a thread reads several runs before it adds any.
+    template <int MostPieces>
+    static TILECAST_DEVICE void store_share(Tile tile, const GemmArguments& arguments, const Work& work,
+                                            int rank, int pieces) {
+        constexpr int in_flight =
+            smaller(MostPieces > 2 ? 2 : 4,
+                    ceil_div(Tile::rows * runs_across, Gemm::threads * smaller(MostPieces, 3)));
+        const unsigned runs = smaller(Tile::rows, larger(0, arguments.c.rows - work.row)) * runs_across;
+        const int own = rank / tile_blocks;
+        const unsigned share = round_up<unsigned>(ceil_div<unsigned>(runs, pieces), arch::wave_size),
+                       end = smaller(runs, (own + 1) * share);
+        TILECAST_NO_UNROLL
+        for (unsigned first = own * share + arch::thread_id(); first < end;
+             first += in_flight * Gemm::threads) {
+            Sums loaded[in_flight][MostPieces] = {};
+            TILECAST_UNROLL
+            for (int i = 0; i < in_flight; ++i) {
+                const unsigned run = smaller(first + i * Gemm::threads, end - 1);
+                const unsigned address = tile.at(run / runs_across, run % runs_across * vector_bytes);
+                TILECAST_UNROLL
+                for (int piece = 0; piece < MostPieces; ++piece) {
+                    if (piece == own) {
+                        loaded[i][piece] = arch::load_shared<Sums>(address);
+                    } else if (piece < pieces) {
+                        loaded[i][piece] =
+                            arch::load_from_block(rank % tile_blocks + piece * tile_blocks, address);
+                    }
+                }
+            }
+            TILECAST_UNROLL
+            for (int i = 0; i < in_flight; ++i) {
+                const unsigned run = first + i * Gemm::threads;
+                if (run >= end) break;
+                TILECAST_UNROLL
+                for (int piece = 1; piece < MostPieces; ++piece) add_to(loaded[i][0], loaded[i][piece]);
+                store_run(arguments.c, work.row + run / runs_across,
+                          work.column + run % runs_across * sum_columns,
+                          rounded<typename Config::C>(loaded[i][0]));
+            }
         }
-        TILECAST_UNROLL
-        for (int i = 1; i < most; ++i) loaded[0].add(loaded[i]);
-        return loaded[0];
     }
 };
 

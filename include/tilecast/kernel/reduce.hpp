@@ -9,55 +9,51 @@ namespace tilecast {
 /// adds parts i, i + team, ..., and the first member adds the members' sums in turn.
 struct ReduceKernel {
     using Arguments = ReduceArguments;
+    using Sums = Floats<sum_columns>;
     static constexpr int threads = Arguments::threads;
     static constexpr int shared_bytes = Arguments::shared_bytes;
-    static_assert(shared_bytes == threads * sizeof(SumRun));
 
     static TILECAST_DEVICE void run(const Arguments& arguments) {
         const unsigned shared = arch::allocate_shared<shared_bytes>();
         const Partials& partials = arguments.partials;
         const int teams = threads / arguments.team, member = arch::thread_id() / teams;
         const int64_t run = int64_t{arch::block_id()} * teams + arch::thread_id() % teams;
-        const int row_runs = partials.stride / store_columns;
+        const int row_runs = ceil_div(arguments.c.columns, sum_columns);
         const auto row = static_cast<int>(run / row_runs);
-        const int column = static_cast<int>(run % row_runs) * store_columns;
+        const int column = static_cast<int>(run % row_runs) * sum_columns;
         const bool inside = row < arguments.c.rows;
         arch::follow_previous_kernel();
 
-        SumRun sums = inside ? add_parts(partials, member, arguments.team, row, column) : SumRun{};
+        Sums sums = inside ? add_parts(partials, member, arguments.team, row, column) : Sums{};
         if (arguments.team > 1) {
-            const unsigned slot = shared + arch::thread_id() * sizeof(SumRun);
-            arch::store_shared(slot, sums.low);
-            arch::store_shared(slot + vector_bytes, sums.high);
+            const unsigned slot = shared + arch::thread_id() * sizeof(Sums);
+            arch::store_shared(slot, sums);
             arch::barrier();  // every member's sums are written
             if (member != 0) return;
             for (int other = 1; other < arguments.team; ++other) {
-                const unsigned theirs = slot + other * teams * sizeof(SumRun);
-                sums.add({arch::load_shared<Floats<4>>(theirs),
-                          arch::load_shared<Floats<4>>(theirs + vector_bytes)});
+                add_to(sums, arch::load_shared<Sums>(slot + other * teams * sizeof(Sums)));
             }
         }
-        if (inside) {
+        if (inside)
             store_run(arguments.c, row, column,
-                      arguments.c_is_bf16 ? sums.rounded<bf16>() : sums.rounded<fp16>());
-        }
+                      arguments.c_is_bf16 ? rounded<bf16>(sums) : rounded<fp16>(sums));
     }
 
 private:
-    static TILECAST_DEVICE SumRun add_parts(const Partials& partials, int first, int step, int row,
-                                            int column) {
+    static TILECAST_DEVICE Sums add_parts(const Partials& partials, int first, int step, int row,
+                                          int column) {
         constexpr int in_flight = ReduceArguments::parts_in_flight;
-        SumRun sums{};
+        Sums sums{};
         for (; first < partials.parts; first += in_flight * step) {
-            SumRun loaded[in_flight] = {};
+            Sums loaded[in_flight] = {};
             TILECAST_UNROLL
             for (int i = 0; i < in_flight; ++i) {
-                if (first + i * step >= partials.parts) continue;
-                const float* const from = partials.at(first + i * step, row, column);
-                loaded[i] = {arch::load_global<Floats<4>>(from), arch::load_global<Floats<4>>(from + 4)};
+                const int part = first + i * step;
+                if (part < partials.parts)
+                    loaded[i] = arch::load_global<Sums>(partials.at(part, row, column));
             }
             TILECAST_UNROLL
-            for (const SumRun& part : loaded) sums.add(part);
+            for (const Sums& part : loaded) add_to(sums, part);
         }
         return sums;
     }

@@ -19,6 +19,8 @@ public:
     static constexpr int threads = Gemm::threads + arch::warpgroup_size;
     static constexpr int shared_bytes =
         Pipeline::ring_bytes + Epilogue::shared_bytes + Pipeline::barrier_bytes;
+    static constexpr int resident =
+        specialised_resident_blocks(Config::block_tile, Gemm::warpgroups, shared_bytes);
 
     static TILECAST_DEVICE void run(const Arguments& arguments) {
         const unsigned ring = arch::allocate_shared<shared_bytes>();
@@ -27,12 +29,9 @@ public:
         const Schedule schedule(arguments.gemm.tiling, arch::cluster_id(), rank);
         const int role = warp_id() - Gemm::threads / arch::wave_size;
 
-        if (role == 0) {
+        if (role == 0 && arch::elect_one()) {
+            Pipeline::prefetch_maps(arguments);
             pipeline.init_barriers();
-            if (arch::elect_one()) {
-                arch::prefetch(arguments.a);
-                arch::prefetch(arguments.b);
-            }
         }
         if constexpr (multicasts) {
             arch::cluster_arrive();
@@ -53,20 +52,18 @@ public:
 private:
     static constexpr bool multicasts = Schedule::tile_blocks > 1;
 
-    // Three warpgroups start with 168 registers a lane. That is too few for a large tile's sums.
+    // Warpgroups start with equal shares of the registers. Where that is too few for the sums, the producer's
+    // go to the consumers.
+    static constexpr int lane_sums = Gemm::stack * Gemm::Instruction::values;
     static constexpr bool moves_registers =
-        Gemm::warpgroups == 2 && Gemm::stack * Gemm::Instruction::values > 64;
-    static constexpr int producer_registers = 40, consumer_registers = 232;
+        resident == 2 ? lane_sums > 32 : Gemm::warpgroups == 2 && lane_sums > 64;
+    static constexpr int producer_registers = 40, consumer_registers = resident == 2 ? 216 : 232;
 
     static TILECAST_DEVICE void produce(const Arguments& arguments, Pipeline& pipeline, Schedule schedule) {
-        Work work = schedule.work();
-        arch::follow_previous_kernel();
-        while (true) {
-            pipeline.produce(arguments.a, arguments.b, work);
+        do {
+            pipeline.produce(arguments, schedule.work());
             schedule.advance();
-            if (!schedule.has_work()) break;
-            work = schedule.work();
-        }
+        } while (schedule.has_work());
         if constexpr (multicasts) pipeline.await_consumers();
     }
 

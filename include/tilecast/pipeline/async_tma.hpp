@@ -1,12 +1,12 @@
 // The `async` K loop on Hopper. One thread has the copy engine fill a ring of stages, and warpgroups multiply
 // them. The ring runs on from one tile into the next, so the copies never drain between tiles.
 //
-// In a cluster, blocks of one row share their tile of A and those of one column their tile of B: each fetches
-// a slab of it and multicasts that to the others.
+// In a cluster, blocks of one row share their tile of A, and those of one column their tile of B.
 #pragma once
 
 #include <tilecast/block/warpgroup_gemm.hpp>
 #include <tilecast/core/work.hpp>
+#include <tilecast/tile/panel_fetch.hpp>
 
 namespace tilecast {
 
@@ -16,6 +16,8 @@ class AsyncTmaPipeline {
     using Gemm = WarpgroupGemm<Config>;
     static constexpr Shape cluster = Config::cluster;
     static constexpr int tile_blocks = cluster.m * cluster.n;
+    using FetchA = PanelFetch<typename Stage::TileA, cluster.n>;
+    using FetchB = PanelFetch<typename Stage::TileB, cluster.m>;
 
 public:
     static constexpr int ring_bytes = Config::stages * Stage::bytes;
@@ -24,33 +26,37 @@ public:
     TILECAST_DEVICE AsyncTmaPipeline(unsigned ring, unsigned barriers, int rank)
         : ring_(ring), barriers_(barriers), rank_(rank) {}
 
-    /// For one warp, before a barrier of the block, or of the cluster if it multicasts.
+    /// For one thread, before a barrier of the block, or of the cluster if it multicasts.
     TILECAST_DEVICE void init_barriers() const {
-        for (int stage = lane_id(); stage < Config::stages; stage += arch::wave_size) {
+        TILECAST_UNROLL
+        for (int stage = 0; stage < Config::stages; ++stage) {
             full(stage).init(1);
             empty(stage).init(tile_blocks * Gemm::threads / arch::wave_size);
         }
         arch::PhaseBarrier::publish_inits();
     }
 
+    /// For the thread that will produce.
+    static TILECAST_DEVICE void prefetch_maps(const TmaGemmArguments& arguments) {
+        FetchB::prefetch_maps(arguments.b, arguments.gemm.b.rows);
+        FetchA::prefetch_maps(arguments.a, arguments.gemm.a.rows);
+    }
+
     /// For one thread.
-    TILECAST_DEVICE void produce(const TensorMap& a, const TensorMap& b, const Work& work) {
-        constexpr int slab_a = Config::block_tile.m / cluster.n, slab_b = Config::block_tile.n / cluster.m;
+    TILECAST_DEVICE void produce(const TmaGemmArguments& arguments, const Work& work) {
         const int m = rank_ % cluster.m, n = rank_ / cluster.m % cluster.n;
         const unsigned same_row = every_nth_bit(cluster.m, cluster.n) << (rank_ - n * cluster.m);
         const unsigned same_column = every_nth_bit(1, cluster.m) << (rank_ - m);
+        const FetchA a(arguments.a, arguments.gemm.a.rows, work.row, n, same_row);
+        const FetchB b(arguments.b, arguments.gemm.b.rows, work.column, m, same_column);
+        arch::follow_previous_kernel();  // as late as possible, with all worked out
         TILECAST_NO_UNROLL
         for (int step = work.first_step; step < work.first_step + work.steps; ++step) {
             empty(stage_).wait(parity_ ^ 1);
-            full(stage_).arrive_expecting(Stage::bytes);
+            full(stage_).arrive_expecting(a.bytes() + b.bytes());
             const unsigned stage = ring_ + stage_ * Stage::bytes;
-            TILECAST_UNROLL
-            for (int panel = 0; panel < Stage::panels; ++panel) {
-                const int k = step * Config::block_tile.k + panel * Stage::panel_depth;
-                copy<cluster.m>(stage + Stage::b(panel, m * slab_b), b, work.column + m * slab_b, k,
-                                same_column);
-                copy<cluster.n>(stage + Stage::a(panel, n * slab_a), a, work.row + n * slab_a, k, same_row);
-            }
+            b.issue(stage + Stage::TileA::bytes, step * Config::block_tile.k, full(stage_));
+            a.issue(stage, step * Config::block_tile.k, full(stage_));
             turn();
         }
     }
@@ -103,15 +109,6 @@ private:
             empty(stage).arrive();
         } else {
             empty(stage).arrive_in_block(rank_ - rank_ % tile_blocks + lane_id());
-        }
-    }
-
-    template <int Sharers>
-    TILECAST_DEVICE void copy(unsigned to, const TensorMap& map, int row, int k, unsigned blocks) const {
-        if constexpr (Sharers == 1) {
-            arch::copy_box(to, map, row, k, full(stage_));
-        } else {
-            arch::multicast_box(to, map, row, k, full(stage_), blocks);
         }
     }
 

@@ -11,7 +11,8 @@ namespace tilecast {
 /// that is a plain grid; with fewer, the kernel is persistent.
 ///
 /// Tiles go down a band of rows, then to its next column, and the next band runs back the other way. So the
-/// blocks that run together cover a near square of C, and share their operands in the L2 cache.
+/// blocks that run together cover a near square of C, and share their operands in the L2 cache. Parts
+/// change last, because neighbouring blocks that read the same lines at the same time are served together.
 template <Shape BlockTile, Shape Cluster = Shape{1, 1, 1}>
 class TileSchedule {
 public:
@@ -27,7 +28,8 @@ public:
     TILECAST_DEVICE void advance() { index_ += tiling_.clusters; }
 
     TILECAST_DEVICE Work work() const {
-        const unsigned tile = index_ / tiling_.parts, part = index_ % tiling_.parts;
+        const unsigned tiles = tiling_.tiles_m * tiling_.tiles_n;
+        const unsigned tile = index_ % tiles, part = index_ / tiles;
         const unsigned band_tiles = tiling_.band * tiling_.tiles_n;
         const unsigned band = tile / band_tiles, in_band = tile % band_tiles;
         const unsigned height = smaller<unsigned>(tiling_.band, tiling_.tiles_m - band * tiling_.band);
@@ -35,7 +37,7 @@ public:
         const unsigned n = band % 2 == 0 ? in_band / height : tiling_.tiles_n - 1 - in_band / height;
 
         // The first `longer` pieces of K take one step more than the rest.
-        const unsigned piece = part * tiling_.cluster_split + rank_ / tile_blocks;
+        const unsigned piece = part + rank_ / tile_blocks;
         const unsigned steps = tiling_.piece_steps, longer = tiling_.longer_pieces;
         return {.row = static_cast<int>((m * Cluster.m + rank_ % Cluster.m) * BlockTile.m),
                 .column = static_cast<int>((n * Cluster.n + rank_ / Cluster.m % Cluster.n) * BlockTile.n),

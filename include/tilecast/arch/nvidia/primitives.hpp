@@ -8,9 +8,17 @@ namespace tilecast::arch {
 
 constexpr int wave_size = 32;
 
+/// A kernel may say how many of its blocks must fit a multiprocessor, which bounds its registers.
+template <class Kernel>
+inline constexpr int resident_blocks = 1;
+template <class Kernel>
+    requires(Kernel::resident > 1)
+inline constexpr int resident_blocks<Kernel> = Kernel::resident;
+
 template <class Kernel>
 __global__ __launch_bounds__(Kernel::threads,
-                             1) void entry(const __grid_constant__ typename Kernel::Arguments arguments) {
+                             resident_blocks<Kernel>) void entry(const __grid_constant__
+                                                                 typename Kernel::Arguments arguments) {
     Kernel::run(arguments);
 }
 

@@ -3,6 +3,7 @@
 
 #include <tilecast/arch/nvidia/primitives.hpp>
 #include <tilecast/arch/nvidia/wgmma_asm.hpp>
+#include <tilecast/core/matrix.hpp>
 
 namespace tilecast::arch {
 
@@ -25,18 +26,21 @@ struct Wgmma {
         return value / 4 * 8 + lane % 4 * 2 + value % 2;
     }
 
-    /// Describes an operand with swizzled 128-byte rows along K (PTX ISA, "Matrix Descriptor Format").
-    static TILECAST_DEVICE uint64_t describe(unsigned address) {
-        constexpr uint64_t eight_rows = 1024, swizzle_128_bytes = 1;
-        return (address & 0x3ffff) >> 4 | eight_rows >> 4 << 32 | swizzle_128_bytes << 62;
+    /// Describes an operand in panels of swizzled 128-byte lines (PTX ISA, "Matrix Descriptor Format").
+    static TILECAST_DEVICE uint64_t describe(unsigned address, unsigned panel_bytes) {
+        constexpr uint64_t eight_lines = 1024, swizzle_128_bytes = 1;
+        return (address & 0x3ffff) >> 4 | panel_bytes >> 4 << 16 | eight_lines >> 4 << 32 |
+               swizzle_128_bytes << 62;
     }
     /// The descriptor of the operand that lies `bytes` further on.
     static TILECAST_DEVICE uint64_t advance(uint64_t descriptor, unsigned bytes) {
         return (descriptor & ~uint64_t{0xffffffff}) | (static_cast<unsigned>(descriptor) + (bytes >> 4));
     }
 
+    template <Major Tall, Major Wide>
     static TILECAST_DEVICE void multiply(Sums& sums, uint64_t tall, uint64_t wide, bool accumulate) {
-        WgmmaAsm<Width>::template issue<T>(sums, tall, wide, accumulate);
+        WgmmaAsm<Width>::template issue<T, Tall == Major::mn, Wide == Major::mn>(sums, tall, wide,
+                                                                                 accumulate);
     }
 
     /// Stops the compiler from moving a use of the sums across a wait, which does not name them.

@@ -49,36 +49,41 @@ struct WgmmaAsm;
 #define TILECAST_NEXT_TEXT(i, j, k, l) ", " TILECAST_FIRST_TEXT(i, j, k, l)
 #define TILECAST_OPERANDS(i, j, k, l) , "+f"(sums[i - 3]), "+f"(sums[j - 3]), "+f"(sums[k - 3]), "+f"(sums[l - 3])
 
-// The three inputs are listed as outputs, so that they come first and keep their numbers at every width.
-#define TILECAST_WGMMA_OF(WIDTH, TYPE)                                                           \
+// Three inputs are listed as outputs, so that they come first and keep their numbers at every width. The two
+// constants cannot be, and take the numbers TALL and WIDE, after the sums.
+#define TILECAST_WGMMA_OF(TYPE, WIDTH, TALL, WIDE)                                               \
     asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                       \
                  "wgmma.mma_async.sync.aligned.m64n" #WIDTH "k16.f32." TYPE "." TYPE " {"        \
                  TILECAST_SUMS_##WIDTH(TILECAST_FIRST_TEXT, TILECAST_NEXT_TEXT)                  \
-                 "}, %0, %1, p, 1, 1, 0, 0; }"                                                   \
+                 "}, %0, %1, p, 1, 1, %" #TALL ", %" #WIDE "; }"                                 \
                  : "+l"(tall), "+l"(wide), "+r"(accumulate)                                      \
-                 TILECAST_SUMS_##WIDTH(TILECAST_OPERANDS, TILECAST_OPERANDS))
+                 TILECAST_SUMS_##WIDTH(TILECAST_OPERANDS, TILECAST_OPERANDS)                     \
+                 : "n"(TransposeTall), "n"(TransposeWide))
 
-#define TILECAST_WGMMA(WIDTH)                                                                    \
+#define TILECAST_WGMMA(WIDTH, TALL, WIDE)                                                        \
     template <>                                                                                  \
     struct WgmmaAsm<WIDTH> {                                                                     \
-        template <class T, class Sums>                                                           \
+        template <class T, int TransposeTall, int TransposeWide, class Sums>                     \
         static TILECAST_DEVICE void issue(Sums& sums, uint64_t tall, uint64_t wide, int accumulate) { \
             if constexpr (same_type<T, fp16>) {                                                  \
-                TILECAST_WGMMA_OF(WIDTH, "f16");                                                 \
+                TILECAST_WGMMA_OF("f16", WIDTH, TALL, WIDE);                                     \
             } else {                                                                             \
-                TILECAST_WGMMA_OF(WIDTH, "bf16");                                                \
+                TILECAST_WGMMA_OF("bf16", WIDTH, TALL, WIDE);                                    \
             }                                                                                    \
         }                                                                                        \
     };
 
-TILECAST_WGMMA(8) TILECAST_WGMMA(16) TILECAST_WGMMA(24) TILECAST_WGMMA(32)
-TILECAST_WGMMA(40) TILECAST_WGMMA(48) TILECAST_WGMMA(56) TILECAST_WGMMA(64)
-TILECAST_WGMMA(72) TILECAST_WGMMA(80) TILECAST_WGMMA(88) TILECAST_WGMMA(96)
-TILECAST_WGMMA(104) TILECAST_WGMMA(112) TILECAST_WGMMA(120) TILECAST_WGMMA(128)
-TILECAST_WGMMA(136) TILECAST_WGMMA(144) TILECAST_WGMMA(152) TILECAST_WGMMA(160)
-TILECAST_WGMMA(168) TILECAST_WGMMA(176) TILECAST_WGMMA(184) TILECAST_WGMMA(192)
-TILECAST_WGMMA(200) TILECAST_WGMMA(208) TILECAST_WGMMA(216) TILECAST_WGMMA(224)
-TILECAST_WGMMA(232) TILECAST_WGMMA(240) TILECAST_WGMMA(248) TILECAST_WGMMA(256)
+TILECAST_WGMMA(8, 7, 8) TILECAST_WGMMA(16, 11, 12) TILECAST_WGMMA(24, 15, 16)
+TILECAST_WGMMA(32, 19, 20) TILECAST_WGMMA(40, 23, 24) TILECAST_WGMMA(48, 27, 28)
+TILECAST_WGMMA(56, 31, 32) TILECAST_WGMMA(64, 35, 36) TILECAST_WGMMA(72, 39, 40)
+TILECAST_WGMMA(80, 43, 44) TILECAST_WGMMA(88, 47, 48) TILECAST_WGMMA(96, 51, 52)
+TILECAST_WGMMA(104, 55, 56) TILECAST_WGMMA(112, 59, 60) TILECAST_WGMMA(120, 63, 64)
+TILECAST_WGMMA(128, 67, 68) TILECAST_WGMMA(136, 71, 72) TILECAST_WGMMA(144, 75, 76)
+TILECAST_WGMMA(152, 79, 80) TILECAST_WGMMA(160, 83, 84) TILECAST_WGMMA(168, 87, 88)
+TILECAST_WGMMA(176, 91, 92) TILECAST_WGMMA(184, 95, 96) TILECAST_WGMMA(192, 99, 100)
+TILECAST_WGMMA(200, 103, 104) TILECAST_WGMMA(208, 107, 108) TILECAST_WGMMA(216, 111, 112)
+TILECAST_WGMMA(224, 115, 116) TILECAST_WGMMA(232, 119, 120) TILECAST_WGMMA(240, 123, 124)
+TILECAST_WGMMA(248, 127, 128) TILECAST_WGMMA(256, 131, 132)
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 

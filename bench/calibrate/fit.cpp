@@ -1,0 +1,154 @@
+// tilecast_fit_costs SAMPLES CLUSTERS...: fits the cost model to tilecast_sample_plans' output, and prints
+// its constants in the order of CostConstants. CLUSTERS are the GPU's counts of clusters of 1 to 8 blocks.
+#include <tilecast_gemm.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <fstream>
+#include <iostream>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "dispatch/cost.hpp"
+#include "dispatch/rows.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+using Constants = std::array<double, sizeof(CostConstants) / sizeof(double)>;
+
+struct Sample {
+    Plan plan;
+    double us;
+};
+
+struct SampledShape {
+    Request request;
+    std::vector<Sample> samples;  ///< the fastest first
+};
+
+Operand packed_operand(int k) {
+    return {Major::k, static_cast<uint32_t>(2 * k % vector_bytes == 0 ? 2 * k : 0)};
+}
+
+/// Samples of instances that the library lacks are left out, so that a config can be pruned without new ones.
+std::vector<SampledShape> read_samples(const char* path, const Device& device) {
+    std::map<std::string, std::pair<const TargetRow*, const InstanceRow*>> rows;
+    for (const TargetRow& target : targets_of(*tilecast_gemm_library())) {
+        for (const InstanceRow& instance : instances_of(target)) rows[instance.name] = {&target, &instance};
+    }
+    std::vector<SampledShape> shapes;
+    std::ifstream file(path);
+    Request request{};
+    request.a_dtype = request.b_dtype = request.c_dtype = TILECAST_BF16;
+    std::string name;
+    Split split{};
+    Sample sample{};
+    while (file >> request.m >> request.n >> request.k >> name >> split.in_cluster >> split.parts >>
+           sample.us) {
+        request.a = request.b = packed_operand(request.k);
+        request.aligned_c = request.n % store_columns == 0 ? 1 : 0;
+        const auto row = rows.find(name);
+        if (row == rows.end() ||
+            !make_plan(request, device, *row->second.first, *row->second.second, split, sample.plan))
+            continue;
+        if (shapes.empty() || shapes.back().request != request) shapes.push_back({request, {}});
+        shapes.back().samples.push_back(sample);
+    }
+    if (!file.eof() || shapes.empty())
+        throw std::invalid_argument(std::string(path) + " holds no samples of this library");
+    for (SampledShape& shape : shapes) std::ranges::sort(shape.samples, {}, &Sample::us);
+    return shapes;
+}
+
+struct Score {
+    double loss = 0;
+    double regret = 0;  ///< the mean log of the chosen plan's time over the best's
+};
+
+/// What counts is the time of the plan that the model picks, softened so that it has a slope. The error of
+/// the estimates themselves keeps the constants meaningful.
+Score score(const std::vector<SampledShape>& shapes, const Device& device, const Constants& constants) {
+    constexpr double softness = 0.02, error_weight = 1, slowest_weighed = 2;
+    const auto model = std::bit_cast<CostConstants>(constants);
+    Score total;
+    std::vector<double> estimates;
+    for (const auto& [request, samples] : shapes) {
+        estimates.clear();
+        for (const Sample& sample : samples)
+            estimates.push_back(estimate_microseconds(request, device, sample.plan, model));
+        const auto chosen = std::ranges::min_element(estimates);
+        double weights = 0, regret = 0, error = 0;
+        size_t near = 0;
+        for (size_t i = 0; i < samples.size(); ++i) {
+            if (const double behind = estimates[i] / *chosen - 1; behind < 10 * softness) {
+                const double weight = std::exp(-behind / softness);
+                weights += weight;
+                regret += weight * std::log(samples[i].us / samples[0].us);
+            }
+            if (samples[i].us > slowest_weighed * samples[0].us) continue;
+            error += std::pow(std::log(estimates[i] / samples[i].us), 2);
+            ++near;
+        }
+        total.loss += regret / weights + error_weight * error / static_cast<double>(near);
+        total.regret += std::log(samples[chosen - estimates.begin()].us / samples[0].us) /
+                        static_cast<double>(shapes.size());
+    }
+    return total;
+}
+
+/// A pattern search: each constant is scaled by its own stride, which grows on success and turns on failure.
+Constants fit(const std::vector<SampledShape>& shapes, const Device& device, Constants constants) {
+    constexpr int sweeps = 100;
+    Constants strides;
+    strides.fill(0.2);
+    double best = score(shapes, device, constants).loss;
+    for (size_t turn = 0; turn < sweeps * constants.size(); ++turn) {
+        const size_t i = turn % constants.size();
+        Constants trial = constants;
+        trial[i] *= std::exp(strides[i]);
+        const double loss = score(shapes, device, trial).loss;
+        const bool better = loss < best;
+        if (better) {
+            best = loss;
+            constants = trial;
+        }
+        strides[i] = std::clamp(strides[i] * (better ? 1.6 : -0.7), -0.5, 0.5);
+    }
+    return constants;
+}
+
+void run(std::span<char*> arguments) {
+    if (arguments.size() != 2 + max_cluster_blocks)
+        throw std::invalid_argument("usage: tilecast_fit_costs SAMPLES CLUSTERS...");
+    constexpr int hopper_shared_bytes = 228 << 10;
+    Device device{};
+    for (int blocks = 1; blocks <= max_cluster_blocks; ++blocks)
+        device.clusters[blocks] = std::stoi(arguments[1 + blocks]);
+    device.unit_shared_bytes = hopper_shared_bytes;
+    const std::vector<SampledShape> shapes = read_samples(arguments[1], device);
+
+    const auto before = std::bit_cast<Constants>(CostConstants{});
+    const Constants after = fit(shapes, device, before);
+    for (const double constant : after) std::cout << constant << "\n";
+    std::cerr << "The choice's share of the best plan's speed, over " << shapes.size()
+              << " shapes: " << std::exp(-score(shapes, device, before).regret) << " before, "
+              << std::exp(-score(shapes, device, after).regret) << " after\n";
+}
+
+}  // namespace
+}  // namespace tilecast::TILECAST_BACKEND
+
+int main(int argc, char** argv) {
+    try {
+        tilecast::TILECAST_BACKEND::run({argv, static_cast<size_t>(argc)});
+        return 0;
+    } catch (const std::exception& error) {
+        std::cerr << "error: " << error.what() << "\n";
+        return 1;
+    }
+}

@@ -1,0 +1,61 @@
+// Having Hopper's copy engine bring an operand's tiles to shared memory.
+#pragma once
+
+#include <tilecast/arch/arch.hpp>
+#include <tilecast/tile/panel_tile.hpp>
+
+namespace tilecast {
+
+/// `Sharers` blocks of a cluster need the same tile. Each fetches a slab of every panel's lines, for them
+/// all.
+///
+/// The engine takes several times longer to zero a line outside the matrix than to fetch one inside. So
+/// where lines are rows, those past the edge are left as they are. They only reach sums that are never
+/// stored.
+template <class Tile, int Sharers>
+class PanelFetch {
+    static constexpr int slab_lines = Tile::lines / Sharers;
+    static constexpr bool lines_are_rows = Tile::major == Major::k;
+
+public:
+    /// `blocks` has a bit for each sharer, and this block is the `share`-th of them.
+    TILECAST_DEVICE PanelFetch(const OperandMaps& maps, int rows, int first_row, int share, unsigned blocks)
+        : first_row_(first_row), slab_(share * slab_lines), blocks_(blocks) {
+        const int lines = lines_are_rows ? larger(0, smaller(rows - first_row, Tile::lines)) : Tile::lines;
+        bytes_ = lines * box_row_bytes * Tile::panels;
+        map_ = lines - slab_ >= slab_lines ? &maps.whole : &maps.edge;
+        fetches_ = lines > slab_;
+    }
+
+    /// How much arrives in each step, from all sharers together.
+    TILECAST_DEVICE int bytes() const { return bytes_; }
+
+    TILECAST_DEVICE void issue(unsigned tile, int k, arch::PhaseBarrier landed) const {
+        if (!fetches_) return;
+        const int line = (lines_are_rows ? first_row_ : k) + slab_, first = lines_are_rows ? k : first_row_;
+        TILECAST_UNROLL
+        for (int panel = 0; panel < Tile::panels; ++panel) {
+            const unsigned to = tile + panel * Tile::panel_bytes + slab_ * box_row_bytes;
+            const int along = first + panel * Tile::panel_width;
+            if constexpr (Sharers == 1) {
+                arch::copy_box(to, *map_, line, along, landed);
+            } else {
+                arch::multicast_box(to, *map_, line, along, landed, blocks_);
+            }
+        }
+    }
+
+    /// Warms the engine's cache with the maps that fetches will use.
+    static TILECAST_DEVICE void prefetch_maps(const OperandMaps& maps, int rows) {
+        if (!lines_are_rows || rows >= slab_lines) arch::prefetch(maps.whole);
+        if (lines_are_rows && rows % slab_lines != 0) arch::prefetch(maps.edge);
+    }
+
+private:
+    const TensorMap* map_;
+    int first_row_, slab_, bytes_;
+    unsigned blocks_;
+    bool fetches_;
+};
+
+}  // namespace tilecast
