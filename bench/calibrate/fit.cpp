@@ -71,9 +71,10 @@ struct Score {
 };
 
 /// What counts is the time of the plan that the model picks, softened so that it has a slope. The error of
-/// the estimates themselves keeps the constants meaningful.
+/// the estimates themselves keeps the constants meaningful. An error that all of a shape's plans share, as
+/// when the clocks fall, matters little.
 Score score(const std::vector<SampledShape>& shapes, const Device& device, const Constants& constants) {
-    constexpr double softness = 0.02, error_weight = 1, slowest_weighed = 2;
+    constexpr double softness = 0.02, error_weight = 4, forgiven_bias = 0.9, slowest_weighed = 2;
     const auto model = std::bit_cast<CostConstants>(constants);
     Score total;
     std::vector<double> estimates;
@@ -82,8 +83,8 @@ Score score(const std::vector<SampledShape>& shapes, const Device& device, const
         for (const Sample& sample : samples)
             estimates.push_back(estimate_microseconds(request, device, sample.plan, model));
         const auto chosen = std::ranges::min_element(estimates);
-        double weights = 0, regret = 0, error = 0;
-        size_t near = 0;
+        double weights = 0, regret = 0, errors = 0, squares = 0;
+        double near = 0;
         for (size_t i = 0; i < samples.size(); ++i) {
             if (const double behind = estimates[i] / *chosen - 1; behind < 10 * softness) {
                 const double weight = std::exp(-behind / softness);
@@ -91,10 +92,13 @@ Score score(const std::vector<SampledShape>& shapes, const Device& device, const
                 regret += weight * std::log(samples[i].us / samples[0].us);
             }
             if (samples[i].us > slowest_weighed * samples[0].us) continue;
-            error += std::pow(std::log(estimates[i] / samples[i].us), 2);
+            const double error = std::log(estimates[i] / samples[i].us);
+            errors += error;
+            squares += error * error;
             ++near;
         }
-        total.loss += regret / weights + error_weight * error / static_cast<double>(near);
+        const double bias = errors / near;
+        total.loss += regret / weights + error_weight * (squares / near - forgiven_bias * bias * bias);
         total.regret += std::log(samples[chosen - estimates.begin()].us / samples[0].us) /
                         static_cast<double>(shapes.size());
     }
@@ -103,7 +107,7 @@ Score score(const std::vector<SampledShape>& shapes, const Device& device, const
 
 /// A pattern search: each constant is scaled by its own stride, which grows on success and turns on failure.
 Constants fit(const std::vector<SampledShape>& shapes, const Device& device, Constants constants) {
-    constexpr int sweeps = 100;
+    constexpr int sweeps = 150;
     Constants strides;
     strides.fill(0.2);
     double best = score(shapes, device, constants).loss;
@@ -129,6 +133,7 @@ void run(std::span<char*> arguments) {
     Device device{};
     for (int blocks = 1; blocks <= max_cluster_blocks; ++blocks)
         device.clusters[blocks] = std::stoi(arguments[1 + blocks]);
+    device.units = device.clusters[1];
     device.unit_shared_bytes = hopper_shared_bytes;
     const std::vector<SampledShape> shapes = read_samples(arguments[1], device);
 

@@ -15,13 +15,15 @@ constexpr int line_bytes = 128;
 // Not fitted: they only have to put the pipelines in order.
 constexpr double vector_loads_slowdown = 1.7, element_loads_slowdown = 8;
 constexpr double unpipelined_slowdown = 1.15;
+constexpr double unaligned_store_slowdown = 3;
 constexpr double repack_launch_us = 1.5;
 
 /// The time of activities that overlap: that of the longest, and more where others come close to it.
 template <class... Times>
 double overlapped(Times... times) {
-    const auto eighth_power = [](double x) { return x *= x, x *= x, x * x; };
-    return std::sqrt(std::sqrt(std::sqrt((eighth_power(times) + ...))));
+    const auto square = [](double x) { return x * x; };
+    const double sixteenth_powers = (square(square(square(square(times)))) + ...);
+    return std::sqrt(std::sqrt(std::sqrt(std::sqrt(sixteenth_powers))));
 }
 
 /// Blocks run in waves, one to a compute unit. A step of a wave takes as long as the slowest of the matrix
@@ -32,49 +34,50 @@ public:
         : request_(request), device_(device), plan_(plan), instance_(*plan.instance), c_(constants) {}
 
     double microseconds() const {
-        const double blocks = static_cast<double>(plan_.works()) * plan_.cluster_blocks();
-        const double room = device_.clusters[plan_.cluster_blocks()] * plan_.cluster_blocks();
-        const double whole = std::floor(blocks / room), rest = blocks - whole * room;
-        double time = launch(blocks, room) + repacking() + reduction();
-        if (whole > 0) time += whole * wave(room, blocks, room);
-        if (rest > 0) time += wave(rest, blocks, room);
+        const double whole = std::floor(blocks_ / room_), rest = blocks_ - whole * room_;
+        double time = launch() + repacking() + reduction();
+        if (whole > 0) time += whole * wave(room_);
+        if (rest > 0) time += wave(rest);
         return time;
     }
 
 private:
-    double wave(double active, double blocks, double room) const {
-        const double together = std::min<double>(resident_, std::ceil(blocks / room));
-        const double latency =
-            (c_.latency + (multicasts_ ? c_.multicast_latency : 0)) / (instance_.stages * together);
-
+    double wave(double active) const {
         // Neighbours in the grid lie one above the other, unless there is one row of tiles.
         const Tiling& tiling = plan_.tiling;
         const double lines_a = rows_ * depth_ * weight(request_.a) / instance_.cluster.n;
         const double lines_b = columns_ * depth_ * weight(request_.b) / instance_.cluster.m;
-        const double missing =
-            depth_ * ((tile_.m - rows_) / instance_.cluster.n + (tile_.n - columns_) / instance_.cluster.m);
-        const bool pairs = plan_.cluster_blocks() == 1;
+        const bool clustered = plan_.cluster_blocks() > 1;
         const double distinct =
-            lines_a * (pairs && tiling.tiles_m == 1 && tiling.tiles_n > 1 ? c_.shared_line_weight : 1) +
-            lines_b * (pairs && tiling.tiles_m > 1 ? c_.shared_line_weight : 1);
-        const double fetch =
-            (lines_a + lines_b + missing * c_.missing_line_weight) * c_.fetch_per_line * nanosecond;
+            lines_a * (!clustered && tiling.tiles_m == 1 && tiling.tiles_n > 1 ? c_.shared_line_weight : 1) +
+            lines_b * (!clustered && tiling.tiles_m > 1 ? c_.shared_line_weight : 1);
+
+        // Units come in pairs that share a path to the cache. Single blocks spread over the pairs first.
+        const double paired = clustered ? 1 : std::clamp(2 * active / device_.units - 1, 0.0, 1.0);
+        const double fetch = std::max((lines_a + lines_b) * c_.fetch_per_line,
+                                      paired > 0 ? distinct * c_.paired_fetch_per_line : 0) *
+                             nanosecond;
         const double cache = active * distinct * c_.cache_per_line * nanosecond;
 
-        const double bytes =
-            (m_ + n_) * request_.k * element_bytes_ * (1 + c_.shallow_read_slowdown / depth_) +
-            m_ * n_ * element_bytes_ * c_.write_weight;
-        const double memory = (bytes * active / blocks * c_.memory_slowdown +
-                               active * steps_ * distinct * line_bytes * c_.sharing_weight) /
+        // Where only some pairs have two blocks, the others take more than their share and finish early.
+        const double in_flight =
+            instance_.stages * (rows_ + columns_) * depth_ * line_bytes / device_.unit_shared_bytes;
+        const double unfairness = 4 * paired * (1 - paired) * in_flight * in_flight * c_.unfair_slowdown;
+        const double read = (m_ + n_) * request_.k * element_bytes_ * active / blocks_;
+        const double memory = (read * (1 + c_.shallow_read_slowdown / depth_ + unfairness) +
+                               active * sums_ * element_bytes_ * c_.write_weight) /
                               bandwidth_;
-        const double store =
-            sums_ * c_.store_per_sum * nanosecond * (request_.aligned_c != 0 ? 1 : c_.unaligned_store_weight);
-        const double loop = overlapped(steps_ * multiply(together), steps_ * fetch, steps_ * latency,
-                                       steps_ * cache, memory, store);
-        return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together;
+
+        const double missed = read / (active * steps_ * (rows_ + columns_) * depth_ * line_bytes);
+        const double latency =
+            (c_.latency + (multicasts_ ? c_.multicast_latency : 0) + std::sqrt(missed) * c_.miss_latency) /
+            ((instance_.stages - 1 + c_.spare_stage) * together_);
+        const double on_chip = steps_ * overlapped(multiply(), fetch, latency, cache);
+        const double loop = overlapped(on_chip, memory) + c_.interference * std::min(on_chip, memory);
+        return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
     }
 
-    double multiply(double together) const {
+    double multiply() const {
         const double matrix =
             2.0 * tile_.m * tile_.n * tile_.k / plan_.target->figures.unit_flops_per_us * c_.matrix_slowdown;
         const Shape warps = instance_.warps, unit = instance_.warp_tile;
@@ -82,15 +85,20 @@ private:
         // wgmma reads both operands for each instruction. A warp reads its share of the tile once.
         const double read = tma ? 1.0 * tile_.m * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
                                 : tile_.m * warps.n + tile_.n * warps.m;
-        const double shared =
-            depth_ * (read * c_.operand_read_per_line + (tile_.m + tile_.n) * c_.stage_write_per_line) *
-            nanosecond;
-        const double time = overlapped(matrix, shared) + c_.step +
-                            (warps.m * warps.n * together < 2 ? c_.lone_warpgroup_step : 0);
+        const double time =
+            overlapped(matrix, depth_ * read * c_.operand_read_per_line * nanosecond) + c_.step;
         if (tma) return time;
         if (instance_.loads == Loads::elements) return time * element_loads_slowdown;
         return time * vector_loads_slowdown *
                (std::string_view(instance_.pipeline) == "basic" ? unpipelined_slowdown : 1);
+    }
+
+    /// Of one tile of C.
+    double store() const {
+        if (plan_.split_k() > 1) return 0;
+
+        return sums_ * c_.store_per_sum * nanosecond *
+               (request_.aligned_c != 0 ? 1 : unaligned_store_slowdown);
     }
 
     double weight(const Operand& operand) const {
@@ -99,17 +107,11 @@ private:
                                                         : c_.straddling_weight;
     }
 
-    double launch(double blocks, double room) const {
-        const bool clustered = plan_.cluster_blocks() > 1;
-        double time = c_.launch + (clustered ? c_.cluster_launch : 0) +
-                      (2 * blocks > room * resident_ ? c_.crowded_launch : 0);
-        time += (tile_.m + tile_.n) * depth_ * c_.fill_per_line * nanosecond;
-        if (plan_.split_k() == 1)
-            time += sums_ * c_.last_store_per_sum * nanosecond *
-                    (request_.aligned_c != 0 ? 1 : c_.unaligned_store_weight);
-        if (plan_.cluster_blocks() > 2 && resident_ > 1 && blocks <= room)
-            time += c_.doubling_weight * steps_ * multiply(1) * blocks / room;
-        return time;
+    double launch() const {
+        const bool crowded = 2 * blocks_ > room_ * resident_;
+        return c_.launch + (plan_.cluster_blocks() > 1 ? c_.cluster_launch : 0) +
+               (crowded ? c_.crowded_launch : 0) +
+               (rows_ + columns_) * depth_ * c_.fill_per_line * nanosecond + store();
     }
 
     double exchange() const {
@@ -143,6 +145,10 @@ private:
     const double bandwidth_ = plan_.target->figures.memory_bytes_per_us;
     const int element_bytes_ = find_dtype(request_.a_dtype)->bytes;
     const int resident_ = blocks_per_unit(device_, instance_);
+    const double blocks_ = static_cast<double>(plan_.works()) * plan_.cluster_blocks();
+    const double room_ =
+        device_.clusters[plan_.cluster_blocks()] * plan_.cluster_blocks();             ///< blocks in a wave
+    const double together_ = std::min<double>(resident_, std::ceil(blocks_ / room_));  ///< on one unit
     const bool multicasts_ = instance_.cluster.m * instance_.cluster.n > 1;
     const double steps_ = plan_.tiling.piece_steps + (plan_.tiling.longer_pieces > 0 ? 1 : 0);
     const double depth_ = 1.0 * tile_.k * element_bytes_ / line_bytes;  ///< lines in a row of a tile

@@ -44,7 +44,7 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream)
     if (problem.a.columns == 0)
         return reduce(target, layout.add_partials(0, problem.c.rows, problem.c.columns), problem, stream);
 
-    GemmArguments arguments{problem.a, problem.b, problem.c, {}, plan.tiling};
+    GemmArguments arguments{problem.a, problem.b, problem.c, {}, plan.tiling, TileOrder::of(plan.tiling)};
     if (plan.repacks_a) TILECAST_TRY(repack(target, arguments.a, a_major(instance), layout, stream));
     if (plan.repacks_b) TILECAST_TRY(repack(target, arguments.b, b_major(instance), layout, stream));
     if (plan.tiling.parts > 1)

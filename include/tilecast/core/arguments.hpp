@@ -1,6 +1,7 @@
 // What the host passes to each kernel. Both sides compile this file.
 #pragma once
 
+#include <tilecast/core/divisor.hpp>
 #include <tilecast/core/matrix.hpp>
 
 namespace tilecast {
@@ -42,10 +43,21 @@ struct Tiling {
     int clusters;          ///< in the grid
 };
 
+/// What a kernel divides by to walk a Tiling.
+struct TileOrder {
+    Divisor tiles, band_tiles, band, last_band;
+
+    static constexpr TileOrder of(const Tiling& tiling) {
+        return {Divisor::of(tiling.tiles_m * tiling.tiles_n), Divisor::of(tiling.band * tiling.tiles_n),
+                Divisor::of(tiling.band), Divisor::of((tiling.tiles_m - 1) % tiling.band + 1)};
+    }
+};
+
 struct GemmArguments {
     Matrix a, b, c;
     Partials partials;  ///< used in place of C if tiling.parts > 1
     Tiling tiling;
+    TileOrder order;
 
     template <class Visit>
     void for_each_region(Visit visit) const {

@@ -18,6 +18,7 @@ class DeferredEpilogue {
     static constexpr int height = Instruction::warp_height, width = 64;  // of a piece
     static constexpr int pieces_across = ceil_div(Instruction::width, width);
     static constexpr int pieces = Gemm::stack * pieces_across;
+    static constexpr int longest_interval = 4;
     using Patch =
         Either<Gemm::swapped, SharedTile<uint16_t, width, height>, SharedTile<uint16_t, height, width>>;
 
@@ -42,10 +43,24 @@ public:
         row_ = work.row;
         column_ = work.column;
         next_ = 0;
+        // Warpgroups take turns, so that one keeps the matrix unit busy while the other stores.
+        interval_ = larger(1, smaller(work.steps / pieces, longest_interval));
+        due_ = warp_id() / arch::warpgroup_warps * interval_ / Gemm::warpgroups + (interval_ > 2 ? 1 : 0);
     }
 
-    TILECAST_DEVICE bool has_pieces() const { return next_ < pieces; }
+    /// For each step of the next tile.
+    TILECAST_DEVICE void store_due_piece(const Gemm& gemm, int step) {
+        if (!overlaps || step != due_ || next_ == pieces) return;
+        store_piece(gemm);
+        due_ += interval_;
+    }
 
+    TILECAST_DEVICE void store_rest(const Gemm& gemm) {
+        TILECAST_NO_UNROLL
+        while (next_ < pieces) store_piece(gemm);
+    }
+
+private:
     TILECAST_DEVICE void store_piece(const Gemm& gemm) {
         const int lane = arch::fresh_lane_id();
         with_known<pieces>(next_, [&]<int Piece>() {
@@ -68,12 +83,6 @@ public:
         ++next_;
     }
 
-    TILECAST_DEVICE void store_rest(const Gemm& gemm) {
-        TILECAST_NO_UNROLL
-        while (has_pieces()) store_piece(gemm);
-    }
-
-private:
     static TILECAST_DEVICE unsigned round_pair(const Gemm& gemm, int i, int w) {
         return arch::pack<typename Config::C>(gemm.sums[i][2 * w], gemm.sums[i][2 * w + 1]);
     }
@@ -144,6 +153,7 @@ private:
     unsigned words_[Gemm::stack][Instruction::values / 2];
     int row_ = 0, column_ = 0;
     int next_ = pieces;
+    int due_ = 0, interval_ = 0;  ///< in steps
 };
 
 }  // namespace tilecast

@@ -15,7 +15,7 @@ struct GemmKernel {
 
     static TILECAST_DEVICE void run(const Arguments& arguments) {
         const unsigned shared = arch::allocate_shared<shared_bytes>();
-        TileSchedule<Config::block_tile> schedule(arguments.tiling, arch::block_id(), 0);
+        TileSchedule<Config::block_tile> schedule(arguments, arch::block_id(), 0);
         arch::follow_previous_kernel();
         while (true) {
             const Work work = schedule.work();

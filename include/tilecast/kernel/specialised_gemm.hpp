@@ -26,7 +26,7 @@ public:
         const unsigned ring = arch::allocate_shared<shared_bytes>();
         const int rank = arch::cluster_rank();
         Pipeline pipeline(ring, ring + Pipeline::ring_bytes + Epilogue::shared_bytes, rank);
-        const Schedule schedule(arguments.gemm.tiling, arch::cluster_id(), rank);
+        const Schedule schedule(arguments.gemm, arch::cluster_id(), rank);
         const int role = warp_id() - Gemm::threads / arch::wave_size;
 
         if (role == 0 && arch::elect_one()) {
@@ -75,9 +75,7 @@ private:
         arch::follow_previous_kernel();
         do {
             const Work work = schedule.work();
-            pipeline.consume(gemm, work, [&] {
-                if (Epilogue::overlaps && epilogue.has_pieces()) epilogue.store_piece(gemm);
-            });
+            pipeline.consume(gemm, work, [&](int step) { epilogue.store_due_piece(gemm, step); });
             schedule.advance();
             if (tiling.cluster_split > 1) {
                 SplitEpilogue<Config>::reduce_in_cluster(gemm, arguments, work, ring, rank);

@@ -49,12 +49,14 @@ public:
         const unsigned same_column = every_nth_bit(1, cluster.m) << (rank_ - m);
         const FetchA a(arguments.a, arguments.gemm.a.rows, work.row, n, same_row);
         const FetchB b(arguments.b, arguments.gemm.b.rows, work.column, m, same_column);
-        arch::follow_previous_kernel();  // as late as possible, with all worked out
+
         TILECAST_NO_UNROLL
         for (int step = work.first_step; step < work.first_step + work.steps; ++step) {
             empty(stage_).wait(parity_ ^ 1);
             full(stage_).arrive_expecting(a.bytes() + b.bytes());
             const unsigned stage = ring_ + stage_ * Stage::bytes;
+            // Inside the loop, so that the compiler leaves nothing to work out between this and the fetches.
+            if (step == work.first_step) arch::follow_previous_kernel();
             b.issue(stage + Stage::TileA::bytes, step * Config::block_tile.k, full(stage_));
             a.issue(stage, step * Config::block_tile.k, full(stage_));
             turn();
@@ -70,8 +72,8 @@ public:
         }
     }
 
-    /// For the warpgroups. Sets the sums to the work's product, and calls `meanwhile` in the shadow of each
-    /// step's multiplies.
+    /// For the warpgroups. Sets the sums to the work's product, and calls `meanwhile(step)` in the shadow of
+    /// each step's multiplies.
     template <class Meanwhile>
     TILECAST_DEVICE void consume(Gemm& gemm, const Work& work, Meanwhile meanwhile) {
         int previous = 0;
@@ -83,7 +85,7 @@ public:
             if (step > 0) release(previous);
             previous = stage_;
             turn();
-            meanwhile();
+            meanwhile(step);
         }
         gemm.finish();
         release(previous);

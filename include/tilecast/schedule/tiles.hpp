@@ -19,22 +19,20 @@ public:
     /// A cluster's ranks run down its tile, then across it, then along K.
     static constexpr int tile_blocks = Cluster.m * Cluster.n;
 
-    TILECAST_DEVICE TileSchedule(const Tiling& tiling, int cluster, int rank)
-        : tiling_(tiling), index_(cluster), rank_(rank) {}
+    TILECAST_DEVICE TileSchedule(const GemmArguments& arguments, int cluster, int rank)
+        : tiling_(arguments.tiling), order_(arguments.order), index_(cluster), rank_(rank) {}
 
-    TILECAST_DEVICE bool has_work() const {
-        return index_ < static_cast<unsigned>(tiling_.tiles_m * tiling_.tiles_n * tiling_.parts);
-    }
+    TILECAST_DEVICE bool has_work() const { return index_ < order_.tiles.value * tiling_.parts; }
     TILECAST_DEVICE void advance() { index_ += tiling_.clusters; }
 
     TILECAST_DEVICE Work work() const {
-        const unsigned tiles = tiling_.tiles_m * tiling_.tiles_n;
-        const unsigned tile = index_ % tiles, part = index_ / tiles;
-        const unsigned band_tiles = tiling_.band * tiling_.tiles_n;
-        const unsigned band = tile / band_tiles, in_band = tile % band_tiles;
-        const unsigned height = smaller<unsigned>(tiling_.band, tiling_.tiles_m - band * tiling_.band);
-        const unsigned m = band * tiling_.band + in_band % height;
-        const unsigned n = band % 2 == 0 ? in_band / height : tiling_.tiles_n - 1 - in_band / height;
+        const unsigned tile = order_.tiles.remainder(index_), part = order_.tiles.quotient(index_);
+        const unsigned band = order_.band_tiles.quotient(tile), in_band = order_.band_tiles.remainder(tile);
+        const bool last = (band + 1) * tiling_.band >= static_cast<unsigned>(tiling_.tiles_m);
+        const unsigned across = last ? order_.last_band.quotient(in_band) : order_.band.quotient(in_band);
+        const unsigned m =
+            band * tiling_.band + in_band - across * (last ? order_.last_band.value : order_.band.value);
+        const unsigned n = band % 2 == 0 ? across : tiling_.tiles_n - 1 - across;
 
         // The first `longer` pieces of K take one step more than the rest.
         const unsigned piece = part + rank_ / tile_blocks;
@@ -48,6 +46,7 @@ public:
 
 private:
     const Tiling& tiling_;
+    const TileOrder& order_;
     unsigned index_, rank_;
 };
 
