@@ -5,6 +5,7 @@
 //   allocate_shared, load_shared, store_shared                   shared memory, by 32-bit address
 //   load_global, store_global, Window                            global memory
 //   pack                                                         rounding of sums
+//   pair_halves                                                  transposition in registers
 //   interleave, keep_order, pin                                  hints to the compiler
 //
 // and a type for each of its matrix instructions.

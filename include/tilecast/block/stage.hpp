@@ -3,6 +3,7 @@
 
 #include <tilecast/core/work.hpp>
 #include <tilecast/tile/reader.hpp>
+#include <tilecast/tile/transposing_reader.hpp>
 
 namespace tilecast {
 
@@ -22,14 +23,26 @@ struct Stage {
     TILECAST_DEVICE TileB b() const { return {base + TileA::bytes}; }
 };
 
+/// The reader of each operand.
+template <class Config, bool Fallback = Config::fallback>
+struct Readers {
+    template <class Tile, Major Contiguous>
+    using For = Either<Contiguous == Major::k, VectorReader<Tile, block_threads<Config>>,
+                       TransposingReader<Tile, block_threads<Config>>>;
+    using A = For<typename Stage<Config>::TileA, Config::a_major>;
+    using B = For<typename Stage<Config>::TileB, Config::b_major>;
+};
+template <class Config>
+struct Readers<Config, true> {
+    using A = ElementReader<typename Stage<Config>::TileA, block_threads<Config>>;
+    using B = ElementReader<typename Stage<Config>::TileB, block_threads<Config>>;
+};
+
 /// Copies a work's steps: start() brings the last, and each read() and store() one of the others.
 template <class Config>
 class StageCopy {
-    template <class Tile>
-    using Reader = Either<Config::fallback, ElementReader<Tile, block_threads<Config>>,
-                          VectorReader<Tile, block_threads<Config>>>;
-    using ReaderA = Reader<typename Stage<Config>::TileA>;
-    using ReaderB = Reader<typename Stage<Config>::TileB>;
+    using ReaderA = typename Readers<Config>::A;
+    using ReaderB = typename Readers<Config>::B;
 
 public:
     /// Vectors that a thread copies in a step.

@@ -22,7 +22,7 @@ TILECAST_DEVICE Words<4> gather(const char* first, int64_t stride, int count) {
     return words;
 }
 
-/// For a matrix with aligned rows, where a tile's rows span less than 2 GiB.
+/// For a matrix with K contiguous and aligned rows, where a tile's rows span less than 2 GiB.
 template <class Tile, int Threads>
 class VectorReader {
 public:

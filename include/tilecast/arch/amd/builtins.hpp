@@ -99,6 +99,11 @@ TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, un
         scalar_offset, 0);
 }
 
+/// Each byte of `selector` picks one of the eight bytes of `high`:`low`.
+TILECAST_DEVICE unsigned perm_b32(unsigned high, unsigned low, unsigned selector) {
+    return __builtin_amdgcn_perm(high, low, selector);
+}
+
 /// Rounds to nearest even.
 TILECAST_DEVICE uint16_t cvt_f16_f32(float value) { return bit_cast<uint16_t>(static_cast<_Float16>(value)); }
 

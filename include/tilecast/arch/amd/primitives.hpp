@@ -81,6 +81,11 @@ TILECAST_DEVICE unsigned pack(float low, float high) {
     }
 }
 
+/// The lower 16 bits of two words, or their `upper` 16 bits, as one word.
+TILECAST_DEVICE unsigned pair_halves(unsigned first, unsigned second, bool upper) {
+    return builtin::perm_b32(second, first, upper ? 0x07060302 : 0x05040100);
+}
+
 /// The compiler moves no instruction across this point.
 TILECAST_DEVICE void keep_order() { builtin::sched_barrier(); }
 

@@ -86,6 +86,14 @@ TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, un
     return words;
 }
 
+/// Only for selector bytes below 8. The others, which give constants and signs, are not modelled.
+TILECAST_DEVICE unsigned perm_b32(unsigned high, unsigned low, unsigned selector) {
+    const uint64_t bytes = uint64_t{high} << 32 | low;
+    unsigned word = 0;
+    for (int bit = 0; bit < 32; bit += 8) word |= (bytes >> (selector >> bit & 7) * 8 & 0xff) << bit;
+    return word;
+}
+
 TILECAST_DEVICE uint16_t cvt_f16_f32(float value) { return emulator::to_fp16(value); }
 
 template <int Row, class A, class B, class Sums>

@@ -100,6 +100,11 @@ TILECAST_DEVICE unsigned pack(float low, float high) {
     return word;
 }
 
+/// The lower 16 bits of two words, or their `upper` 16 bits, as one word.
+TILECAST_DEVICE unsigned pair_halves(unsigned first, unsigned second, bool upper) {
+    return __byte_perm(first, second, upper ? 0x7632 : 0x5410);
+}
+
 // ptxas orders instructions and places sums by itself, and takes no hints.
 TILECAST_DEVICE void keep_order() {}
 template <int Multiplies, int Reads, int Copies>

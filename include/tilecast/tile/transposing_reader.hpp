@@ -1,0 +1,93 @@
+// The reader of an operand that has M or N contiguous. tile/reader.hpp says how a reader is used.
+#pragma once
+
+#include <tilecast/core/matrix.hpp>
+#include <tilecast/tile/transposed_distribution.hpp>
+
+namespace tilecast {
+
+/// For a matrix with aligned columns, where a tile's columns span less than 2 GiB.
+///
+/// The vector that holds a column's last rows may run on into the padding before the next column, and rows
+/// past it repeat it. Both only reach sums that are never stored. The matrix's last column has no padding
+/// that may be read, but it lies in an edge step.
+template <class Tile, int Threads>
+class TransposingReader {
+public:
+    using Registers = TransposedRegisterTile<Tile, Threads, choose_block_depth<Tile, Threads>()>;
+
+    TILECAST_DEVICE TransposingReader(const Matrix& matrix, int first_row)
+        : matrix_(matrix), first_row_(first_row) {
+        const int last_vector = (rows() - 1) & -Registers::vector_elements;
+        TILECAST_UNROLL
+        for (int i = 0; i < Registers::down; ++i) {
+            offsets_[i] =
+                Registers::column(0) * stride() + smaller(Registers::row(i), last_vector) * sizeof(Element);
+        }
+    }
+
+    /// A step that ends before the matrix's last column. If it is not `wanted`, nothing is read.
+    TILECAST_DEVICE void read(Registers& registers, int step, bool wanted) const {
+        const arch::Window window{corner(step), wanted};
+        fill(registers, [&](int i, int further)
+                            TILECAST_INLINE { return window.load(offsets_[i], further * stride()); });
+    }
+
+    /// Any step, with zeros past the end of K and in place of the vector that the matrix's end cuts through.
+    TILECAST_DEVICE void read_edge(Registers& registers, int step) const {
+        const arch::Window window{corner(step), true};
+        const int left = matrix_.columns - step * Tile::columns - Registers::column(0);
+        fill(registers, [&](int i, int further) TILECAST_INLINE {
+            const bool whole = Registers::row(i) + Registers::vector_elements <= rows();
+            return window.load_or_zero(further < (whole ? left : left - 1), offsets_[i] + further * stride(),
+                                       0);
+        });
+    }
+
+    /// Stores what read_edge() gave, and then the elements of the cut vector, if any. A thread overwrites
+    /// only zeros that it stored itself.
+    TILECAST_DEVICE void store_edge(const Registers& registers, Tile tile, int step) const {
+        registers.store(tile);
+        const int cut = rows() & -Registers::vector_elements;
+        const int column = matrix_.columns - 1 - step * Tile::columns;
+        if (column < 0 || column >= Tile::columns || cut % Registers::patch_rows != Registers::row(0) ||
+            (column % Registers::patch_columns & -Registers::depth) != Registers::column(0)) {
+            return;
+        }
+        TILECAST_NO_UNROLL
+        for (int row = cut; row < rows(); ++row) {
+            arch::store_shared(
+                tile.at(row, column * sizeof(Element)),
+                arch::load_global<uint16_t>(matrix_.at(first_row_ + row, matrix_.columns - 1)));
+        }
+    }
+
+private:
+    using Element = typename Tile::Element;
+
+    TILECAST_DEVICE int rows() const { return smaller(matrix_.rows - first_row_, Tile::rows); }
+    TILECAST_DEVICE unsigned stride() const { return static_cast<unsigned>(matrix_.column_stride); }
+    TILECAST_DEVICE const char* corner(int step) const {
+        return matrix_.at(first_row_, 0) + step * (Tile::columns * matrix_.column_stride);
+    }
+
+    /// `load(i, further)` gives the vector of the i-th patch down, so many columns after the thread's first.
+    template <class Load>
+    static TILECAST_DEVICE void fill(Registers& registers, Load load) {
+        TILECAST_UNROLL
+        for (int i = 0; i < Registers::down; ++i) {
+            TILECAST_UNROLL
+            for (int j = 0; j < Registers::across; ++j) {
+                TILECAST_UNROLL
+                for (int d = 0; d < Registers::depth; ++d)
+                    registers.vectors[i][j][d] = load(i, j * Registers::patch_columns + d);
+            }
+        }
+    }
+
+    const Matrix& matrix_;
+    int first_row_;
+    unsigned offsets_[Registers::down];
+};
+
+}  // namespace tilecast
