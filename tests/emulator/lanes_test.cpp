@@ -38,6 +38,14 @@ TEST(EmulatedLanes, ReportABarrierThatAWaveMisses) {
     }
 }
 
+TEST(EmulatedLanes, ReportAPacingBarrierThatAWaveMisses) {
+    const auto kernel = [](unsigned lane) {
+        if (lane < 64) pacing_barrier();
+        workgroup_barrier();
+    };
+    EXPECT_TRUE(says(run<128>(kernel), {"pacing barrier missed by lane 64"}));
+}
+
 TEST(EmulatedLanes, WavesMayWaitAtDifferentBarriersButLanesMayNot) {
     const auto split_at = [](unsigned split) {
         return run<128>([=](unsigned lane) {

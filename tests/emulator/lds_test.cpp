@@ -30,6 +30,11 @@ TEST(EmulatedLds, WorkgroupBarrierOrdersWaves) {
     EXPECT_EQ(exchange(64, [] { workgroup_barrier(); }), "");
 }
 
+TEST(EmulatedLds, PacingBarrierOrdersNothing) {
+    EXPECT_EQ(exchange(0, [] { pacing_barrier(); }), "");
+    EXPECT_TRUE(says(exchange(64, [] { pacing_barrier(); }), {"race on LDS"}));
+}
+
 TEST(EmulatedLds, WaveBarrierOrdersOnlyItsOwnWave) {
     EXPECT_EQ(exchange(1, [] { wave_barrier(); }), "");
     EXPECT_TRUE(says(exchange(64, [] { wave_barrier(); }), {"race on LDS"}));

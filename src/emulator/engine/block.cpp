@@ -17,6 +17,7 @@ bool same(const Meeting& a, const Meeting& b) {
 
 const char* name_of(const Meeting& meeting) {
     if (meeting.kind == Kind::matrix_instruction) return matrix_instructions[meeting.instruction].name;
+    if (meeting.kind == Kind::pacing_barrier) return "pacing barrier";
     return meeting.kind == Kind::block_barrier ? "workgroup barrier" : "wave barrier";
 }
 
@@ -49,7 +50,7 @@ void Block::run(unsigned index) {
             // Waves may meet at different barriers of the source: the hardware only counts them.
             if (meetings_[first].kind != meetings_[0].kind) report_missed(0, first);
         }
-        lds_.order_block();
+        if (meetings_[0].kind != Kind::pacing_barrier) lds_.order_block();
     } while (meetings_[0].kind != Kind::end);
 }
 
@@ -81,6 +82,7 @@ void Block::run_wave(int first) {
                 lds_.order_wave(first / kernel.wave_size);
                 break;
             case Kind::block_barrier:
+            case Kind::pacing_barrier:
             case Kind::end:
                 return;
         }

@@ -14,7 +14,7 @@ namespace tilecast::emulator {
 
 /// What a lane has stopped for.
 struct Meeting {
-    enum class Kind { block_barrier, wave_barrier, matrix_instruction, end };
+    enum class Kind { block_barrier, pacing_barrier, wave_barrier, matrix_instruction, end };
 
     Kind kind = Kind::end;
     int instruction = 0;

@@ -46,6 +46,10 @@ void meet_block(Where where) {
     });
 }
 
+void pace_block(Where where) {
+    checked(where, [&](Block& block) { block.meet({Kind::pacing_barrier, 0, where}); });
+}
+
 void meet_wave(Where where) {
     checked(where, [&](Block& block) { block.meet({Kind::wave_barrier, 0, where}); });
 }

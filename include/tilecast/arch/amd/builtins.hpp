@@ -44,11 +44,20 @@ TILECAST_DEVICE void workgroup_barrier(Where /*where*/ = {}) {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
-/// The same among the lanes of one wave. It only binds the compiler, as a wave runs in lockstep.
+/// Waves meet here, and no access to memory is ordered or waited for.
+TILECAST_DEVICE void pacing_barrier(Where /*where*/ = {}) { __builtin_amdgcn_s_barrier(); }
+
+/// A workgroup barrier among the lanes of one wave. It only binds the compiler, as a wave runs in lockstep.
 TILECAST_DEVICE void wave_barrier() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
     __builtin_amdgcn_wave_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+/// From 0 to 3. Of the waves on a SIMD that can issue an instruction, the highest does.
+template <int Priority>
+TILECAST_DEVICE void set_priority() {
+    __builtin_amdgcn_s_setprio(Priority);
 }
 
 // Hints to the compiler's scheduler and register allocator. They do not change results.
@@ -61,6 +70,12 @@ template <class T>
 TILECAST_DEVICE void pin_to_agpr([[maybe_unused]] T& value) {
 #ifdef __HIP_DEVICE_COMPILE__
     asm volatile("" : "+a"(value));
+#endif
+}
+template <class T>
+TILECAST_DEVICE void pin_to_vgpr([[maybe_unused]] T& value) {
+#ifdef __HIP_DEVICE_COMPILE__
+    asm volatile("" : "+v"(value));
 #endif
 }
 

@@ -38,14 +38,19 @@ TILECAST_DEVICE unsigned read_first_lane(unsigned value, Where where = {}) {
 }
 
 TILECAST_DEVICE void workgroup_barrier(Where where = {}) { emulator::meet_block(where); }
+TILECAST_DEVICE void pacing_barrier(Where where = {}) { emulator::pace_block(where); }
 TILECAST_DEVICE void wave_barrier(Where where = {}) { emulator::meet_wave(where); }
 
-// Hints to a GPU's compiler mean nothing here.
+// Hints to a GPU and its compiler mean nothing here.
+template <int Priority>
+TILECAST_DEVICE void set_priority() {}
 TILECAST_DEVICE void sched_barrier() {}
 template <int Mask, int Count>
 TILECAST_DEVICE void sched_group_barrier() {}
 template <class T>
 TILECAST_DEVICE void pin_to_agpr(T& /*value*/) {}
+template <class T>
+TILECAST_DEVICE void pin_to_vgpr(T& /*value*/) {}
 
 template <int Bytes>
 TILECAST_DEVICE unsigned lds_allocate(Where where = {}) {

@@ -58,6 +58,8 @@ unsigned block_index(Where where);
 void expect_uniform(unsigned value, Where where);
 
 void meet_block(Where where);
+/// Waits for the block as meet_block() does, but orders no access to LDS.
+void pace_block(Where where);
 void meet_wave(Where where);
 /// Adds a · b to `sums`. All three are this lane's registers for `matrix_instructions[instruction]`.
 void multiply(int instruction, const void* a, const void* b, void* sums, Where where);
