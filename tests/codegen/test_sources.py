@@ -46,6 +46,30 @@ def test_an_instance_names_its_instruction(tilecast, keys, instruction):
     assert re.findall(r"using [ABC] = (\w+);", source) == ["bf16", "bf16", "fp16"]
 
 
+@pytest.mark.parametrize(
+    ("tile", "steps"),
+    [("128x128x128", 2), ("128x32x64", 2), ("64x32x64", 3), ("32x32x64", 4), ("32x32x16", 8)],
+)
+def test_the_memory_pipelines_ring_holds_about_32_kib(tilecast, tile, steps):
+    config = tilecast.config(f"targets: gfx942, dtype: fp16, pipeline: memory, block_tile: {tile}")
+    tilecast.generate(config, "-o", "out")
+    (name,) = tilecast.names(config)
+    assert f"int prefetch = {steps};" in Path(f"out/{name}.cpp").read_text()
+
+
+def test_a_scheduler_and_an_epilogue_reach_the_source_and_the_list(tilecast):
+    config = tilecast.config(
+        f"{ENTRY}, pipeline: memory, scheduler: [intrawave, interwave], epilogue: [staged, direct]"
+    )
+    tilecast.generate(config, "-o", "out")
+    records = tilecast.instances(config)
+    assert len({(record["scheduler"], record["epilogue"]) for record in records}) == 4
+    for record in records:
+        source = Path(f"out/{record['name']}.cpp").read_text()
+        assert f"scheduler = Scheduler::{record['scheduler']};" in source
+        assert ("DirectEpilogue" in source) == (record["epilogue"] == "direct")
+
+
 def test_a_configs_name_stays_inside_the_banner(tilecast):
     tilecast.generate(tilecast.config(ENTRY), "-o", "plain")
     tilecast.generate(tilecast.config(ENTRY, path="a\nint b; ${c} é*\\"), "-o", "odd")

@@ -62,4 +62,15 @@ KEYS = {
         Extents(k_is_optional=True),
         "The blocks along M and N that share their loads, for the async pipeline. Default: 1x1x1.",
     ),
+    "scheduler": Key(
+        "scheduler",
+        Name(words.SCHEDULER_NAMES.read, words.SCHEDULER_NAMES.names),
+        "Whether reads and multiplies overlap within a wave or, in the memory pipeline, between waves. "
+        "Default: intrawave.",
+    ),
+    "epilogue": Key(
+        "epilogue",
+        Name(words.EPILOGUE_NAMES.read, words.EPILOGUE_NAMES.names),
+        "Whether sums reach C through shared memory or straight from registers. Default: staged.",
+    ),
 }

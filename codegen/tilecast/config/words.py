@@ -12,6 +12,7 @@ from tilecast.model.dtypes import ELEMENTS, Dtype
 from tilecast.model.layouts import LAYOUTS
 from tilecast.model.shape import Shape
 from tilecast.model.targets import TARGETS, Target
+from tilecast.model.traits import EPILOGUES, SCHEDULERS
 from tilecast.pipelines import PIPELINES
 
 T = TypeVar("T")
@@ -59,6 +60,8 @@ TARGET_NAMES = Vocabulary("target", TARGETS)
 ELEMENT_NAMES = Vocabulary("data type", ELEMENTS)
 LAYOUT_NAMES = Vocabulary("layout", LAYOUTS)
 PIPELINE_NAMES = Vocabulary("pipeline", PIPELINES)
+SCHEDULER_NAMES = Vocabulary("scheduler", SCHEDULERS)
+EPILOGUE_NAMES = Vocabulary("epilogue", EPILOGUES)
 
 
 def read_target(text: str) -> Target:

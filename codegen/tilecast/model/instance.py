@@ -8,6 +8,7 @@ from tilecast.model.dtypes import Dtype
 from tilecast.model.layouts import majors
 from tilecast.model.shape import UNIT, Shape
 from tilecast.model.targets import Target
+from tilecast.model.traits import INTRAWAVE, STAGED
 
 if TYPE_CHECKING:
     from tilecast.pipelines.pipeline import Pipeline
@@ -25,6 +26,8 @@ class Request(NamedTuple):
     warp_tile: Shape | None = None
     stages: int | None = None
     cluster: Shape | None = None
+    scheduler: str | None = None
+    epilogue: str | None = None
 
 
 class Instance(NamedTuple):
@@ -37,6 +40,8 @@ class Instance(NamedTuple):
     warp_tile: Shape
     stages: int
     cluster: Shape = UNIT
+    scheduler: str = INTRAWAVE
+    epilogue: str = STAGED
     fallback: bool = False
 
     @property
@@ -50,6 +55,10 @@ class Instance(NamedTuple):
             name += f"_s{self.stages}"
         if self.cluster != UNIT:
             name += f"_c{self.cluster.m}x{self.cluster.n}"
+        if self.scheduler != INTRAWAVE:
+            name += f"_{self.scheduler}"
+        if self.epilogue != STAGED:
+            name += f"_{self.epilogue}"
         return name
 
     @property

@@ -11,8 +11,10 @@ class Rule(Enum):
 
     DTYPE = "these data types cannot be multiplied"
     PIPELINE = "the target lacks the pipeline"
+    SCHEDULER = "the pipeline or the target lacks the scheduler"
+    EPILOGUE = "the pipeline lacks the epilogue"
     STAGES = "the pipeline does not take this count of stages"
-    WARPS = "the pipeline does not take this arrangement of warps"
+    WARPS = "the pipeline or the epilogue does not take this arrangement of warps"
     BLOCK_TILE = "the pipeline does not take this block tile"
     INSTRUCTION = "the warp tile matches no matrix instruction"
     TILING = "the warps and their tiles do not cover the block tile evenly"

@@ -28,6 +28,7 @@ class Target:
     pipelines: tuple[str, ...]  # the default first
     preferred_stages: int  # of a pipeline that copies through registers
     figures: Figures
+    has_wave_priority: bool = False
 
     def __str__(self) -> str:
         return self.name
@@ -53,9 +54,10 @@ GFX942 = Target(
     max_threads=1024,
     lane_registers=_cdna_registers,
     instructions=(MFMA_32X32X8, MFMA_16X16X16),
-    pipelines=("compute", "basic"),
+    pipelines=("compute", "basic", "memory"),
     preferred_stages=1,
     figures=Figures(4.3e6, 5.3e6),  # MI300X data sheet
+    has_wave_priority=True,
 )
 
 SM_80 = Target(
@@ -65,7 +67,7 @@ SM_80 = Target(
     max_threads=1024,
     lane_registers=_nvidia_registers,
     instructions=(MMA_SYNC_16X8X16,),
-    pipelines=("compute", "basic"),
+    pipelines=("compute", "basic", "memory"),
     preferred_stages=2,
     figures=Figures(2.9e6, 2.0e6),  # A100 data sheet
 )
@@ -74,7 +76,7 @@ SM_90A = replace(
     SM_80,
     name="sm_90a",
     shared_bytes=232_448,
-    pipelines=("async", "compute", "basic"),
+    pipelines=("async", "compute", "basic", "memory"),
     figures=Figures(7.5e6, 3.18e6),  # H100
 )
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from tilecast.model.instance import Instance
 from tilecast.sweep.expand import Expansion, Tally
 
-_WORDS = ("name", "target", "dtype", "layout", "block_tile", "warps", "warp_tile", "pipeline", "cluster")
+_MAIN_WORDS = ("name", "target", "dtype", "layout", "block_tile", "warps", "warp_tile", "pipeline")
+_WORDS = (*_MAIN_WORDS, "cluster", "scheduler", "epilogue")
 _NUMBERS = ("stages", "threads", "shared_bytes", "fallback")
-_COLUMNS = (*_WORDS[:-1], "fallback")
+_COLUMNS = (*_MAIN_WORDS, "fallback")
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from tilecast.model.instance import Instance, Request
 from tilecast.model.refusal import Refusal, Rule
+from tilecast.model.traits import INTRAWAVE, STAGED
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,9 @@ class Pipeline(ABC):
     kernel_type: ClassVar[str]
     loads: ClassVar[str]  # an enumerator of Loads in table.hpp
     has_clusters: ClassVar[bool] = False
+    has_ring: ClassVar[bool] = False  # of prefetched steps in registers
+    schedulers: ClassVar[tuple[str, ...]] = (INTRAWAVE,)
+    epilogues: ClassVar[tuple[str, ...]] = (STAGED,)
 
     def __str__(self) -> str:
         return self.name

@@ -11,13 +11,11 @@ from tilecast.model.dtypes import SUM_BYTES
 from tilecast.model.instance import Instance, Request
 from tilecast.model.instructions import WaveInstruction
 from tilecast.model.refusal import Refusal, Rule
-from tilecast.model.shape import UNIT, Shape, ceil_div
+from tilecast.model.shape import UNIT, Shape
+from tilecast.model.traits import DIRECT, EPILOGUES, INTRAWAVE, STAGED
 from tilecast.pipelines.pipeline import Pipeline, block_violations
+from tilecast.pipelines.registers import MOST_OF_A_KIND, Registers, available_registers, estimate_registers
 
-VECTOR_BYTES = 16
-VECTOR_REGISTERS = 4
-OTHER_REGISTERS = 32  # addresses and counters
-MIN_SLICE_DEPTH = 16
 WAVE_COUNTS = (4, 8, 2, 1, 6, 3)  # to try, when the config names no warps
 
 
@@ -29,26 +27,23 @@ class ThroughRegisters(Pipeline):
     kernel_header = "kernel/gemm.hpp"
     kernel_type = "GemmKernel"
     loads = "vectors"
+    epilogues = EPILOGUES
 
     def threads(self, instance: Instance) -> int:
         return instance.warps.volume * instance.target.wave_size
 
     def shared_bytes(self, instance: Instance) -> int:
-        """The epilogue reuses the K loop's memory, for one instruction's sums a wave."""
+        """The staged epilogue reuses the K loop's memory, for one instruction's sums a wave."""
         loop = instance.stages * sum(instance.operand_bytes)
-        epilogue = instance.warps.m * instance.warps.n * instance.warp_tile.m * instance.warp_tile.n
-        return max(loop, epilogue * SUM_BYTES)
+        strips = instance.warps.volume * instance.warp_tile.m * instance.warp_tile.n * SUM_BYTES
+        return max(loop, strips) if instance.epilogue == STAGED else loop
 
-    def registers(self, instance: Instance) -> int:
-        threads = self.threads(instance)
-        sums = instance.block_tile.m * instance.block_tile.n // threads
-        vectors = sum(ceil_div(size, VECTOR_BYTES * threads) for size in instance.operand_bytes)
-        return (
-            sums
-            + VECTOR_REGISTERS * vectors
-            + self.slices_held * _slice_registers(instance)
-            + OTHER_REGISTERS
-        )
+    def prefetch(self, instance: Instance) -> int:
+        """How many K steps the registers hold."""
+        return 1
+
+    def registers(self, instance: Instance) -> Registers:
+        return estimate_registers(instance, prefetch=self.prefetch(instance), slices_held=self.slices_held)
 
     def instruction_type(self, instance: Instance) -> str:
         return _matching_instructions(instance)[0].cpp_type(instance.dtype.a)
@@ -59,20 +54,22 @@ class ThroughRegisters(Pipeline):
         shapes = tuple(instruction.shape for instruction in target.instructions_for(dtype))
         warp_tiles = (request.warp_tile,) if request.warp_tile else shapes
         tilings = [(request.warps, tile) for tile in warp_tiles] if request.warps else None
+        options = request.cluster or UNIT, request.scheduler or INTRAWAVE, request.epilogue or STAGED
         for warps, warp_tile in tilings or _default_tilings(block.m, block.n, warp_tiles):
             for stages in [request.stages] if request.stages else preferred:
-                cluster = request.cluster or UNIT
-                yield Instance(target, dtype, layout, self, block, warps, warp_tile, stages, cluster)
+                yield Instance(target, dtype, layout, self, block, warps, warp_tile, stages, *options)
 
     def violations(self, instance: Instance) -> Iterator[Refusal]:
         target, block, warps, tile = instance.target, instance.block_tile, instance.warps, instance.warp_tile
         if instance.stages not in self.stage_counts:
             message = f"pipeline {self} takes stages {listed(self.stage_counts)}, not {instance.stages}"
             yield Refusal(Rule.STAGES, "stages", message)
-        if warps.k != 1:
-            yield Refusal(
-                Rule.WARPS, "warps", f"warps {warps} has {warps.k} along K; pipeline {self} takes 1"
+        if warps.k != 1 and instance.epilogue == DIRECT:
+            message = (
+                f"warps {warps} has {warps.k} along K, whose sums meet in shared memory; "
+                f"epilogue {DIRECT} takes 1"
             )
+            yield Refusal(Rule.WARPS, "epilogue", message)
         if not _matching_instructions(instance):
             shapes = listed(instruction.shape for instruction in target.instructions_for(instance.dtype))
             message = (
@@ -91,21 +88,22 @@ class ThroughRegisters(Pipeline):
             message = f"cluster {instance.cluster} needs a pipeline with clusters, and {self} has none"
             yield Refusal(Rule.CLUSTER, "cluster", message)
         yield from block_violations(instance)
-        needed, available = self.registers(instance), target.lane_registers(warps.volume)
+        yield from _register_violations(instance, self.registers(instance))
+
+
+def _register_violations(instance: Instance, registers: Registers) -> Iterator[Refusal]:
+    for needed, purpose, available in (
+        (registers.sums + registers.others, "", available_registers(instance)),
+        (registers.sums, " for its sums", MOST_OF_A_KIND),
+        (registers.others, " beside its sums", MOST_OF_A_KIND),
+    ):
         if needed > available:
             message = (
-                f"block_tile {block} with warps {warps} needs about {needed:,} registers a lane; "
-                f"{target} has {available} for a block of {self.threads(instance):,} threads"
+                f"block_tile {instance.block_tile} with warps {instance.warps} needs about {needed:,} "
+                f"registers a lane{purpose}; {instance.target} has {available} for a block of "
+                f"{instance.threads:,} threads"
             )
             yield Refusal(Rule.REGISTERS, "block_tile", message, needed / available)
-
-
-def _slice_registers(instance: Instance) -> int:
-    """A lane's share of its wave's rows of A and B, for the least depth that it reads at once."""
-    block, warps = instance.block_tile, instance.warps
-    a_bytes, b_bytes = instance.operand_bytes
-    depth = min(block.k, max(instance.warp_tile.k, MIN_SLICE_DEPTH))
-    return (a_bytes // warps.m + b_bytes // warps.n) * depth // block.k // (instance.target.wave_size * 4)
 
 
 def _matching_instructions(instance: Instance) -> list[WaveInstruction]:

@@ -11,6 +11,7 @@ from typing import Any
 from tilecast.model.instance import Instance, Request
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import Shape
+from tilecast.model.traits import EPILOGUES, SCHEDULERS
 from tilecast.sweep.resolve import resolve
 
 _OPTIONAL = tuple(Request._field_defaults)
@@ -50,6 +51,10 @@ def _alternatives(request: Request, field: str) -> Iterator[object]:
         return
     if field == "pipeline":
         yield from request.target.pipelines
+    elif field == "scheduler":
+        yield from SCHEDULERS
+    elif field == "epilogue":
+        yield from EPILOGUES
     elif field == "stages":
         yield from sorted(range(1, _MOST_STAGES + 1), key=lambda stages: abs(stages - value))
     elif field == "block_tile":

@@ -9,6 +9,7 @@ from tilecast.model.layouts import ANY_LAYOUT, DEFAULT_LAYOUT
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import Shape
 from tilecast.model.targets import TARGETS, Target
+from tilecast.model.traits import INTERWAVE
 from tilecast.pipelines import BASIC, PIPELINES
 
 FALLBACK_BLOCK_TILE = Shape(64, 64, 32)
@@ -28,6 +29,16 @@ def resolve(request: Request) -> Instance | Refusal:
         return Refusal(Rule.PIPELINE, "pipeline", f"pipeline {name} runs on {homes}, not on {target}")
 
     pipeline = PIPELINES[name]
+    if request.scheduler and request.scheduler not in pipeline.schedulers:
+        message = f"pipeline {name} takes scheduler {listed(pipeline.schedulers)}, not {request.scheduler}"
+        return Refusal(Rule.SCHEDULER, "scheduler", message)
+    if request.scheduler == INTERWAVE and not target.has_wave_priority:
+        message = f"scheduler {INTERWAVE} alternates waves by their priority, and those of {target} have none"
+        return Refusal(Rule.SCHEDULER, "scheduler", message)
+    if request.epilogue and request.epilogue not in pipeline.epilogues:
+        message = f"pipeline {name} takes epilogue {listed(pipeline.epilogues)}, not {request.epilogue}"
+        return Refusal(Rule.EPILOGUE, "epilogue", message)
+
     refusals = []
     for candidate in pipeline.candidates(request):
         refusal = next(pipeline.violations(candidate), None)

@@ -2,6 +2,7 @@
 //
 //   wave_size, kernel_address, thread_id, block_id, uniform      launch and identity
 //   barrier, wave_barrier, follow_previous_kernel                ordering
+//   pace_waves, with_priority                                    turns among waves; they order no memory
 //   allocate_shared, load_shared, store_shared                   shared memory, by 32-bit address
 //   load_global, store_global, Window                            global memory
 //   pack                                                         rounding of sums

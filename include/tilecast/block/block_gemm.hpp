@@ -1,4 +1,5 @@
 // The block GEMM: each warp multiplies its rectangle of the block tile, a slice of K at a time.
+// Warps along K share a rectangle, and each takes its own part of every step.
 #pragma once
 
 #include <tilecast/block/stage.hpp>
@@ -13,7 +14,8 @@ namespace tilecast {
 template <class Config>
 constexpr int choose_slice_depth(int registers_per_instruction) {
     using Instruction = typename Config::Instruction;
-    constexpr int step = Config::block_tile.k, burst = Config::warp_tile.k, register_budget = 32;
+    constexpr int step = Config::block_tile.k / Config::warps.k, burst = Config::warp_tile.k,
+                  register_budget = 32;
     constexpr int wide = Instruction::shape.k * vector_bytes / sizeof(typename Instruction::A);
     constexpr int least = burst % wide != 0 && step % (2 * burst) == 0 ? 2 * burst : burst;
     int depth = least;
@@ -29,12 +31,13 @@ public:
     using Instruction = typename Config::Instruction;
     static constexpr int warp_rows = Config::block_tile.m / Config::warps.m;
     static constexpr int warp_columns = Config::block_tile.n / Config::warps.n;
+    static constexpr int warp_depth = Config::block_tile.k / Config::warps.k;
     static constexpr int down = warp_rows / Instruction::shape.m;
     static constexpr int across = warp_columns / Instruction::shape.n;
 
     static constexpr int slice_depth = choose_slice_depth<Config>(
         (down * sizeof(typename Instruction::A) + across * sizeof(typename Instruction::B)) / 4);
-    static constexpr int slices = Config::block_tile.k / slice_depth;
+    static constexpr int slices = warp_depth / slice_depth;
     using Warp = WarpGemm<Instruction, slice_depth, Config::warp_tile.k>;
 
     // The instructions that one slice takes, for interleaving.
@@ -48,17 +51,19 @@ public:
     };
 
     typename Instruction::Sums sums[down][across] = {};
-    const int first_row = warp_id() / Config::warps.n * warp_rows;
-    const int first_column = warp_id() % Config::warps.n * warp_columns;
+    const int rectangle = warp_id() / Config::warps.k;
+    const int layer = warp_id() % Config::warps.k;  ///< the warp's place along K
+    const int first_row = rectangle / Config::warps.n * warp_rows;
+    const int first_column = rectangle % Config::warps.n * warp_columns;
 
     TILECAST_DEVICE Slice read(Stage<Config> stage, int index) const {
+        const int k = layer * warp_depth + index * slice_depth;
         Slice slice;
         TILECAST_UNROLL
-        for (int i = 0; i < down; ++i)
-            slice.a[i].read(stage.a(), first_row, i * Instruction::shape.m, index * slice_depth);
+        for (int i = 0; i < down; ++i) slice.a[i].read(stage.a(), first_row, i * Instruction::shape.m, k);
         TILECAST_UNROLL
         for (int j = 0; j < across; ++j)
-            slice.b[j].read(stage.b(), first_column, j * Instruction::shape.n, index * slice_depth);
+            slice.b[j].read(stage.b(), first_column, j * Instruction::shape.n, k);
         return slice;
     }
 
@@ -70,7 +75,8 @@ public:
 
     TILECAST_DEVICE void pin_sums() {
         TILECAST_UNROLL
-        for (int i = 0; i < down * across; ++i) arch::pin(sums[i / across][i % across]);
+        for (int i = 0; i < down * across; ++i)
+            arch::pin<block_threads<Config>>(sums[i / across][i % across]);
     }
 
 private:

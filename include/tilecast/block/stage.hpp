@@ -8,7 +8,7 @@
 namespace tilecast {
 
 template <class Config>
-inline constexpr int block_threads = Config::warps.m * Config::warps.n * arch::wave_size;
+inline constexpr int block_threads = Config::warps.m * Config::warps.n * Config::warps.k * arch::wave_size;
 
 /// The tiles of A and B for one step.
 template <class Config>
@@ -38,8 +38,9 @@ struct Readers<Config, true> {
     using B = ElementReader<typename Stage<Config>::TileB, block_threads<Config>>;
 };
 
-/// Copies a work's steps: start() brings the last, and each read() and store() one of the others.
-template <class Config>
+/// Copies a work's steps: start() brings the last, and each read() and store() one of the others. The
+/// registers hold `Slots` steps.
+template <class Config, int Slots = 1>
 class StageCopy {
     using ReaderA = typename Readers<Config>::A;
     using ReaderB = typename Readers<Config>::B;
@@ -55,32 +56,32 @@ public:
           last_(work.first_step + work.steps - 1) {}
 
     TILECAST_DEVICE void start(Stage<Config> stage) {
-        reader_a_.read_edge(a_, last_);
-        reader_b_.read_edge(b_, last_);
-        reader_a_.store_edge(a_, stage.a(), last_);
-        reader_b_.store_edge(b_, stage.b(), last_);
+        reader_a_.read_edge(a_[0], last_);
+        reader_b_.read_edge(b_[0], last_);
+        reader_a_.store_edge(a_[0], stage.a(), last_);
+        reader_b_.store_edge(b_[0], stage.b(), last_);
     }
 
     /// Once no step is left this reads nothing, so a loop may run ahead without a branch.
-    TILECAST_DEVICE void read() {
-        reader_a_.read(a_, next_, next_ < last_);
-        reader_b_.read(b_, next_, next_ < last_);
+    TILECAST_DEVICE void read(int slot = 0) {
+        reader_a_.read(a_[slot], next_, next_ < last_);
+        reader_b_.read(b_[slot], next_, next_ < last_);
         ++next_;
     }
 
     /// Whether the latest read() found a step.
     TILECAST_DEVICE bool holds_step() const { return next_ <= last_; }
 
-    TILECAST_DEVICE void store(Stage<Config> stage) const {
-        a_.store(stage.a());
-        b_.store(stage.b());
+    TILECAST_DEVICE void store(Stage<Config> stage, int slot = 0) const {
+        a_[slot].store(stage.a());
+        b_[slot].store(stage.b());
     }
 
 private:
     ReaderA reader_a_;
     ReaderB reader_b_;
-    typename ReaderA::Registers a_;
-    typename ReaderB::Registers b_;
+    typename ReaderA::Registers a_[Slots];
+    typename ReaderB::Registers b_[Slots];
     int next_, last_;
 };
 

@@ -1,5 +1,6 @@
 // The staged epilogue: each warp passes its sums through its own patch of shared memory, a strip at a time,
-// to turn the matrix instruction's layout into wide stores.
+// to turn the matrix instruction's layout into wide stores. Warps along K add up their strips on the way out,
+// in the order of K.
 //
 // The loops around the store are rolled, so it is compiled once. Unrolled, it dominates the compile time and
 // makes large tiles spill.
@@ -17,7 +18,8 @@ class StagedEpilogue {
     using Gemm = BlockGemm<Config>;
     using Instruction = typename Gemm::Instruction;
     static constexpr Shape shape = Instruction::shape;
-    static constexpr int warps = Config::warps.m * Config::warps.n;
+    static constexpr int layers = Config::warps.k;
+    static constexpr int warps = Config::warps.m * Config::warps.n * layers;
 
     /// Instructions side by side in a strip: up to 128 bytes of a 16-bit C, which fills a cache line.
     static constexpr int strip_width = [] {
@@ -31,19 +33,23 @@ class StagedEpilogue {
 
 public:
     static constexpr int shared_bytes = warps * Strip::bytes;
+    /// Whether other warps may still read shared memory when store() returns.
+    static constexpr bool leaves_shared_in_use = layers == 1;
 
     static TILECAST_DEVICE void store(const Gemm& gemm, const GemmArguments& arguments, const Work& work,
                                       unsigned shared) {
         const Strip strip{shared + warp_id() * Strip::bytes};
+        const Strip first_strip{strip.base - gemm.layer * Strip::bytes};
         TILECAST_NO_UNROLL
         for (int at = 0; at < Gemm::down * strips_across; ++at) {
             with_known<Gemm::down * strips_across>(at, [&]<int At>() TILECAST_INLINE {
                 fill(strip, gemm, At / strips_across, At % strips_across * strip_width);
             });
-            arch::wave_barrier();  // the strip is written
-            drain(strip, arguments, work.part, work.row + gemm.first_row + at / strips_across * Strip::rows,
+            layers > 1 ? arch::barrier() : arch::wave_barrier();  // the strips are written
+            drain(first_strip, gemm.layer, arguments, work.part,
+                  work.row + gemm.first_row + at / strips_across * Strip::rows,
                   work.column + gemm.first_column + at % strips_across * Strip::columns);
-            arch::wave_barrier();  // the strip is read
+            layers > 1 ? arch::barrier() : arch::wave_barrier();  // the strips are read
         }
     }
 
@@ -63,14 +69,23 @@ private:
         }
     }
 
-    static TILECAST_DEVICE void drain(Strip strip, const GemmArguments& arguments, int part, int first_row,
-                                      int first_column) {
+    static TILECAST_DEVICE SumRun load(Strip strip, int row, int column) {
+        return {arch::load_shared<Floats<4>>(strip.at(row, column * sizeof(float))),
+                arch::load_shared<Floats<4>>(strip.at(row, (column + 4) * sizeof(float)))};
+    }
+
+    /// The warps of a rectangle share out its runs. Their strips follow `first_strip`.
+    static TILECAST_DEVICE void drain(Strip first_strip, int layer, const GemmArguments& arguments, int part,
+                                      int first_row, int first_column) {
         constexpr int runs_across = Strip::columns / store_columns;
         TILECAST_NO_UNROLL
-        for (int run = lane_id(); run < Strip::rows * runs_across; run += arch::wave_size) {
+        for (int run = layer * arch::wave_size + lane_id(); run < Strip::rows * runs_across;
+             run += layers * arch::wave_size) {
             const int row = run / runs_across, column = run % runs_across * store_columns;
-            const SumRun sums{arch::load_shared<Floats<4>>(strip.at(row, column * sizeof(float))),
-                              arch::load_shared<Floats<4>>(strip.at(row, (column + 4) * sizeof(float)))};
+            SumRun sums = load(first_strip, row, column);
+            TILECAST_UNROLL
+            for (int i = 1; i < layers; ++i)
+                sums.add(load({first_strip.base + i * Strip::bytes}, row, column));
             store_sums<typename Config::C>(arguments, part, first_row + row, first_column + column, sums);
         }
     }

@@ -6,10 +6,9 @@
 
 namespace tilecast {
 
-template <class Config, class Pipeline>
+template <class Config, class Pipeline, class Epilogue = StagedEpilogue<Config, Pipeline::shared_bytes>>
 struct GemmKernel {
     using Arguments = GemmArguments;
-    using Epilogue = StagedEpilogue<Config, Pipeline::shared_bytes>;
     static constexpr int threads = block_threads<Config>;
     static constexpr int shared_bytes = larger(Pipeline::shared_bytes, Epilogue::shared_bytes);
 
@@ -25,7 +24,7 @@ struct GemmKernel {
 
             schedule.advance();
             if (!schedule.has_work()) break;
-            arch::barrier();  // the epilogue has left shared memory
+            if constexpr (Epilogue::leaves_shared_in_use) arch::barrier();  // shared memory is free again
         }
     }
 };

@@ -11,7 +11,7 @@ namespace tilecast {
 ///
 /// Four neighbouring threads hold 64 contiguous bytes of a column, so their loads coalesce. Their rows are
 /// eight apart, which the swizzle puts in the same banks. So odd threads store each pair of rows in reverse
-/// order, and the next threads go along K: with a K that is a power of two, a bank gets two stores at once.
+/// order, and the next threads go along K: with a K of 16, 32, 64 and so on, at most two share a bank.
 template <class Tile, int Threads, int Depth>
 struct TransposedRegisterTile {
     using Element = typename Tile::Element;

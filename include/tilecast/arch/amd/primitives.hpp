@@ -89,6 +89,21 @@ TILECAST_DEVICE unsigned pair_halves(unsigned first, unsigned second, bool upper
 /// The compiler moves no instruction across this point.
 TILECAST_DEVICE void keep_order() { builtin::sched_barrier(); }
 
+/// The block's waves wait for each other. Unlike barrier(), it orders no memory, so reads stay in flight.
+TILECAST_DEVICE void pace_waves(Where where = {}) { builtin::pacing_barrier(where); }
+
+/// Runs `body` ahead of the other waves on this SIMD.
+template <class Body>
+TILECAST_DEVICE void with_priority(Body body) {
+    keep_order();
+    builtin::set_priority<1>();
+    keep_order();
+    body();
+    keep_order();
+    builtin::set_priority<0>();
+    keep_order();
+}
+
 /// Spreads memory accesses among the matrix instructions since the last keep_order(): first the reads of
 /// shared memory, then each write with the global load that refills its registers.
 template <int Multiplies, int Reads, int Copies>
@@ -110,10 +125,17 @@ TILECAST_DEVICE void interleave() {
     keep_order();
 }
 
-/// Keeps sums in the accumulation registers. Without it before and after a K loop, the loop copies them.
-template <class Sums>
+/// Keeps sums in the registers that the matrix instructions use. Without it before and after a K loop, the
+/// loop copies them. Those are the accumulation registers, unless two of the block's waves share a SIMD:
+/// then each has at most 256 registers, which the compiler makes all ordinary ones.
+template <int Threads, class Sums>
 TILECAST_DEVICE void pin(Sums& sums) {
-    builtin::pin_to_agpr(sums);
+    constexpr int simds = 4;
+    if constexpr (Threads > simds * wave_size) {
+        builtin::pin_to_vgpr(sums);
+    } else {
+        builtin::pin_to_agpr(sums);
+    }
 }
 
 }  // namespace tilecast::arch

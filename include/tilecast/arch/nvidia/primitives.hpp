@@ -78,9 +78,12 @@ struct Window {
 
     TILECAST_DEVICE Words<4> load(unsigned lane_offset, unsigned wave_offset) const {
         Words<4> words;
-        asm volatile("{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.v4.b32 {%0, %1, %2, %3}, [%4]; }"
-                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                     : "l"(base + wave_offset + lane_offset), "r"(static_cast<int>(open)));
+        // The address is added up here, or the compiler keeps a 64-bit one for each load of a K loop.
+        asm volatile(
+            "{ .reg .pred p; .reg .b64 at; setp.ne.b32 p, %6, 0; mad.wide.u32 at, %5, 1, %4; "
+            "@p ld.global.v4.b32 {%0, %1, %2, %3}, [at]; }"
+            : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+            : "l"(base + wave_offset), "r"(lane_offset), "r"(static_cast<int>(open)));
         return words;
     }
     TILECAST_DEVICE Words<4> load_or_zero(bool wanted, unsigned lane_offset, unsigned wave_offset) const {
@@ -105,11 +108,16 @@ TILECAST_DEVICE unsigned pair_halves(unsigned first, unsigned second, bool upper
     return __byte_perm(first, second, upper ? 0x7632 : 0x5410);
 }
 
+// Warps have no priorities, so these are never defined: a kernel that needs them does not build.
+__device__ void pace_waves();
+template <class Body>
+__device__ void with_priority(Body body);
+
 // ptxas orders instructions and places sums by itself, and takes no hints.
 TILECAST_DEVICE void keep_order() {}
 template <int Multiplies, int Reads, int Copies>
 TILECAST_DEVICE void interleave() {}
-template <class Sums>
+template <int Threads, class Sums>
 TILECAST_DEVICE void pin(Sums& /*sums*/) {}
 
 }  // namespace tilecast::arch

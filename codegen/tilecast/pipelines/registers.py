@@ -1,0 +1,125 @@
+"""Estimates a lane's registers in the pipelines that copy through them.
+
+The data follow the tile headers exactly. What a compiler adds to them is measured: the allowances are set
+so that, among random instances near a target's limit, none that spills is accepted.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tilecast.model.instance import Instance
+from tilecast.model.instructions import MMA_SYNC_16X8X16
+from tilecast.model.shape import ceil_div
+
+REGISTER_BYTES = 4
+VECTOR_BYTES = 16
+VECTOR_REGISTERS = VECTOR_BYTES // REGISTER_BYTES
+SLICE_BUDGET = 32  # choose_slice_depth in block/block_gemm.hpp
+MOST_OF_A_KIND = 256  # that an instruction can name: CDNA's 512 are half for sums and half for the rest
+GRANULE = 8  # by which registers are dealt out
+
+
+class Allowance(NamedTuple):
+    """A compiler's registers for addresses, counters and values that it moves early."""
+
+    fixed: int
+    per_patch_across: int  # of an operand with K contiguous
+    per_transposed_patch_down: int
+    per_transposed_line: int
+    per_transposed_patch_in_second_stage: int
+
+
+CLANG = Allowance(36, 4, 4, 0, 8)  # a line's offset is in a scalar register
+PTXAS = Allowance(10, 1, 2, 4, 0)
+COPIES_PER_SPARE = 8
+PER_TRANSPOSED_PATCH_ACROSS = 10  # each of a block's eight rows has its own swizzle
+K_PER_READ_ADDRESS = 16
+
+
+class Registers(NamedTuple):
+    sums: int
+    others: int
+
+
+class _Copy(NamedTuple):
+    """A thread's part in copying one step of one operand."""
+
+    vectors: int
+    addresses: int
+
+
+def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -> Registers:
+    block, warps = instance.block_tile, instance.warps
+    allowance = PTXAS if MMA_SYNC_16X8X16 in instance.target.instructions else CLANG
+    copies = [
+        (_copy if major == "k" else _transposing_copy)(instance, rows, allowance)
+        for rows, major in zip(block, instance.majors)
+    ]
+    copied = prefetch * VECTOR_REGISTERS * sum(copy.vectors for copy in copies)
+    addresses = sum(copy.addresses for copy in copies) + block.k // warps.k // K_PER_READ_ADDRESS
+
+    depth = _slice_depth(instance)
+    slices = slices_held * _slice_registers(instance, depth)
+    count = block.k // warps.k // depth
+    if slices_held > 1 and count > 1:
+        # The reads of a third slice start early. An odd count cannot alternate between two sets at all.
+        slices += slices // (2 if count % 2 else 4)
+
+    others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance.fixed
+    return Registers(block.m * block.n * warps.k // instance.threads, others)
+
+
+def available_registers(instance: Instance) -> int:
+    most = instance.target.lane_registers(instance.warps.volume)
+    return most if most == MOST_OF_A_KIND - 1 else most // GRANULE * GRANULE
+
+
+def _copy(instance: Instance, rows: int, allowance: Allowance) -> _Copy:
+    """RegisterTile in tile/distribution.hpp."""
+    row_vectors = instance.dtype.a.bytes_of(instance.block_tile.k) // VECTOR_BYTES
+    patch_vectors = _power_of_two_in(row_vectors, instance.target.wave_size)
+    down, across = ceil_div(rows, instance.threads // patch_vectors), row_vectors // patch_vectors
+    return _Copy(down * across, down + across * allowance.per_patch_across)
+
+
+def _transposing_copy(instance: Instance, rows: int, allowance: Allowance) -> _Copy:
+    """TransposedRegisterTile in tile/transposed_distribution.hpp."""
+    threads, k, line_vectors = instance.threads, instance.block_tile.k, rows // _vector_elements(instance)
+
+    def with_depth(depth: int) -> _Copy:
+        blocks = _power_of_two_in(k // depth, (threads & -threads) // _power_of_two_in(line_vectors, 4))
+        down, across = ceil_div(line_vectors, threads // blocks), k // depth // blocks
+        per_patch = (
+            PER_TRANSPOSED_PATCH_ACROSS
+            + depth * allowance.per_transposed_line
+            + (instance.stages - 1) * allowance.per_transposed_patch_in_second_stage
+        )
+        return _Copy(down * across * depth, down * allowance.per_transposed_patch_down + across * per_patch)
+
+    return min(map(with_depth, (8, 4, 2)), key=lambda copy: copy.vectors)
+
+
+def _slice_depth(instance: Instance) -> int:
+    """choose_slice_depth in block/block_gemm.hpp."""
+    step, burst = instance.block_tile.k // instance.warps.k, instance.warp_tile.k
+    wide = _vector_elements(instance) * instance.target.wave_size // instance.warp_tile.m
+    depth = 2 * burst if burst % wide and step % (2 * burst) == 0 else burst
+    while step % (4 * depth) == 0 and _slice_registers(instance, 2 * depth) <= SLICE_BUDGET:
+        depth *= 2
+    return depth
+
+
+def _slice_registers(instance: Instance, depth: int) -> int:
+    """A lane's share of its wave's rows of A and B."""
+    block, warps = instance.block_tile, instance.warps
+    elements = (block.m // warps.m + block.n // warps.n) * depth
+    return instance.dtype.a.bytes_of(elements) // (instance.target.wave_size * REGISTER_BYTES)
+
+
+def _vector_elements(instance: Instance) -> int:
+    return VECTOR_BYTES // instance.dtype.a.bytes_of(1)
+
+
+def _power_of_two_in(number: int, limit: int) -> int:
+    return min(number & -number, limit)

@@ -1,0 +1,103 @@
+// The `memory` K loop, for tiles whose multiplies are too few to hide a load. A ring of registers holds the
+// next Config::prefetch steps, so that many are on their way while one is multiplied.
+#pragma once
+
+#include <tilecast/block/block_gemm.hpp>
+#include <tilecast/core/unrolled.hpp>
+
+namespace tilecast {
+
+/// What overlaps the reads of shared memory with the multiplies.
+enum class Scheduler {
+    intrawave,  ///< each wave reads its next slice while it multiplies this one
+    interwave,  ///< a wave either reads, or multiplies at a raised priority while the others on its SIMD read
+};
+
+template <class Config>
+class MemoryPipeline {
+public:
+    static_assert(Config::stages == 1 && Config::prefetch >= 2);
+    static constexpr int shared_bytes = Stage<Config>::bytes;
+
+    /// Adds the work's steps to the sums. On return, no warp uses shared memory any more.
+    static TILECAST_DEVICE void run(BlockGemm<Config>& gemm, const Matrix& a, const Matrix& b,
+                                    const Work& work, unsigned shared) {
+        const Stage<Config> stage{shared};
+        StageCopy<Config, ring> copy(a, b, work);
+        copy.start(stage);
+        TILECAST_UNROLL
+        for (int slot = 0; slot < ring; ++slot) {
+            arch::keep_order();  // loads end in order, so a wait for one slot then spares the later ones
+            copy.read(slot);
+        }
+        arch::keep_order();
+
+        // Registers cannot be indexed, so the loop goes round the whole ring.
+        int left = work.steps;
+        gemm.pin_sums();
+        TILECAST_NO_UNROLL
+        for (; left > ring; left -= ring) {
+            TILECAST_UNROLL
+            for (int slot = 0; slot < ring; ++slot) {
+                multiply_step(gemm, stage);
+                copy.store(stage, slot);
+                copy.read(slot);
+                arch::keep_order();
+            }
+        }
+        gemm.pin_sums();
+
+        TILECAST_NO_UNROLL
+        for (int slot = 0;; ++slot) {
+            multiply_step(gemm, stage);
+            if (slot + 1 == left) break;
+            with_known<ring - 1>(slot, [&]<int Slot>() TILECAST_INLINE { copy.store(stage, Slot); });
+        }
+        gemm.pin_sums();
+    }
+
+private:
+    using Gemm = BlockGemm<Config>;
+    using Slice = typename Gemm::Slice;
+    static constexpr int ring = Config::prefetch;
+
+    static TILECAST_DEVICE void multiply_step(Gemm& gemm, Stage<Config> stage) {
+        arch::barrier();  // the stage is written
+        Slice slice = gemm.read(stage, 0);
+        arch::keep_order();
+        TILECAST_UNROLL
+        for (int i = 1; i < Gemm::slices; ++i) {
+            if constexpr (Config::scheduler == Scheduler::interwave) {
+                // The block's waves change phase together, and so out of step with another block's.
+                arch::pace_waves();
+                multiply(gemm, slice);
+                slice = gemm.read(stage, i);
+                arch::keep_order();
+            } else {
+                const Slice next = gemm.read(stage, i);
+                multiply(gemm, slice);
+                arch::interleave<Gemm::slice_multiplies, Gemm::slice_reads, 0>();
+                slice = next;
+            }
+        }
+        arch::barrier();  // the stage is read
+        multiply(gemm, slice);
+        gemm.pin_sums();  // or the multiplies would sink below the wait for the next step
+        arch::keep_order();
+    }
+
+    /// Multiplies have no side effects, so only the pins keep them where the priority is raised.
+    static TILECAST_DEVICE void multiply(Gemm& gemm, const Slice& slice) {
+        if constexpr (Config::scheduler == Scheduler::interwave) {
+            arch::with_priority([&]() TILECAST_INLINE {
+                gemm.pin_sums();
+                gemm.multiply(slice);
+                gemm.pin_sums();
+            });
+        } else {
+            gemm.multiply(slice);
+        }
+    }
+};
+
+}  // namespace tilecast
