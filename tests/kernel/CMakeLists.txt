@@ -1,1 +1,17 @@
 tilecast_add_device_test(kernel instance_test.cpp)
+
+# The same tests on a cover of the portable pipelines. Code for sm_80 runs on every later NVIDIA GPU.
+if(TILECAST_RESOLVED_BACKEND STREQUAL "cuda")
+  set(target sm_80)
+elseif(gfx942 IN_LIST TILECAST_RESOLVED_TARGETS)
+  set(target gfx942)
+else()
+  return()
+endif()
+tilecast_add_library(pipeline_gemms SHARED CONFIG pipelines.yaml TARGETS ${target}
+                     BACKEND ${TILECAST_RESOLVED_BACKEND})
+tilecast_add_device_test(pipelines instance_test.cpp pipelines_library.cpp)
+target_link_libraries(pipelines_test PRIVATE pipeline_gemms)
+if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
+  target_sources(pipelines_test PRIVATE barriers_test.cpp)
+endif()
