@@ -3,11 +3,12 @@
 
 #include <tilecast/core/work.hpp>
 #include <tilecast/tile/reader.hpp>
+#include <tilecast/tile/transposing_reader.hpp>
 
 namespace tilecast {
 
 template <class Config>
-inline constexpr int block_threads = Config::warps.m * Config::warps.n * arch::wave_size;
+inline constexpr int block_threads = Config::warps.m * Config::warps.n * Config::warps.k * arch::wave_size;
 
 /// The tiles of A and B for one step.
 template <class Config>
@@ -22,14 +23,27 @@ struct Stage {
     TILECAST_DEVICE TileB b() const { return {base + TileA::bytes}; }
 };
 
-/// Copies a work's steps: start() brings the last, and each read() and store() one of the others.
+/// The reader of each operand.
+template <class Config, bool Fallback = Config::fallback>
+struct Readers {
+    template <class Tile, Major Contiguous>
+    using For = Either<Contiguous == Major::k, VectorReader<Tile, block_threads<Config>>,
+                       TransposingReader<Tile, block_threads<Config>>>;
+    using A = For<typename Stage<Config>::TileA, Config::a_major>;
+    using B = For<typename Stage<Config>::TileB, Config::b_major>;
+};
 template <class Config>
+struct Readers<Config, true> {
+    using A = ElementReader<typename Stage<Config>::TileA, block_threads<Config>>;
+    using B = ElementReader<typename Stage<Config>::TileB, block_threads<Config>>;
+};
+
+/// Copies a work's steps: start() brings the last, and each read() and store() one of the others. The
+/// registers hold `Slots` steps.
+template <class Config, int Slots = 1>
 class StageCopy {
-    template <class Tile>
-    using Reader = Either<Config::fallback, ElementReader<Tile, block_threads<Config>>,
-                          VectorReader<Tile, block_threads<Config>>>;
-    using ReaderA = Reader<typename Stage<Config>::TileA>;
-    using ReaderB = Reader<typename Stage<Config>::TileB>;
+    using ReaderA = typename Readers<Config>::A;
+    using ReaderB = typename Readers<Config>::B;
 
 public:
     /// Vectors that a thread copies in a step.
@@ -42,32 +56,32 @@ public:
           last_(work.first_step + work.steps - 1) {}
 
     TILECAST_DEVICE void start(Stage<Config> stage) {
-        reader_a_.read_edge(a_, last_);
-        reader_b_.read_edge(b_, last_);
-        reader_a_.store_edge(a_, stage.a(), last_);
-        reader_b_.store_edge(b_, stage.b(), last_);
+        reader_a_.read_edge(a_[0], last_);
+        reader_b_.read_edge(b_[0], last_);
+        reader_a_.store_edge(a_[0], stage.a(), last_);
+        reader_b_.store_edge(b_[0], stage.b(), last_);
     }
 
     /// Once no step is left this reads nothing, so a loop may run ahead without a branch.
-    TILECAST_DEVICE void read() {
-        reader_a_.read(a_, next_, next_ < last_);
-        reader_b_.read(b_, next_, next_ < last_);
+    TILECAST_DEVICE void read(int slot = 0) {
+        reader_a_.read(a_[slot], next_, next_ < last_);
+        reader_b_.read(b_[slot], next_, next_ < last_);
         ++next_;
     }
 
     /// Whether the latest read() found a step.
     TILECAST_DEVICE bool holds_step() const { return next_ <= last_; }
 
-    TILECAST_DEVICE void store(Stage<Config> stage) const {
-        a_.store(stage.a());
-        b_.store(stage.b());
+    TILECAST_DEVICE void store(Stage<Config> stage, int slot = 0) const {
+        a_[slot].store(stage.a());
+        b_[slot].store(stage.b());
     }
 
 private:
     ReaderA reader_a_;
     ReaderB reader_b_;
-    typename ReaderA::Registers a_;
-    typename ReaderB::Registers b_;
+    typename ReaderA::Registers a_[Slots];
+    typename ReaderB::Registers b_[Slots];
     int next_, last_;
 };
 

@@ -38,14 +38,19 @@ TILECAST_DEVICE unsigned read_first_lane(unsigned value, Where where = {}) {
 }
 
 TILECAST_DEVICE void workgroup_barrier(Where where = {}) { emulator::meet_block(where); }
+TILECAST_DEVICE void pacing_barrier(Where where = {}) { emulator::pace_block(where); }
 TILECAST_DEVICE void wave_barrier(Where where = {}) { emulator::meet_wave(where); }
 
-// Hints to a GPU's compiler mean nothing here.
+// Hints to a GPU and its compiler mean nothing here.
+template <int Priority>
+TILECAST_DEVICE void set_priority() {}
 TILECAST_DEVICE void sched_barrier() {}
 template <int Mask, int Count>
 TILECAST_DEVICE void sched_group_barrier() {}
 template <class T>
 TILECAST_DEVICE void pin_to_agpr(T& /*value*/) {}
+template <class T>
+TILECAST_DEVICE void pin_to_vgpr(T& /*value*/) {}
 
 template <int Bytes>
 TILECAST_DEVICE unsigned lds_allocate(Where where = {}) {
@@ -84,6 +89,14 @@ TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, un
     Words<4> words;
     emulator::load_buffer({base, records, flags}, lane_offset, scalar_offset, words.values, 4, where);
     return words;
+}
+
+/// Only for selector bytes below 8. The others, which give constants and signs, are not modelled.
+TILECAST_DEVICE unsigned perm_b32(unsigned high, unsigned low, unsigned selector) {
+    const uint64_t bytes = uint64_t{high} << 32 | low;
+    unsigned word = 0;
+    for (int bit = 0; bit < 32; bit += 8) word |= (bytes >> (selector >> bit & 7) * 8 & 0xff) << bit;
+    return word;
 }
 
 TILECAST_DEVICE uint16_t cvt_f16_f32(float value) { return emulator::to_fp16(value); }
