@@ -77,11 +77,13 @@ struct Format {
 };
 
 /// Element `index` of the sequence `seed`: uniform in [-1, 1), by SplitMix64's mixing function.
+/// What would be subnormal in fp16 is zero instead, as gfx90a would take it for zero anyway.
 TILECAST_ANYWHERE double uniform(uint64_t seed, uint64_t index) {
     uint64_t x = ((seed << 44) + index + 1) * 0x9e3779b97f4a7c15U;
     x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
     x = (x ^ x >> 27) * 0x94d049bb133111ebU;
-    return static_cast<double>((x ^ x >> 31) >> 11) * 0x1p-52 - 1;
+    const double value = static_cast<double>((x ^ x >> 31) >> 11) * 0x1p-52 - 1;
+    return value > -0x1p-14 && value < 0x1p-14 ? 0 : value;
 }
 
 }  // namespace tilecast::support
