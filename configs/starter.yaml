@@ -1,15 +1,22 @@
 # A handful of kernels for each target: what scripts/run builds. docs/config.md describes every key.
 version: 1
 instances:
-  - targets: [gfx942, sm_80]
+  - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80]
     dtype: [fp16, bf16]
     block_tile: 128x128x32
     pipeline: basic
 
-  - targets: [gfx942, sm_80]
+  - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80]
     dtype: [fp16, bf16]
     block_tile: 128x128x64
     pipeline: compute
+
+  # A lane of gfx1100 holds twice as much of A and B, so it takes more waves and a shorter step.
+  - targets: gfx1100
+    dtype: [fp16, bf16]
+    block_tile: 128x128x32
+    warps: 4x2x1
+    pipeline: [basic, compute]
 
   - targets: sm_90a
     dtype: [fp16, bf16]

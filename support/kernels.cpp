@@ -7,10 +7,7 @@
 #elif defined(__HIP__)
 #include <tilecast/arch/amd/builtins.hpp>
 #else
-namespace tilecast::arch {
-constexpr int wave_size = 64;  // any would do, as these kernels' threads never meet
-}
-#include <tilecast/arch/emulator/builtins.hpp>
+#include <tilecast/arch/targets/gfx942.hpp>  // any would do, as these kernels' threads never meet
 #endif
 
 namespace tilecast::support::kernels {

@@ -8,8 +8,15 @@
 #include "support/text.hpp"
 
 namespace tilecast::support {
+namespace {
 
-Library library() { return Library(tilecast_gemm_library()); }
+const tilecast_library* other_library = nullptr;
+
+}  // namespace
+
+Library library() { return Library(other_library != nullptr ? other_library : tilecast_gemm_library()); }
+
+void use_library(const tilecast_library* handle) { other_library = handle; }
 
 void check(Status status) {
     if (!status.ok()) {

@@ -11,7 +11,9 @@
 
 namespace tilecast::support {
 
+/// tilecast_gemm, unless use_library() has named another.
 Library library();
+void use_library(const tilecast_library* handle);
 
 /// Throws the library's message if the call failed.
 void check(Status status);

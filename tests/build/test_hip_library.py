@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import toolchains
 from builds import ROOT, STARTER, Build, instance_names, run, user_project, write_program
+from code_objects import code_objects, disassemble
 from libraries import api_functions, exported, needed
 
 
@@ -21,20 +22,12 @@ def build(tmp_path_factory):
 
 def kernels(library: Path, scratch: Path) -> dict[str, str]:
     """The machine code of each gfx942 kernel, by symbol."""
-    objdump = toolchains.llvm_tool("llvm-objdump")
-    # Each object file brought one bundle, which ends with one AMD ELF file.
-    section = scratch / "bundles"
-    run("objcopy", "-O", "binary", "--only-section=.hip_fatbin", library, section)
-    bundles = section.read_bytes().split(b"__CLANG_OFFLOAD_BUNDLE__")[1:]
     found = {}
-    for bundle in bundles:
-        assert b"amdgcn-amd-amdhsa--gfx942" in bundle
-        code_object = scratch / "code_object"
-        code_object.write_bytes(bundle[bundle.index(b"\x7fELF") :])
-        listing = run(objdump, "--disassemble", "--no-show-raw-insn", code_object)
-        for symbol, code in re.findall(r"^\w+ <(\w+)>:\n(.*?)(?:\n\n|\Z)", listing, re.MULTILINE | re.DOTALL):
+    for target, code_object in code_objects(library, scratch):
+        assert target == "gfx942"
+        for symbol, code in disassemble(code_object).items():
             assert symbol not in found, "the linker would make one kernel of the two"
-            found[symbol] = re.sub(r"\s*//.*", "", code)
+            found[symbol] = code
     return found
 
 

@@ -20,7 +20,7 @@ def test_the_table_and_the_index_hold_what_list_prints(tilecast, repository):
     names = [record["name"] for record in tilecast.records(config)]
     table, index = Path("out/my_gemms_table.cpp").read_text(), Path("out/sources.cmake").read_text()
     assert re.findall(r"&(\w+)::kernel", table) == names
-    assert "set(TILECAST_GENERATED_TARGETS gfx942 sm_80 sm_90a)" in index
+    assert "set(TILECAST_GENERATED_TARGETS gfx90a gfx942 gfx950 gfx1100 gfx1201 sm_80 sm_90a)" in index
     assert {*re.findall(r"\w+\.(?:cpp|h)\b", index), "sources.cmake"} == {
         p.name for p in Path("out").iterdir()
     }
@@ -32,6 +32,11 @@ def test_the_table_and_the_index_hold_what_list_prints(tilecast, repository):
     ("keys", "instruction"),
     [
         ("targets: gfx942, block_tile: 64x64x64, warp_tile: 16x16x32", "Mfma<bf16, 16, 16, 16>"),
+        ("targets: gfx950, block_tile: 64x64x64", "Mfma<bf16, 32, 32, 16>"),
+        ("targets: gfx950, block_tile: 64x64x24", "Mfma<bf16, 32, 32, 8>"),
+        ("targets: gfx950, block_tile: 64x64x64, warp_tile: 16x16x32", "Mfma<bf16, 16, 16, 32>"),
+        ("targets: gfx1100, block_tile: 64x64x64", "WmmaRdna3<bf16, 16, 16, 16>"),
+        ("targets: gfx1201, block_tile: 64x64x64", "WmmaRdna4<bf16, 16, 16, 16>"),
         ("targets: sm_80, block_tile: 64x64x64, warp_tile: 16x8x32", "MmaSync<bf16, 16, 8, 16>"),
         ("targets: sm_90a, block_tile: 128x256x64", "Wgmma<bf16, 256>"),
         ("targets: sm_90a, block_tile: 24x128x64", "Wgmma<bf16, 24>"),

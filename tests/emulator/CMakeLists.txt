@@ -5,6 +5,7 @@ add_executable(emulator_tests
     formats_test.cpp
     gemm_test.cpp
     global_test.cpp
+    isa_test.cpp
     lanes_test.cpp
     lds_test.cpp
     matrix_test.cpp

@@ -51,5 +51,19 @@ TEST(EmulatedFormats, Fp16RoundsToNearestEvenAtEveryBoundary) {
     EXPECT_TRUE(std::isnan(values[to_fp16(NAN)]));
 }
 
+TEST(EmulatedFormats, Bf16RoundsToNearestEvenAtEveryBoundary) {
+    for (uint32_t bits = 0; bits < 0x7f80; ++bits) {
+        const auto plus = [&](uint32_t fraction) { return std::bit_cast<float>(bits << 16 | fraction); };
+        ASSERT_EQ(to_bf16(plus(0)), bits);
+        ASSERT_EQ(to_bf16(plus(0x7fff)), bits);
+        ASSERT_EQ(to_bf16(plus(0x8000)), bits + bits % 2);
+        ASSERT_EQ(to_bf16(-plus(0x8001)), (bits + 1) | 0x8000);
+    }
+    EXPECT_EQ(to_bf16(-INFINITY), 0xff80);
+    for (const uint32_t nan : {0x7f800001U, 0x7fffffffU, 0xffffffffU}) {
+        EXPECT_TRUE(std::isnan(values_of(Format::bf16)[to_bf16(std::bit_cast<float>(nan))])) << nan;
+    }
+}
+
 }  // namespace
 }  // namespace tilecast::emulator

@@ -5,9 +5,12 @@
 #define TEST_WAVE_SIZE 64
 #endif
 
+#include <tilecast/arch/amd/isa.hpp>
+
 namespace tilecast::arch {
 constexpr int wave_size = TEST_WAVE_SIZE;
-}
+constexpr Isa isa = wave_size == 32 ? Isa::rdna4 : Isa::cdna3;
+}  // namespace tilecast::arch
 
 #include <hip/hip_runtime_api.h>
 #include <tilecast/arch/emulator/builtins.hpp>
@@ -44,6 +47,17 @@ struct LambdaKernel {
 template <int Threads, class Body>
 std::string run(const Body& body, unsigned blocks = 1) {
     return launch<LambdaKernel<Threads, Body>>(blocks, body);
+}
+
+/// Calls `body(lane)` in each lane of one wave of that instruction set.
+template <class Body>
+std::string run_wave_on(Isa isa, Body body) {
+    KernelInfo kernel = *static_cast<const KernelInfo*>(kernel_address<LambdaKernel<0, Body>>());
+    kernel.isa = isa;
+    kernel.threads = kernel.wave_size = is_rdna(isa) ? 32 : 64;
+    void* list[] = {&body};
+    const hipError_t error = hipLaunchKernel(&kernel, 1, kernel.threads, list, 0, nullptr);
+    return error == hipSuccess ? "" : hipGetErrorString(error);
 }
 
 template <class Body>

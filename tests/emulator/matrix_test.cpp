@@ -2,7 +2,6 @@
 #include "harness.hpp"
 
 #include "engine/formats.hpp"
-#include "engine/matrix_unit.hpp"
 
 #include <algorithm>
 #include <array>
@@ -47,12 +46,30 @@ void put_input(std::byte* to, Format format, int value) {
     if (bytes_of(format) == 1) *to = static_cast<std::byte>(bits);
 }
 
-/// Places random integers in registers as `file` says, and expects their product where it says.
+constexpr Isa all_isas[] = {Isa::cdna2, Isa::cdna3, Isa::cdna4, Isa::rdna3, Isa::rdna4};
+
+/// The calculator lacks CDNA 4, which keeps CDNA 3's instructions, so the deeper ones of CDNA 4 are compared
+/// with the 8-bit instruction of their shape: the same elements in the same lanes, at twice the width.
+std::vector<Place> amds_places(const MatrixInstruction& instruction, Isa isa) {
+    const char* const folders[] = {"cdna2", "cdna3", "cdna3", "rdna3", "rdna4"};
+    const auto folder = std::filesystem::path(LANE_LAYOUTS) / folders[static_cast<int>(isa)];
+    std::string name = instruction.name;
+    if (isa == Isa::cdna2) {
+        name.erase(name.rfind('_'), 1);
+        if (instruction.a == Format::bf16) name += "_1k";
+    }
+    if (instruction.isas != isas::cdna4) return read_places(folder / (name + ".csv"));
+
+    std::vector<Place> places = read_places(folder / (name.substr(0, name.rfind('_')) + "_fp8_fp8.csv"));
+    for (Place& place : places) place.byte *= place.matrix == 'D' ? 1 : 2;
+    return places;
+}
+
+/// Places random integers in registers as AMD's table says, and expects their product where it says.
 template <class Multiply>
-void expect_layouts(const MatrixInstruction& instruction, const char* family, Multiply multiply) {
-    const auto file = std::filesystem::path(LANE_LAYOUTS) / family / (std::string(instruction.name) + ".csv");
-    SCOPED_TRACE(file);
-    const std::vector<Place> places = read_places(file);
+void expect_layouts(const MatrixInstruction& instruction, Isa isa, Multiply multiply) {
+    SCOPED_TRACE(testing::Message() << instruction.name << " in instruction set " << static_cast<int>(isa));
+    const std::vector<Place> places = amds_places(instruction, isa);
     ASSERT_EQ(std::ssize(places),
               instruction.lanes() * (2 * instruction.inputs.elements + instruction.sums.elements));
 
@@ -74,7 +91,7 @@ void expect_layouts(const MatrixInstruction& instruction, const char* family, Mu
         if (matrix == 'B') put_input(&lanes[lane].b[byte], instruction.b, b[row][column]);
         if (matrix == 'D') std::memcpy(&lanes[lane].sums[byte], &sum, sizeof(sum));
     }
-    multiply(lanes);
+    ASSERT_EQ(run_wave_on(isa, [&](unsigned lane) { multiply(lanes[lane]); }), "");
     for (const auto& [matrix, row, column, lane, byte] : places) {
         if (matrix != 'D') continue;
         int expected = c[row][column];
@@ -94,56 +111,45 @@ class EmulatedLayouts : public testing::Test {
 
 TEST_F(EmulatedLayouts, OfEveryInstructionAreAmds) {
     for (int row = 0; row < std::ssize(matrix_instructions); ++row) {
-        expect_layouts(matrix_instructions[row], "cdna3", [&](std::vector<Lane>& lanes) {
-            const auto kernel = [&](unsigned i) {
-                multiply(row, &lanes[i].a, &lanes[i].b, &lanes[i].sums, {});
-            };
-            EXPECT_EQ(run<64>(kernel), "");
-        });
+        for (const Isa isa : all_isas) {
+            if (!matrix_instructions[row].is_in(isa)) continue;
+            expect_layouts(matrix_instructions[row], isa,
+                           [&](Lane& lane) { multiply(row, &lane.a, &lane.b, &lane.sums, {}); });
+        }
     }
 }
 
-template <int N>
-void expect_wrapper(int row, Floats<N> (*wrapper)(Words<2>, Words<2>, Floats<N>, Where)) {
-    expect_layouts(matrix_instructions[row], "cdna3", [&](std::vector<Lane>& lanes) {
-        const auto kernel = [&](unsigned i) {
-            Words<2> a;
-            Words<2> b;
-            Floats<N> sums;
-            std::memcpy(&a, &lanes[i].a, sizeof(a));
-            std::memcpy(&b, &lanes[i].b, sizeof(b));
-            std::memcpy(&sums, &lanes[i].sums, sizeof(sums));
-            sums = wrapper(a, b, sums, {});
-            std::memcpy(lanes[i].sums.data(), &sums, sizeof(sums));
-        };
-        EXPECT_EQ(run<64>(kernel), "");
+template <class Operand, class Sums>
+void expect_wrapper(const std::string& name, Isa isa, Sums (*wrapper)(Operand, Operand, Sums, Where)) {
+    const auto* const instruction = std::ranges::find_if(
+        matrix_instructions,
+        [&](const MatrixInstruction& row) { return row.name == name && row.is_in(isa); });
+    ASSERT_NE(instruction, std::end(matrix_instructions)) << name;
+    expect_layouts(*instruction, isa, [&](Lane& lane) {
+        Operand a;
+        Operand b;
+        Sums sums;
+        std::memcpy(&a, &lane.a, sizeof(a));
+        std::memcpy(&b, &lane.b, sizeof(b));
+        std::memcpy(&sums, &lane.sums, sizeof(sums));
+        sums = wrapper(a, b, sums, {});
+        std::memcpy(lane.sums.data(), &sums, sizeof(sums));
     });
 }
 
 TEST_F(EmulatedLayouts, OfEveryWrapperAreAmds) {
-    expect_wrapper<16>(instruction_named("v_mfma_f32_32x32x8_f16"),
-                       [](auto... x) { return mfma_f32_32x32x8_f16(x...); });
-    expect_wrapper<16>(instruction_named("v_mfma_f32_32x32x8_bf16"),
-                       [](auto... x) { return mfma_f32_32x32x8_bf16(x...); });
-    expect_wrapper<4>(instruction_named("v_mfma_f32_16x16x16_f16"),
-                      [](auto... x) { return mfma_f32_16x16x16_f16(x...); });
-    expect_wrapper<4>(instruction_named("v_mfma_f32_16x16x16_bf16"),
-                      [](auto... x) { return mfma_f32_16x16x16_bf16(x...); });
-}
-
-TEST_F(EmulatedLayouts, CanDescribeWmma) {
-    const auto expect = [](const char* family, LaneLayout inputs, LaneLayout sums) {
-        const MatrixInstruction wmma{
-            "v_wmma_f32_16x16x16_f16", 16, 16, 16, Format::f16, Format::f16, inputs, sums};
-        expect_layouts(wmma, family, [&](std::vector<Lane>& lanes) {
-            std::vector<Registers> registers;
-            registers.reserve(lanes.size());
-            for (Lane& lane : lanes) registers.push_back({&lane.a, &lane.b, &lane.sums});
-            MatrixUnit(wmma).multiply(registers);
-        });
-    };
-    expect("rdna3", {16, 16}, {8, 1});
-    expect("rdna4", {8, 4}, {8, 8});
+    expect_wrapper("v_mfma_f32_32x32x8_f16", Isa::cdna3, mfma_f32_32x32x8_f16);
+    expect_wrapper("v_mfma_f32_32x32x8_bf16", Isa::cdna3, mfma_f32_32x32x8_bf16);
+    expect_wrapper("v_mfma_f32_16x16x16_f16", Isa::cdna3, mfma_f32_16x16x16_f16);
+    expect_wrapper("v_mfma_f32_16x16x16_bf16", Isa::cdna3, mfma_f32_16x16x16_bf16);
+    expect_wrapper("v_mfma_f32_32x32x16_f16", Isa::cdna4, mfma_f32_32x32x16_f16);
+    expect_wrapper("v_mfma_f32_32x32x16_bf16", Isa::cdna4, mfma_f32_32x32x16_bf16);
+    expect_wrapper("v_mfma_f32_16x16x32_f16", Isa::cdna4, mfma_f32_16x16x32_f16);
+    expect_wrapper("v_mfma_f32_16x16x32_bf16", Isa::cdna4, mfma_f32_16x16x32_bf16);
+    expect_wrapper("v_wmma_f32_16x16x16_f16", Isa::rdna3, wmma_f32_16x16x16_f16_rdna3);
+    expect_wrapper("v_wmma_f32_16x16x16_bf16", Isa::rdna3, wmma_f32_16x16x16_bf16_rdna3);
+    expect_wrapper("v_wmma_f32_16x16x16_f16", Isa::rdna4, wmma_f32_16x16x16_f16_rdna4);
+    expect_wrapper("v_wmma_f32_16x16x16_bf16", Isa::rdna4, wmma_f32_16x16x16_bf16_rdna4);
 }
 
 }  // namespace

@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Callable, NamedTuple
 
 from tilecast.model.dtypes import Dtype
-from tilecast.model.instructions import MFMA_16X16X16, MFMA_32X32X8, MMA_SYNC_16X8X16, WaveInstruction
+from tilecast.model.instructions import (
+    MFMA_16X16X16,
+    MFMA_16X16X32,
+    MFMA_32X32X8,
+    MFMA_32X32X16,
+    MMA_SYNC_16X8X16,
+    WMMA_RDNA3,
+    WMMA_RDNA4,
+    WaveInstruction,
+)
 from tilecast.model.shape import ceil_div
 
 
@@ -41,6 +50,11 @@ def _cdna_registers(waves: int) -> int:
     return 512 // ceil_div(waves, 4)
 
 
+def _rdna_registers(waves: int) -> int:
+    """Likewise, a SIMD has 1,536 registers a lane. It deals them out by 24, and a lane can name 256."""
+    return min(256, 1536 // ceil_div(waves, 4) // 24 * 24)
+
+
 def _nvidia_registers(waves: int) -> int:
     """A block has 65,536 registers, of which a lane can name 255."""
     return min(255, 65_536 // (32 * waves))
@@ -56,6 +70,33 @@ GFX942 = Target(
     pipelines=("compute", "basic"),
     preferred_stages=1,
     figures=Figures(4.3e6, 5.3e6),  # MI300X data sheet
+)
+
+GFX90A = replace(GFX942, name="gfx90a", figures=Figures(1.74e6, 1.6e6))  # MI250X data sheet, one die
+
+GFX950 = replace(
+    GFX942,
+    name="gfx950",
+    shared_bytes=163_840,
+    instructions=(MFMA_32X32X16, MFMA_16X16X32, *GFX942.instructions),
+    figures=Figures(9.8e6, 8.0e6),  # MI355X data sheet
+)
+
+# On RDNA, the unit that HIP counts is a pair of compute units.
+GFX1100 = replace(
+    GFX942,
+    name="gfx1100",
+    wave_size=32,
+    lane_registers=_rdna_registers,
+    instructions=(WMMA_RDNA3,),
+    figures=Figures(2.56e6, 0.96e6),  # RX 7900 XTX data sheet
+)
+
+GFX1201 = replace(
+    GFX1100,
+    name="gfx1201",
+    instructions=(WMMA_RDNA4,),
+    figures=Figures(6.1e6, 0.64e6),  # RX 9070 XT data sheet
 )
 
 SM_80 = Target(
@@ -78,4 +119,4 @@ SM_90A = replace(
     figures=Figures(7.5e6, 3.18e6),  # H100
 )
 
-TARGETS = (GFX942, SM_80, SM_90A)
+TARGETS = (GFX90A, GFX942, GFX950, GFX1100, GFX1201, SM_80, SM_90A)

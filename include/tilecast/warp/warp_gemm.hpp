@@ -11,6 +11,13 @@ struct WarpGemm {
     static constexpr int count = Depth / Instruction::shape.k;
     static constexpr int bursts = Depth / BurstDepth;
 
+    /// The width of the reads that fill a lane's share of a fragment, and how many instructions those are.
+    template <class Operand>
+    static constexpr int read_words = power_of_two_in(count * sizeof(Operand), vector_bytes) / 4;
+    template <class Operand>
+    static constexpr int reads =
+        Instruction::loads_by_matrix ? count : count * int{sizeof(Operand)} / 4 / read_words<Operand>;
+
     template <class Operand>
     struct Fragment {
         Operand operands[count];
@@ -39,21 +46,20 @@ struct WarpGemm {
         }
 
         // The order of K within a fragment is free, as long as A and B agree. So a lane takes its operands
-        // for neighbouring instructions from one wide read.
+        // for neighbouring instructions from one wide read, or one wide operand from several reads.
         template <class Tile>
         TILECAST_DEVICE void read_vectors(Tile tile, int row, int more_rows, int byte) {
-            constexpr int together = power_of_two_in(count, vector_bytes / sizeof(Operand));
-            constexpr int words = sizeof(Operand) / 4;
-            using Read = Words<together * words>;
+            constexpr int operand_words = sizeof(Operand) / 4, words = read_words<Operand>;
+            using Read = Words<words>;
             const int lane = lane_id();
             TILECAST_UNROLL
-            for (int i = 0; i < count / together; ++i) {
+            for (int i = 0; i < reads<Operand>; ++i) {
                 const int group = i * Instruction::lane_groups + Instruction::operand_group(lane);
                 const auto read = arch::load_shared<Read>(
                     tile.at(row + Instruction::operand_row(lane), byte + group * sizeof(Read), more_rows));
                 TILECAST_UNROLL
-                for (int w = 0; w < together * words; ++w)
-                    operands[i * together + w / words][w % words] = read[w];
+                for (int w = 0; w < words; ++w)
+                    operands[(i * words + w) / operand_words][(i * words + w) % operand_words] = read[w];
             }
         }
     };
@@ -68,11 +74,6 @@ struct WarpGemm {
             Instruction::multiply(sums, a.operands[at], b.operands[at]);
         }
     }
-
-    /// How many instructions read a fragment.
-    template <class Operand>
-    static constexpr int reads =
-        Instruction::loads_by_matrix ? count : count / power_of_two_in(count, vector_bytes / sizeof(Operand));
 };
 
 }  // namespace tilecast

@@ -89,12 +89,22 @@ void Block::run_wave(int first) {
 
 void Block::multiply(int first) {
     const Meeting& meeting = meetings_[first];
+    const Isa isa = launch_.kernel->isa;
+    if (!matrix_instructions[meeting.instruction].is_in(isa)) {
+        report_at(meeting.where, index_, first, name_of(meeting), " is not in this target's instruction set");
+    }
     const int lanes = matrix_instructions[meeting.instruction].lanes();
     if (wave_end_ - first != lanes) {
         report_at(meeting.where, index_, first, name_of(meeting), " needs ", lanes,
                   " lanes, and the wave has ", wave_end_ - first);
     }
-    MatrixUnit::of(meeting.instruction).multiply(std::span(registers_).subspan(first, lanes));
+    const MatrixUnit& unit = MatrixUnit::of(meeting.instruction);
+    const auto wave = std::span(registers_).subspan(first, lanes);
+    if (const auto lane = unit.find_bad_copy(wave)) {
+        report_at(meeting.where, index_, first + *lane, name_of(meeting),
+                  " needs the same A and B in both halves of the wave");
+    }
+    unit.multiply(isa, wave);
 }
 
 void Block::expect_uniform(unsigned value, Where where) {

@@ -9,20 +9,33 @@ namespace {
 
 constexpr unsigned dword = 4;
 
-// The descriptor's fourth word. An untyped load ignores DST_SEL and NUM_FORMAT, but a DATA_FORMAT of 0
-// marks the buffer invalid. The bits above change the addressing or the type of resource, or are reserved.
-constexpr unsigned ignored_flags = 0x7fff;
-constexpr unsigned data_format_flags = 0xfU << 15;
+/// The descriptor's fourth word. The bits that are in none of these fields change the addressing or the type
+/// of resource, or are reserved.
+struct FlagFields {
+    const char* family;
+    unsigned ignored;   ///< by an untyped load
+    unsigned format;    ///< 0 marks the buffer invalid
+    unsigned required;  ///< all are set
+    unsigned example;
+};
+
+// CDNA ignores DST_SEL and NUM_FORMAT. RDNA ignores DST_SEL and bit 24, which RDNA 2 needed, and its range
+// check is that of a raw buffer only if OOB_SELECT is 3.
+constexpr FlagFields cdna_fields{"CDNA", 0x7fff, 0xfU << 15, 0, 0x00020000};
+constexpr FlagFields rdna_fields{"RDNA", 0xfff | 1U << 24, 0x3fU << 12, 3U << 28, 0x31004000};
+
+void check_flags(unsigned flags, const FlagFields& fields) {
+    if ((flags & fields.format) == 0 || (flags & ~(fields.format | fields.ignored)) != fields.required) {
+        report("bad buffer descriptor: flags ", Hex{flags}, " do not describe a raw buffer on ",
+               fields.family, ", as ", Hex{fields.example}, " does");
+    }
+}
 
 }  // namespace
 
-void load_raw_buffer(const Regions& regions, const Buffer& buffer, unsigned lane_offset,
+void load_raw_buffer(Isa isa, const Regions& regions, const Buffer& buffer, unsigned lane_offset,
                      unsigned scalar_offset, std::span<unsigned> words) {
-    if ((buffer.flags & data_format_flags) == 0 ||
-        (buffer.flags & ~(data_format_flags | ignored_flags)) != 0) {
-        report("bad buffer descriptor: flags ", Hex{buffer.flags},
-               " do not describe a gfx9 raw buffer, as 0x20000 does");
-    }
+    check_flags(buffer.flags, is_rdna(isa) ? rdna_fields : cdna_fields);
     // The range check sees only the lane's offset, which wraps at 32 bits. The scalar offset moves the base.
     for (uint32_t offset = lane_offset; unsigned& word : words) {
         word = 0;

@@ -1,4 +1,4 @@
-// Raw buffer loads, as on gfx9.
+// Raw buffer loads.
 #pragma once
 
 #include "engine/regions.hpp"
@@ -7,7 +7,7 @@
 
 namespace tilecast::emulator {
 
-void load_raw_buffer(const Regions& regions, const Buffer& buffer, unsigned lane_offset,
+void load_raw_buffer(Isa isa, const Regions& regions, const Buffer& buffer, unsigned lane_offset,
                      unsigned scalar_offset, std::span<unsigned> words);
 
 }  // namespace tilecast::emulator

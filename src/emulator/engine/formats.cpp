@@ -3,6 +3,7 @@
 #include <tilecast/arch/emulator/engine.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -74,6 +75,10 @@ std::span<const float> values_of(Format format) {
     return {};
 }
 
+float smallest_normal(Format format) {
+    return format == Format::f16 ? 0x1p-14F : std::numeric_limits<float>::min();
+}
+
 uint16_t to_fp16(float value) {
     constexpr int fraction_bits = 10;
     constexpr int smallest_exponent = -14;
@@ -88,6 +93,17 @@ uint16_t to_fp16(float value) {
         static_cast<int>(std::lrint(std::ldexp(std::abs(value), fraction_bits - exponent)));
     return static_cast<uint16_t>(
         sign | std::min(((exponent - smallest_exponent) << fraction_bits) + significand, infinity));
+}
+
+uint16_t to_bf16(float value) {
+    constexpr int quiet = 0x40;
+    constexpr uint32_t half = 0x8000;
+
+    const auto bits = std::bit_cast<uint32_t>(value);
+    const uint32_t kept = bits >> 16;
+    const uint32_t dropped = bits & 0xffff;
+    if (std::isnan(value)) return static_cast<uint16_t>(kept | quiet);
+    return static_cast<uint16_t>(dropped > half || (dropped == half && kept % 2 != 0) ? kept + 1 : kept);
 }
 
 }  // namespace tilecast::emulator

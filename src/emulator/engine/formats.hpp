@@ -10,4 +10,7 @@ namespace tilecast::emulator {
 /// The value of each bit pattern. All are exact in fp32.
 std::span<const float> values_of(Format format);
 
+/// Of f16 or bf16.
+float smallest_normal(Format format);
+
 }  // namespace tilecast::emulator

@@ -80,7 +80,8 @@ void check_global_write(const void* address, unsigned bytes, Where where) {
 void load_buffer(const Buffer& buffer, unsigned lane_offset, unsigned scalar_offset, unsigned* words,
                  unsigned count, Where where) {
     checked(where, [&](Block& block) {
-        load_raw_buffer(block.regions(), buffer, lane_offset, scalar_offset, {words, count});
+        load_raw_buffer(block.launch().kernel->isa, block.regions(), buffer, lane_offset, scalar_offset,
+                        {words, count});
     });
 }
 

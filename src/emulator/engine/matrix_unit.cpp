@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 
 namespace tilecast::emulator {
 namespace {
@@ -54,6 +56,13 @@ void gather(std::span<const Registers> lanes, const void* Registers::* operand, 
 void add(float& sum, float product) { sum += product; }
 void add(uint32_t& sum, float product) { sum += static_cast<uint32_t>(static_cast<int32_t>(product)); }
 
+void flush(std::span<float> values, float least) {
+    for (float& value : values) {
+        if (std::abs(value) < least) value = std::copysign(0.0F, value);
+    }
+}
+void flush(std::span<uint32_t> /*integers*/, float /*least*/) {}
+
 }  // namespace
 
 MatrixUnit::MatrixUnit(const MatrixInstruction& instruction)
@@ -68,17 +77,32 @@ const MatrixUnit& MatrixUnit::of(int row) {
     return units[row];
 }
 
-void MatrixUnit::multiply(std::span<const Registers> lanes) const {
+std::optional<int> MatrixUnit::find_bad_copy(std::span<const Registers> lanes) const {
+    const int elements = instruction_.inputs.elements;
+    const int originals = instruction_.m * instruction_.k / elements;
+    for (int lane = originals; lane < std::ssize(lanes); ++lane) {
+        const Registers& original = lanes[lane % originals];
+        if (std::memcmp(lanes[lane].a, original.a, elements * bytes_of(instruction_.a)) != 0 ||
+            std::memcmp(lanes[lane].b, original.b, elements * bytes_of(instruction_.b)) != 0) {
+            return lane;
+        }
+    }
+    return std::nullopt;
+}
+
+void MatrixUnit::multiply(Isa isa, std::span<const Registers> lanes) const {
     if (instruction_.a == Format::i8) {
-        multiply_as<uint32_t>(lanes);  // unsigned, to wrap as the hardware does
+        multiply_as<uint32_t>(lanes, false);  // unsigned, to wrap as the hardware does
     } else {
-        multiply_as<float>(lanes);
+        // MIOpen's "MI200 MFMA behavior specifics": these flush subnormal inputs and outputs to zero.
+        multiply_as<float>(lanes, isa == Isa::cdna2);
     }
 }
 
 template <class Sum>
-void MatrixUnit::multiply_as(std::span<const Registers> lanes) const {
-    const auto [name, m, n, k, a_format, b_format, input_layout, sum_layout] = instruction_;
+void MatrixUnit::multiply_as(std::span<const Registers> lanes, bool flushes) const {
+    constexpr float smallest_sum = std::numeric_limits<float>::min();
+    const auto [name, isas, m, n, k, a_format, b_format, input_layout, sum_layout] = instruction_;
     float a[most_elements];
     float b[most_elements];
     Sum d[most_elements];
@@ -87,6 +111,12 @@ void MatrixUnit::multiply_as(std::span<const Registers> lanes) const {
     gather(lanes, &Registers::b, b_format, input_layout.elements, b_places_.data(), b);
     for (const int* place = sum_places_.data(); const Registers& lane : lanes) {
         for (int i = 0; i < sum_layout.elements; ++i) d[*place++] = element_of<Sum>(lane.sums, i);
+    }
+
+    if (flushes) {
+        flush(std::span(a, m * k), smallest_normal(a_format));
+        flush(std::span(b, n * k), smallest_normal(b_format));
+        flush(std::span(d, m * n), smallest_sum);
     }
 
     for (int row = 0; row < m; ++row) {
@@ -101,6 +131,7 @@ void MatrixUnit::multiply_as(std::span<const Registers> lanes) const {
             std::memcpy(&d[row * n + column], sums, sizeof(sums));
         }
     }
+    if (flushes) flush(std::span(d, m * n), smallest_sum);
 
     for (const int* place = sum_places_.data(); const Registers& lane : lanes) {
         for (int i = 0; i < sum_layout.elements; ++i) {

@@ -3,6 +3,7 @@
 
 #include <tilecast/arch/emulator/instructions.hpp>
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,11 +23,14 @@ public:
     /// The unit for a row of `matrix_instructions`.
     static const MatrixUnit& of(int row);
 
-    void multiply(std::span<const Registers> lanes) const;
+    /// A lane whose A or B differs from that of the earlier lane that it must copy.
+    [[nodiscard]] std::optional<int> find_bad_copy(std::span<const Registers> lanes) const;
+
+    void multiply(Isa isa, std::span<const Registers> lanes) const;
 
 private:
     template <class Sum>
-    void multiply_as(std::span<const Registers> lanes) const;
+    void multiply_as(std::span<const Registers> lanes, bool flushes) const;
 
     MatrixInstruction instruction_;
     /// For each element of each lane, its index in A as [k][m], B as [k][n] and D as [m][n].

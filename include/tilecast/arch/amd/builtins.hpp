@@ -37,11 +37,12 @@ TILECAST_DEVICE unsigned read_first_lane(unsigned value) { return __builtin_amdg
 /// The place of a call in the source. Only the emulator, which reports it, keeps anything here.
 struct Where {};
 
-/// Waves meet here, and LDS accesses before it are ordered before those after it.
+/// Waves meet here, and LDS accesses before it are ordered before those after it. A fence for global
+/// memory too would make RDNA wait for every load in flight.
 TILECAST_DEVICE void workgroup_barrier(Where /*where*/ = {}) {
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
     __builtin_amdgcn_s_barrier();
-    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 }
 
 /// The same among the lanes of one wave. It only binds the compiler, as a wave runs in lockstep.
@@ -102,20 +103,66 @@ TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, un
 /// Rounds to nearest even.
 TILECAST_DEVICE uint16_t cvt_f16_f32(float value) { return bit_cast<uint16_t>(static_cast<_Float16>(value)); }
 
-using Halves = Vector<_Float16, 4>;
-using Shorts = Vector<short, 4>;
+/// Rounds both to nearest even. Only CDNA 4 has the instruction.
+TILECAST_DEVICE unsigned cvt_pk_bf16_f32(float low, float high) {
+    return bit_cast<unsigned>(__builtin_convertvector((Floats<2>{low, high}), Vector<__bf16, 2>));
+}
+
+template <int N>
+using Halves = Vector<_Float16, N>;
+template <int N>
+using Shorts = Vector<short, N>;
+template <int N>
+using Bfloats = Vector<__bf16, N>;
 
 TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_f16(Words<2> a, Words<2> b, Floats<16> c) {
-    return __builtin_amdgcn_mfma_f32_32x32x8f16(bit_cast<Halves>(a), bit_cast<Halves>(b), c, 0, 0, 0);
+    return __builtin_amdgcn_mfma_f32_32x32x8f16(bit_cast<Halves<4>>(a), bit_cast<Halves<4>>(b), c, 0, 0, 0);
 }
 TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_bf16(Words<2> a, Words<2> b, Floats<16> c) {
-    return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(bit_cast<Shorts>(a), bit_cast<Shorts>(b), c, 0, 0, 0);
+    return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(bit_cast<Shorts<4>>(a), bit_cast<Shorts<4>>(b), c, 0, 0,
+                                                    0);
 }
 TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_f16(Words<2> a, Words<2> b, Floats<4> c) {
-    return __builtin_amdgcn_mfma_f32_16x16x16f16(bit_cast<Halves>(a), bit_cast<Halves>(b), c, 0, 0, 0);
+    return __builtin_amdgcn_mfma_f32_16x16x16f16(bit_cast<Halves<4>>(a), bit_cast<Halves<4>>(b), c, 0, 0, 0);
 }
 TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_bf16(Words<2> a, Words<2> b, Floats<4> c) {
-    return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(bit_cast<Shorts>(a), bit_cast<Shorts>(b), c, 0, 0, 0);
+    return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(bit_cast<Shorts<4>>(a), bit_cast<Shorts<4>>(b), c, 0, 0,
+                                                     0);
+}
+
+// CDNA 4's, on Words<4>. As templates, they are no error for a clang that is too old to know them.
+template <class Operand>
+TILECAST_DEVICE Floats<16> mfma_f32_32x32x16_f16(Operand a, Operand b, Floats<16> c) {
+    return __builtin_amdgcn_mfma_f32_32x32x16_f16(bit_cast<Halves<8>>(a), bit_cast<Halves<8>>(b), c, 0, 0, 0);
+}
+template <class Operand>
+TILECAST_DEVICE Floats<16> mfma_f32_32x32x16_bf16(Operand a, Operand b, Floats<16> c) {
+    return __builtin_amdgcn_mfma_f32_32x32x16_bf16(bit_cast<Bfloats<8>>(a), bit_cast<Bfloats<8>>(b), c, 0, 0,
+                                                   0);
+}
+template <class Operand>
+TILECAST_DEVICE Floats<4> mfma_f32_16x16x32_f16(Operand a, Operand b, Floats<4> c) {
+    return __builtin_amdgcn_mfma_f32_16x16x32_f16(bit_cast<Halves<8>>(a), bit_cast<Halves<8>>(b), c, 0, 0, 0);
+}
+template <class Operand>
+TILECAST_DEVICE Floats<4> mfma_f32_16x16x32_bf16(Operand a, Operand b, Floats<4> c) {
+    return __builtin_amdgcn_mfma_f32_16x16x32_bf16(bit_cast<Bfloats<8>>(a), bit_cast<Bfloats<8>>(b), c, 0, 0,
+                                                   0);
+}
+
+TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_f16_rdna3(Words<8> a, Words<8> b, Floats<8> c) {
+    return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(bit_cast<Halves<16>>(a), bit_cast<Halves<16>>(b), c);
+}
+TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_bf16_rdna3(Words<8> a, Words<8> b, Floats<8> c) {
+    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(bit_cast<Shorts<16>>(a), bit_cast<Shorts<16>>(b), c);
+}
+TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_f16_rdna4(Words<4> a, Words<4> b, Floats<8> c) {
+    return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(bit_cast<Halves<8>>(a), bit_cast<Halves<8>>(b),
+                                                            c);
+}
+TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_bf16_rdna4(Words<4> a, Words<4> b, Floats<8> c) {
+    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(bit_cast<Shorts<8>>(a), bit_cast<Shorts<8>>(b),
+                                                             c);
 }
 
 }  // namespace tilecast::arch::builtin

@@ -30,14 +30,20 @@ struct Mfma {
     }
 
     static TILECAST_DEVICE void multiply(Sums& sums, A a, B b) {
-        if constexpr (M == 32 && same_type<T, fp16>) {
-            sums = builtin::mfma_f32_32x32x8_f16(b, a, sums);
-        } else if constexpr (M == 32) {
-            sums = builtin::mfma_f32_32x32x8_bf16(b, a, sums);
-        } else if constexpr (same_type<T, fp16>) {
-            sums = builtin::mfma_f32_16x16x16_f16(b, a, sums);
+        constexpr bool is_fp16 = same_type<T, fp16>;
+        if constexpr (M == 32 && K == 8) {
+            sums = is_fp16 ? builtin::mfma_f32_32x32x8_f16(b, a, sums)
+                           : builtin::mfma_f32_32x32x8_bf16(b, a, sums);
+        } else if constexpr (M == 16 && K == 16) {
+            sums = is_fp16 ? builtin::mfma_f32_16x16x16_f16(b, a, sums)
+                           : builtin::mfma_f32_16x16x16_bf16(b, a, sums);
+        } else if constexpr (M == 32 && K == 16) {
+            sums = is_fp16 ? builtin::mfma_f32_32x32x16_f16(b, a, sums)
+                           : builtin::mfma_f32_32x32x16_bf16(b, a, sums);
         } else {
-            sums = builtin::mfma_f32_16x16x16_bf16(b, a, sums);
+            static_assert(M == 16 && K == 32);
+            sums = is_fp16 ? builtin::mfma_f32_16x16x32_f16(b, a, sums)
+                           : builtin::mfma_f32_16x16x32_bf16(b, a, sums);
         }
     }
 };

@@ -1,4 +1,6 @@
 // The primitives of arch/arch.hpp on AMD GPUs, and on the emulator that stands in for one.
+//
+// The target's header declares `isa` and `wave_size` before it includes this one.
 #pragma once
 
 #if defined(__HIP__)
@@ -47,6 +49,10 @@ TILECAST_DEVICE void store_global(void* address, T value, Where where = {}) {
     builtin::global_store<T>(address, value, where);
 }
 
+/// A buffer descriptor's fourth word, for offsets that are plain bytes: a format other than 0, which marks
+/// the buffer invalid, and no swizzle. RDNA checks such an offset against the size only with OOB_SELECT 3.
+constexpr unsigned buffer_flags = is_rdna(isa) ? 0x31004000 : 0x00020000;
+
 /// Up to 2 GiB of global memory, read a vector at a time. The buffer's range check stands in for branches.
 struct Window {
     static constexpr unsigned reach = 1U << 31;
@@ -74,7 +80,9 @@ TILECAST_DEVICE unsigned round_to_bf16(float value) {
 /// Two sums as neighbouring elements of type T.
 template <class T>
 TILECAST_DEVICE unsigned pack(float low, float high) {
-    if constexpr (same_type<T, bf16>) {
+    if constexpr (same_type<T, bf16> && isa == Isa::cdna4) {
+        return builtin::cvt_pk_bf16_f32(low, high);
+    } else if constexpr (same_type<T, bf16>) {
         return round_to_bf16(low) | round_to_bf16(high) << 16;
     } else {
         return builtin::cvt_f16_f32(low) | unsigned{builtin::cvt_f16_f32(high)} << 16;
@@ -106,9 +114,10 @@ TILECAST_DEVICE void interleave() {
 }
 
 /// Keeps sums in the accumulation registers. Without it before and after a K loop, the loop copies them.
+/// RDNA has only one kind of register.
 template <class Sums>
-TILECAST_DEVICE void pin(Sums& sums) {
-    builtin::pin_to_agpr(sums);
+TILECAST_DEVICE void pin([[maybe_unused]] Sums& sums) {
+    if constexpr (!is_rdna(isa)) builtin::pin_to_agpr(sums);
 }
 
 }  // namespace tilecast::arch

@@ -1,7 +1,7 @@
 // arch/amd/builtins.hpp for the CPU: the same wrappers, each a call to the emulator's engine. Those that can
 // break a rule also take the place of the call, for the report.
 //
-// The target's header declares tilecast::arch::wave_size before it includes this one.
+// The target's header declares tilecast::arch::isa and wave_size before it includes this one.
 #pragma once
 
 #include <tilecast/arch/emulator/engine.hpp>
@@ -15,12 +15,12 @@ namespace tilecast::arch::builtin {
 using emulator::Where;
 
 /// What hipLaunchKernel takes to call `Kernel::run(arguments)` in blocks of `Kernel::threads`.
-/// It is static because one library may hold targets whose wave sizes differ.
+/// It is static because one library may hold targets whose instruction sets differ.
 template <class Kernel>
 static const void* kernel_address() {
     using Arguments = typename Kernel::Arguments;
     static constexpr emulator::KernelInfo info = [] {
-        emulator::KernelInfo kernel{Kernel::threads, wave_size, 0, nullptr, nullptr};
+        emulator::KernelInfo kernel{isa, Kernel::threads, wave_size, 0, nullptr, nullptr};
         kernel.run = [](const void* arguments) { Kernel::run(*static_cast<const Arguments*>(arguments)); };
         if constexpr (requires { Kernel::shared_bytes; }) kernel.shared_bytes = Kernel::shared_bytes;
         if constexpr (emulator::ListsRegions<Arguments>)
@@ -87,6 +87,9 @@ TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, un
 }
 
 TILECAST_DEVICE uint16_t cvt_f16_f32(float value) { return emulator::to_fp16(value); }
+TILECAST_DEVICE unsigned cvt_pk_bf16_f32(float low, float high) {
+    return emulator::to_bf16(low) | unsigned{emulator::to_bf16(high)} << 16;
+}
 
 template <int Row, class A, class B, class Sums>
 TILECAST_DEVICE Sums matrix_instruction(A a, B b, Sums sums, Where where) {
@@ -109,6 +112,37 @@ TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_f16(Words<2> a, Words<2> b, Floats<4
 }
 TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_bf16(Words<2> a, Words<2> b, Floats<4> c, Where where = {}) {
     return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x16_bf16")>(a, b, c, where);
+}
+TILECAST_DEVICE Floats<16> mfma_f32_32x32x16_f16(Words<4> a, Words<4> b, Floats<16> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_mfma_f32_32x32x16_f16")>(a, b, c, where);
+}
+TILECAST_DEVICE Floats<16> mfma_f32_32x32x16_bf16(Words<4> a, Words<4> b, Floats<16> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_mfma_f32_32x32x16_bf16")>(a, b, c, where);
+}
+TILECAST_DEVICE Floats<4> mfma_f32_16x16x32_f16(Words<4> a, Words<4> b, Floats<4> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x32_f16")>(a, b, c, where);
+}
+TILECAST_DEVICE Floats<4> mfma_f32_16x16x32_bf16(Words<4> a, Words<4> b, Floats<4> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x32_bf16")>(a, b, c, where);
+}
+
+TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_f16_rdna3(Words<8> a, Words<8> b, Floats<8> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_wmma_f32_16x16x16_f16", Isa::rdna3)>(a, b, c,
+                                                                                                  where);
+}
+TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_bf16_rdna3(Words<8> a, Words<8> b, Floats<8> c,
+                                                       Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_wmma_f32_16x16x16_bf16", Isa::rdna3)>(a, b, c,
+                                                                                                   where);
+}
+TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_f16_rdna4(Words<4> a, Words<4> b, Floats<8> c, Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_wmma_f32_16x16x16_f16", Isa::rdna4)>(a, b, c,
+                                                                                                  where);
+}
+TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_bf16_rdna4(Words<4> a, Words<4> b, Floats<8> c,
+                                                       Where where = {}) {
+    return matrix_instruction<emulator::instruction_named("v_wmma_f32_16x16x16_bf16", Isa::rdna4)>(a, b, c,
+                                                                                                   where);
 }
 
 }  // namespace tilecast::arch::builtin

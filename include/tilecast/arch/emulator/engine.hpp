@@ -41,6 +41,7 @@ void list_regions(const void* arguments, Regions& regions) {
 
 /// What a kernel's address points to.
 struct KernelInfo {
+    Isa isa;
     int threads;
     int wave_size;
     int shared_bytes;  ///< for the occupancy query; 0 if the kernel does not say
@@ -48,8 +49,9 @@ struct KernelInfo {
     void (*list_regions)(const void* arguments, Regions& regions);  ///< null if the arguments list none
 };
 
-/// Rounds to nearest even.
+// These round to nearest even.
 uint16_t to_fp16(float value);
+uint16_t to_bf16(float value);
 
 // The rest act for the calling lane, and never return to a lane that breaks a rule.
 

@@ -1,0 +1,10 @@
+// The generations of AMD's instruction set.
+#pragma once
+
+namespace tilecast::arch {
+
+enum class Isa { cdna2, cdna3, cdna4, rdna3, rdna4 };
+
+constexpr bool is_rdna(Isa generation) { return generation == Isa::rdna3 || generation == Isa::rdna4; }
+
+}  // namespace tilecast::arch

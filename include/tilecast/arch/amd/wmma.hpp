@@ -1,0 +1,67 @@
+// RDNA's matrix instructions in waves of 32 lanes, and where their operands live.
+//
+// As in mfma.hpp, B is passed first, so that a lane's sums lie in one row of C.
+#pragma once
+
+#include <tilecast/arch/amd/primitives.hpp>
+
+namespace tilecast::arch {
+
+/// Lanes l and l + 16 both hold all of row l of A and of B. The first gets the even columns of row l of the
+/// sums, and the second the odd ones.
+template <class T, int M, int N, int K>
+struct WmmaRdna3 {
+    static_assert(M == 16 && N == 16 && K == 16);
+    static constexpr Shape shape{M, N, K};
+    static constexpr bool loads_by_matrix = false;
+    static constexpr int lane_groups = 1;
+    static constexpr int values = 8;
+    static constexpr int run = 1;
+
+    using A = Words<K * sizeof(T) / 4>;
+    using B = A;
+    using Sums = Floats<values>;
+
+    static TILECAST_DEVICE int operand_row(int lane) { return lane % M; }
+    static TILECAST_DEVICE int operand_group(int /*lane*/) { return 0; }
+    static TILECAST_DEVICE int sum_row(int lane, int /*value*/) { return lane % M; }
+    static TILECAST_DEVICE int sum_column(int lane, int value) { return 2 * value + lane / M; }
+
+    static TILECAST_DEVICE void multiply(Sums& sums, A a, B b) {
+        if constexpr (same_type<T, fp16>) {
+            sums = builtin::wmma_f32_16x16x16_f16_rdna3(b, a, sums);
+        } else {
+            sums = builtin::wmma_f32_16x16x16_bf16_rdna3(b, a, sums);
+        }
+    }
+};
+
+/// Lanes l and l + 16 each hold half of row l of A, of B and of the sums.
+template <class T, int M, int N, int K>
+struct WmmaRdna4 {
+    static_assert(M == 16 && N == 16 && K == 16);
+    static constexpr Shape shape{M, N, K};
+    static constexpr bool loads_by_matrix = false;
+    static constexpr int lane_groups = 2;
+    static constexpr int values = 8;
+    static constexpr int run = 4;  // all eight are neighbours, but one store takes four
+
+    using A = Words<K / lane_groups * sizeof(T) / 4>;
+    using B = A;
+    using Sums = Floats<values>;
+
+    static TILECAST_DEVICE int operand_row(int lane) { return lane % M; }
+    static TILECAST_DEVICE int operand_group(int lane) { return lane / M; }
+    static TILECAST_DEVICE int sum_row(int lane, int /*value*/) { return lane % M; }
+    static TILECAST_DEVICE int sum_column(int lane, int value) { return lane / M * values + value; }
+
+    static TILECAST_DEVICE void multiply(Sums& sums, A a, B b) {
+        if constexpr (same_type<T, fp16>) {
+            sums = builtin::wmma_f32_16x16x16_f16_rdna4(b, a, sums);
+        } else {
+            sums = builtin::wmma_f32_16x16x16_bf16_rdna4(b, a, sums);
+        }
+    }
+};
+
+}  // namespace tilecast::arch

@@ -1,0 +1,101 @@
+"""The AMD targets beside gfx942, compiled and linked by the real toolchain."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+import toolchains
+from builds import ROOT, STARTER, run, user_project, write_config
+from code_objects import code_objects, disassemble, metadata
+
+COVER = ROOT / "tests/kernel/targets.yaml"
+TARGETS = ("gfx90a", "gfx950", "gfx1100", "gfx1201")
+LARGE_LDS = "{targets: gfx950, dtype: bf16, block_tile: 256x256x64, warps: 2x2x1, stages: 2}"
+
+
+class Kernel(NamedTuple):
+    row: dict[str, Any]
+    code: str
+    figures: dict[str, int]
+
+
+def build_kernels(
+    folder: Path, compiler: str, configs: list[Path], targets: list[str], dtypes: list[str]
+) -> list[Kernel]:
+    files = " ".join(f'"{config}"' for config in configs)
+    filters = f"TARGETS {' '.join(targets)} DTYPES {' '.join(dtypes)}"
+    build = user_project(folder, f"tilecast_add_library(gemms SHARED CONFIG {files} {filters})")
+    build.configure(
+        CMAKE_HIP_COMPILER=compiler,
+        CMAKE_HIP_FLAGS="-Wall -Wextra -Werror",
+        CMAKE_SHARED_LINKER_FLAGS="-Wl,--no-undefined",
+    )
+    build.build()
+
+    options = [*(f"--target={target}" for target in targets), *(f"--dtype={dtype}" for dtype in dtypes)]
+    command = [sys.executable, "-m", "tilecast", "list", "--json", *configs, *options]
+    rows = json.loads(run(*command, env={"PYTHONPATH": str(ROOT / "codegen")}))
+    kernels = [
+        Kernel(row, code, metadata(code_object))
+        for target, code_object in code_objects(build.folder / "libgemms.so", folder)
+        for symbol, code in disassemble(code_object).items()
+        for row in rows
+        if row["target"] == target and f"{len(row['name'])}{row['name']}" in symbol
+    ]
+    assert sorted(kernel.row["name"] for kernel in kernels) == sorted(row["name"] for row in rows)
+    return kernels
+
+
+@pytest.fixture(scope="module", params=["newest", "19"])
+def kernels(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> list[Kernel]:
+    folder, compiler = tmp_path_factory.mktemp("targets"), toolchains.hip_compiler()
+    if request.param == "19":
+        toolchains.program("clang-offload-bundler-19")
+        known = [target for target in TARGETS if target != "gfx950"]
+        return build_kernels(folder, toolchains.program("clang++-19"), [STARTER], known, ["bf16"])
+    if "gfx950" not in run(compiler, "--target=amdgcn-amd-amdhsa", "-nogpulib", "--print-supported-cpus"):
+        toolchains.absent("a clang that knows gfx950")
+    configs = [COVER, STARTER, write_config(folder / "large.yaml", LARGE_LDS)]
+    return build_kernels(folder, compiler, configs, list(TARGETS), ["fp16", "bf16"])
+
+
+def expected_instruction(row: dict[str, Any]) -> str:
+    element = "bf16" if row["dtype"] == "bf16" else "f16"
+    if row["target"].startswith("gfx1"):
+        return f"v_wmma_f32_16x16x16_{element}"
+    side, _, depth = map(int, row["warp_tile"].split("x"))
+    k = 256 // side
+    if row["target"] == "gfx90a":
+        return f"v_mfma_f32_{side}x{side}x{k}{element.replace('bf16', 'bf16_1k')}"
+    return f"v_mfma_f32_{side}x{side}x{k if depth % (2 * k) else 2 * k}_{element}"
+
+
+def test_each_kernel_has_the_deepest_instruction_that_suits_its_warp_tile(kernels: list[Kernel]) -> None:
+    for row, code, _ in kernels:
+        assert set(re.findall(r"v_(?:mfma|wmma)_\w+", code)) == {expected_instruction(row)}, row["name"]
+
+
+def test_no_kernel_has_scratch_memory(kernels: list[Kernel]) -> None:
+    assert [row["name"] for row, _, figures in kernels if figures["private_segment_fixed_size"]] == []
+
+
+def test_the_compiler_agrees_with_the_generator_on_waves_and_lds(kernels: list[Kernel]) -> None:
+    for row, _, figures in kernels:
+        m, n, k = map(int, row["warps"].split("x"))
+        assert figures["wavefront_size"] * m * n * k == row["threads"], row["name"]
+        assert figures["group_segment_fixed_size"] == row["shared_bytes"], row["name"]
+
+
+def test_only_gfx950_rounds_to_bf16_in_hardware(kernels: list[Kernel]) -> None:
+    for row, code, _ in kernels:
+        expected = (row["target"], row["dtype"]) == ("gfx950", "bf16")
+        assert ("v_cvt_pk_bf16_f32" in code) == expected, row["name"]
+
+
+def test_no_barrier_invalidates_a_cache_of_global_memory(kernels: list[Kernel]) -> None:
+    assert [row["name"] for row, code, _ in kernels if re.search("buffer_gl0_inv|global_inv", code)] == []
