@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
+  add_subdirectory(binding)
   add_subdirectory(emulator)
 endif()
 add_subdirectory(dispatch)

@@ -1,3 +1,36 @@
 """tilecast: GEMM kernels from a config file. Importing this package loads none of the generator."""
 
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tilecast.binding.library import Library
+
 __version__ = "0.1.0"
+
+
+class Error(RuntimeError):
+    """A call that a library refused. `status` names the C API's status, such as "TILECAST_OVERLAP"."""
+
+    def __init__(self, message: str, status: str) -> None:
+        super().__init__(message, status)
+        self.message = message
+        self.status = status
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.status})"
+
+
+def load(path: str | os.PathLike[str], name: str | None = None) -> Library:
+    """Opens a shared library that tilecast built. `name` chooses among several in one file."""
+    # Only here, so that the generator runs without NumPy.
+    try:
+        from tilecast.binding.library import Library
+    except ModuleNotFoundError as error:
+        if error.name != "numpy":
+            raise
+        message = "tilecast.load needs NumPy, and ml_dtypes for bfloat16: pip install numpy ml_dtypes"
+        raise ModuleNotFoundError(message, name=error.name) from None
+    return Library(path, name)

@@ -4,11 +4,14 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import toolchains
 from builds import ROOT, STARTER, Build, instance_names, run, user_project, write_program
 from code_objects import code_objects, disassemble
 from libraries import api_functions, exported, needed
+
+import tilecast
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +65,14 @@ def test_the_programs_link_and_load_the_table(build):
 
 def test_only_the_api_is_exported(build):
     assert exported(build.library) == api_functions()
+
+
+def test_python_lists_the_instances_and_refuses_host_arrays(build):
+    library = tilecast.load(build.library)
+    assert library.instances == instance_names(STARTER, "gfx942")
+    ones = np.ones((8, 8), np.float16)
+    with pytest.raises(TypeError, match="is a hip library, whose kernels need GPU memory"):
+        library.gemm(ones, ones)
 
 
 def test_the_generated_folder_builds_with_clang_19_and_no_python(tmp_path):
