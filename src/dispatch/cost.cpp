@@ -45,33 +45,27 @@ private:
     double wave(double active) const {
         // Neighbours in the grid lie one above the other, unless there is one row of tiles.
         const Tiling& tiling = plan_.tiling;
-        const double lines_a = rows_ * depth_ * weight(request_.a) / instance_.cluster.n;
-        const double lines_b = columns_ * depth_ * weight(request_.b) / instance_.cluster.m;
+        const double lines_a = rows_ * depth_ * weight(request_.a, tiling.tiles_n) / instance_.cluster.n;
+        const double lines_b = columns_ * depth_ * weight(request_.b, tiling.tiles_m) / instance_.cluster.m;
         const bool clustered = plan_.cluster_blocks() > 1;
         const double distinct =
             lines_a * (!clustered && tiling.tiles_m == 1 && tiling.tiles_n > 1 ? c_.shared_line_weight : 1) +
             lines_b * (!clustered && tiling.tiles_m > 1 ? c_.shared_line_weight : 1);
 
         // Units come in pairs that share a path to the cache. Single blocks spread over the pairs first.
-        const double paired = clustered ? 1 : std::clamp(2 * active / device_.units - 1, 0.0, 1.0);
+        const bool paired = clustered || 2 * active > device_.units;
         const double fetch = std::max((lines_a + lines_b) * c_.fetch_per_line,
-                                      paired > 0 ? distinct * c_.paired_fetch_per_line : 0) *
+                                      paired ? distinct * c_.paired_fetch_per_line : 0) *
                              nanosecond;
         const double cache = active * distinct * c_.cache_per_line * nanosecond;
 
-        // Where only some pairs have two blocks, the others take more than their share and finish early.
-        const double in_flight =
-            instance_.stages * (rows_ + columns_) * depth_ * line_bytes / device_.unit_shared_bytes;
-        const double unfairness = 4 * paired * (1 - paired) * in_flight * in_flight * c_.unfair_slowdown;
         const double read = (m_ + n_) * request_.k * element_bytes_ * active / blocks_;
-        const double memory = (read * (1 + c_.shallow_read_slowdown / depth_ + unfairness) +
+        const double memory = (read * (1 + c_.shallow_read_slowdown / depth_) +
                                active * sums_ * element_bytes_ * c_.write_weight) /
                               bandwidth_;
 
-        const double missed = read / (active * steps_ * (rows_ + columns_) * depth_ * line_bytes);
-        const double latency =
-            (c_.latency + (multicasts_ ? c_.multicast_latency : 0) + std::sqrt(missed) * c_.miss_latency) /
-            ((instance_.stages - 1 + c_.spare_stage) * together_);
+        const double latency = (c_.latency + (multicasts_ ? c_.multicast_latency : 0)) /
+                               ((instance_.stages - 1 + c_.spare_stage) * together_);
         const double on_chip = steps_ * overlapped(multiply(), fetch, latency, cache);
         const double loop = overlapped(on_chip, memory) + c_.interference * std::min(on_chip, memory);
         return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
@@ -85,8 +79,7 @@ private:
         // wgmma reads both operands for each instruction. A warp reads its share of the tile once.
         const double read = tma ? 1.0 * tile_.m * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
                                 : tile_.m * warps.n + tile_.n * warps.m;
-        const double time =
-            overlapped(matrix, depth_ * read * c_.operand_read_per_line * nanosecond) + c_.step;
+        const double time = overlapped(matrix, depth_ * read * c_.operand_read_per_line * nanosecond);
         if (tma) return time;
         if (instance_.loads == Loads::elements) return time * element_loads_slowdown;
         return time * vector_loads_slowdown *
@@ -101,10 +94,13 @@ private:
                (request_.aligned_c != 0 ? 1 : unaligned_store_slowdown);
     }
 
-    double weight(const Operand& operand) const {
-        return operand.stride % line_bytes == 0         ? 1
-               : operand.stride % (line_bytes / 2) == 0 ? (1 + c_.straddling_weight) / 2
-                                                        : c_.straddling_weight;
+    /// A line costs more if it straddles two of the cache's, and if few of its `readers` find it in the
+    /// cache.
+    double weight(const Operand& operand, int readers) const {
+        const double straddling = operand.stride % line_bytes == 0         ? 0
+                                  : operand.stride % (line_bytes / 2) == 0 ? 0.5
+                                                                           : 1;
+        return (1 + straddling * c_.straddling_weight) * (1 + c_.miss_weight / std::sqrt(readers));
     }
 
     double launch() const {

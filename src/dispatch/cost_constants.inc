@@ -1,16 +1,14 @@
 // One step of one block.
 double matrix_slowdown = 0.923;  // against the data sheet's rate
 double operand_read_per_line = 0.74;  // from shared memory into the matrix unit
-double step = 3.21e-15;
 double paired_fetch_per_line = 1.26;
 double fetch_per_line = 0.92;
-double straddling_weight = 1.45;  // a line that straddles two of the cache's
+double straddling_weight = 0.45;
+double miss_weight = 0.2;
 double latency = 1.12;
 double multicast_latency = 0.445;
-double miss_latency = 8.54e-15;  // more where every line comes from memory
 double spare_stage = 0.527;  // the share of a step for which its stage is free to be refilled
 // The whole device.
-double unfair_slowdown = 3.41e-15;
 double interference = 0.306;  // the share of the shorter of memory's time and the chip's that is not hidden
 double cache_per_line = 0.00993;
 double shared_line_weight = 0.85;  // a line that the neighbouring block fetches too

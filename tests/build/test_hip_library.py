@@ -4,10 +4,14 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import toolchains
 from builds import ROOT, STARTER, Build, instance_names, run, user_project, write_program
+from code_objects import code_objects, disassemble
 from libraries import api_functions, exported, needed
+
+import tilecast
 
 
 @pytest.fixture(scope="module")
@@ -21,20 +25,12 @@ def build(tmp_path_factory):
 
 def kernels(library: Path, scratch: Path) -> dict[str, str]:
     """The machine code of each gfx942 kernel, by symbol."""
-    objdump = toolchains.llvm_tool("llvm-objdump")
-    # Each object file brought one bundle, which ends with one AMD ELF file.
-    section = scratch / "bundles"
-    run("objcopy", "-O", "binary", "--only-section=.hip_fatbin", library, section)
-    bundles = section.read_bytes().split(b"__CLANG_OFFLOAD_BUNDLE__")[1:]
     found = {}
-    for bundle in bundles:
-        assert b"amdgcn-amd-amdhsa--gfx942" in bundle
-        code_object = scratch / "code_object"
-        code_object.write_bytes(bundle[bundle.index(b"\x7fELF") :])
-        listing = run(objdump, "--disassemble", "--no-show-raw-insn", code_object)
-        for symbol, code in re.findall(r"^\w+ <(\w+)>:\n(.*?)(?:\n\n|\Z)", listing, re.MULTILINE | re.DOTALL):
+    for target, code_object in code_objects(library, scratch):
+        assert target == "gfx942"
+        for symbol, code in disassemble(code_object).items():
             assert symbol not in found, "the linker would make one kernel of the two"
-            found[symbol] = re.sub(r"\s*//.*", "", code)
+            found[symbol] = code
     return found
 
 
@@ -69,6 +65,14 @@ def test_the_programs_link_and_load_the_table(build):
 
 def test_only_the_api_is_exported(build):
     assert exported(build.library) == api_functions()
+
+
+def test_python_lists_the_instances_and_refuses_host_arrays(build):
+    library = tilecast.load(build.library)
+    assert library.instances == instance_names(STARTER, "gfx942")
+    ones = np.ones((8, 8), np.float16)
+    with pytest.raises(TypeError, match="is a hip library, whose kernels need GPU memory"):
+        library.gemm(ones, ones)
 
 
 def test_the_generated_folder_builds_with_clang_19_and_no_python(tmp_path):

@@ -1,0 +1,66 @@
+# What a plain build contains. docs/config.md describes every key.
+version: 1
+instances:
+  # Hopper, large M. Several widths, so that one of them fills the last wave of tiles.
+  - targets: sm_90a
+    dtype: [fp16, bf16]
+    block_tile: {m: 128, n: {min: 96, max: 256, step: 32}, k: 64}
+    cluster: 2x1
+  - targets: sm_90a
+    dtype: [fp16, bf16]
+    block_tile: [256x128x64, 256x160x64, 128x128x64, 128x64x64]
+    cluster: 1x2
+  - targets: sm_90a
+    dtype: [fp16, bf16]
+    block_tile: [128x256x64, 128x192x64, 128x128x64, 128x96x64, 128x64x64, 128x64x128]
+
+  # Hopper, small M or few tiles: narrow tiles with deep steps keep every multiprocessor streaming.
+  - targets: sm_90a
+    dtype: [fp16, bf16]
+    block_tile: [64x16x256, 64x32x128, 64x48x128, 64x64x128, 64x96x128, 64x112x128]
+
+  # Hopper, short kernels: with half of the shared memory free, the next one starts early.
+  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [64x96x64, 64x128x64], stages: 4}
+  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [64x48x64, 64x64x64], stages: 6}
+  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 16x64x128, stages: 5}
+
+  # Hopper, the other layouts.
+  - targets: sm_90a
+    dtype: [fp16, bf16]
+    layout: [rrr, crr, ccr]
+    block_tile: [128x256x64, 128x192x64, 128x128x64]
+    cluster: 2x1
+  - targets: sm_90a
+    dtype: [fp16, bf16]
+    layout: [rrr, crr, ccr]
+    block_tile: 128x64x128
+
+  # The other targets. These tiles are not tuned on their hardware.
+  - targets: [gfx90a, gfx942, gfx950]
+    dtype: [fp16, bf16]
+    block_tile: [256x256x32, 256x128x32, 128x128x64]
+    pipeline: compute
+  - targets: [gfx1201, sm_80]
+    dtype: [fp16, bf16]
+    block_tile: 128x128x64
+    pipeline: compute
+  - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80]
+    dtype: [fp16, bf16]
+    layout: [rcr, rrr, crr, ccr]
+    block_tile: [128x128x32, 64x64x64]
+    pipeline: compute
+  - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80]
+    dtype: [fp16, bf16]
+    block_tile: [16x64x128, 32x64x128]
+    pipeline: memory
+  - targets: gfx1100
+    dtype: [fp16, bf16]
+    layout: [rcr, rrr, crr, ccr]
+    block_tile: [128x128x32, 64x64x32]
+    warps: 4x2x1
+    pipeline: compute
+
+  # What tile_example_gemm_basic runs.
+  - dtype: [fp16, bf16]
+    block_tile: 128x64x32
+    pipeline: basic
