@@ -62,7 +62,7 @@ public:
     }
 
     Partials add_partials(int parts, int rows, int columns) {
-        const int stride = round_up(columns, store_columns);
+        const int stride = round_up(columns, Partials::line_columns);
         return {reinterpret_cast<float*>(take(int64_t{parts} * rows, stride * int64_t{sizeof(float)})), parts,
                 rows, stride};
     }

@@ -20,9 +20,12 @@ tilecast_status repack(const TargetRow& target, Matrix& operand, Major major, Wo
 
 tilecast_status reduce(const TargetRow& target, const Partials& partials, const Problem& problem,
                        void* stream) {
-    // Teams grow until each thread loads its parts at once, or there are threads enough for any GPU.
-    constexpr int largest_team = 32, enough_threads = 1 << 16;
-    const int64_t runs = int64_t{partials.rows} * ceil_div(problem.c.columns, sum_columns);
+    // Teams grow until each thread loads its parts at once, or there are threads enough for any GPU. A
+    // block's
+    // teams cover at least one cache line.
+    constexpr int largest_team = ReduceArguments::threads * sum_columns / Partials::line_columns,
+                  enough_threads = 1 << 16;
+    const int64_t runs = int64_t{partials.rows} * partials.stride / sum_columns;
     int team = 1;
     while (team * ReduceArguments::parts_in_flight < partials.parts && team < largest_team &&
            runs * team < enough_threads)

@@ -4,7 +4,7 @@
 //   barrier, wave_barrier, follow_previous_kernel                ordering
 //   pace_waves, with_priority                                    turns among waves; they order no memory
 //   allocate_shared, load_shared, store_shared                   shared memory, by 32-bit address
-//   load_global, store_global, Window                            global memory
+//   load_global, store_global, Window, discard_line              global memory
 //   pack                                                         rounding of sums
 //   pair_halves                                                  transposition in registers
 //   interleave, keep_order, pin                                  hints to the compiler

@@ -12,8 +12,10 @@ inline constexpr int store_columns = 8;
 /// Split-K adds this many at once: one vector of sums.
 inline constexpr int sum_columns = 4;
 
-/// Split-K's fp32 sums in the workspace: `parts` matrices of C's shape, with rows padded to whole stores.
+/// Split-K's fp32 sums in the workspace: `parts` matrices of C's shape, with rows of whole cache lines.
 struct Partials {
+    static constexpr int line_columns = 32;
+
     float* data;
     int parts;
     int rows, stride;

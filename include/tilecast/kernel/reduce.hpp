@@ -18,25 +18,32 @@ struct ReduceKernel {
         const Partials& partials = arguments.partials;
         const int teams = threads / arguments.team, member = arch::thread_id() / teams;
         const int64_t run = int64_t{arch::block_id()} * teams + arch::thread_id() % teams;
-        const int row_runs = ceil_div(arguments.c.columns, sum_columns);
+        const int row_runs = partials.stride / sum_columns;
         const auto row = static_cast<int>(run / row_runs);
         const int column = static_cast<int>(run % row_runs) * sum_columns;
-        const bool inside = row < arguments.c.rows;
-        arch::follow_previous_kernel();
+        const bool inside = arguments.c.contains(row, column);
 
-        Sums sums = inside ? add_parts(partials, member, arguments.team, row, column) : Sums{};
-        if (arguments.team > 1) {
-            const unsigned slot = shared + arch::thread_id() * sizeof(Sums);
-            arch::store_shared(slot, sums);
-            arch::barrier();  // every member's sums are written
-            if (member != 0) return;
+        Sums sums{};
+        if (inside) {
+            arch::follow_previous_kernel();  // under the condition, so that all above is done by then
+            sums = add_parts(partials, member, arguments.team, row, column);
+        }
+        const unsigned slot = shared + arch::thread_id() * sizeof(Sums);
+        arch::store_shared(slot, sums);
+        arch::barrier();  // every member's sums are written, and so every part is read
+        if (!inside) return;
+
+        if (member == 0) {
             for (int other = 1; other < arguments.team; ++other) {
                 add_to(sums, arch::load_shared<Sums>(slot + other * teams * sizeof(Sums)));
             }
-        }
-        if (inside)
             store_run(arguments.c, row, column,
                       arguments.c_is_bf16 ? rounded<bf16>(sums) : rounded<fp16>(sums));
+        }
+        // The parts are spent. Writing them back to memory would slow whatever runs next.
+        if (column % Partials::line_columns != 0) return;
+        for (int part = member; part < partials.parts; part += arguments.team)
+            arch::discard_line(partials.at(part, row, column));
     }
 
 private:

@@ -53,6 +53,9 @@ TILECAST_DEVICE void store_global(void* address, T value, Where where = {}) {
 /// the buffer invalid, and no swizzle. RDNA checks such an offset against the size only with OOB_SELECT 3.
 constexpr unsigned buffer_flags = is_rdna(isa) ? 0x31004000 : 0x00020000;
 
+/// No instruction drops a line from the cache unwritten.
+TILECAST_DEVICE void discard_line(const void* /*line*/) {}
+
 /// Up to 2 GiB of global memory, read a vector at a time. The buffer's range check stands in for branches.
 struct Window {
     static constexpr unsigned reach = 1U << 31;

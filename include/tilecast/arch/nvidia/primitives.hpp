@@ -79,6 +79,11 @@ TILECAST_DEVICE void store_global(void* address, T value) {
     *static_cast<T*>(address) = value;
 }
 
+/// Says that the 128-byte line at this address will not be read again, so the cache need not write it back.
+TILECAST_DEVICE void discard_line(const void* line) {
+    asm volatile("discard.global.L2 [%0], 128;" ::"l"(line) : "memory");
+}
+
 /// Up to 2 GiB of global memory, read a vector at a time.
 struct Window {
     const char* base;
