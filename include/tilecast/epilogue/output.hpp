@@ -19,6 +19,11 @@ TILECAST_DEVICE Words<2> rounded(Floats<sum_columns> sums) {
 /// The sums of the store_columns neighbouring columns that one thread stores.
 struct SumRun {
     Floats<sum_columns> low, high;
+
+    TILECAST_DEVICE void add(const SumRun& more) {
+        add_to(low, more.low);
+        add_to(high, more.high);
+    }
 };
 
 template <class C>
