@@ -4,7 +4,7 @@ instances:
   # Hopper, large M. Several widths, so that one of them fills the last wave of tiles.
   - targets: sm_90a
     dtype: [fp16, bf16]
-    block_tile: {m: 128, n: {min: 96, max: 256, step: 32}, k: 64}
+    block_tile: {m: 128, n: [96, 128, 144, 160, 192, 224, 256], k: 64}
     cluster: 2x1
   - targets: sm_90a
     dtype: [fp16, bf16]
@@ -20,7 +20,7 @@ instances:
     block_tile: [64x16x256, 64x32x128, 64x48x128, 64x64x128, 64x96x128, 64x112x128]
 
   # Hopper, short kernels: with half of the shared memory free, the next one starts early.
-  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [64x96x64, 64x128x64], stages: 4}
+  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 64x128x64, stages: 4}
   - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [64x48x64, 64x64x64], stages: 6}
   - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 16x64x128, stages: 5}
 

@@ -9,6 +9,8 @@
 #include <fstream>
 #include <iostream>
 #include <map>
+#include <numeric>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -105,23 +107,34 @@ Score score(const std::vector<SampledShape>& shapes, const Device& device, const
     return total;
 }
 
-/// A pattern search: each constant is scaled by its own stride, which grows on success and turns on failure.
+/// A (1+1) evolution strategy on the constants' logarithms. Steps that succeed stretch the distribution of
+/// later ones along their direction, since many constants can stand in for each other.
 Constants fit(const std::vector<SampledShape>& shapes, const Device& device, Constants constants) {
-    constexpr int sweeps = 150;
-    Constants strides;
-    strides.fill(0.2);
-    double best = score(shapes, device, constants).loss;
-    for (size_t turn = 0; turn < sweeps * constants.size(); ++turn) {
-        const size_t i = turn % constants.size();
-        Constants trial = constants;
-        trial[i] *= std::exp(strides[i]);
-        const double loss = score(shapes, device, trial).loss;
-        const bool better = loss < best;
-        if (better) {
-            best = loss;
-            constants = trial;
+    constexpr int trials = 12000;
+    constexpr double stretch = 0.15, growth = 1.08, decay = 0.985;
+    std::mt19937 random(
+        1);  // NOLINT(cert-msc32-c, cert-msc51-cpp, bugprone-random-generator-seed): fits repeat
+    std::normal_distribution<double> normal;
+    std::array<Constants, std::tuple_size_v<Constants>> axes{};
+    for (size_t i = 0; i < axes.size(); ++i) axes[i][i] = 1;
+    double stride = 0.05, best = score(shapes, device, constants).loss;
+
+    for (int turn = 0; turn < trials; ++turn) {
+        Constants draw, direction, trial;
+        std::ranges::generate(draw, [&] { return normal(random); });
+        for (size_t i = 0; i < axes.size(); ++i) {
+            direction[i] = std::inner_product(draw.begin(), draw.end(), axes[i].begin(), 0.0);
+            trial[i] = constants[i] * std::exp(stride * direction[i]);
         }
-        strides[i] = std::clamp(strides[i] * (better ? 1.6 : -0.7), -0.5, 0.5);
+        const double loss = score(shapes, device, trial).loss;
+        stride *= loss < best ? growth : decay;
+        if (!(loss < best)) continue;
+        best = loss;
+        constants = trial;
+        const double length = std::inner_product(draw.begin(), draw.end(), draw.begin(), 0.0);
+        for (size_t i = 0; i < axes.size(); ++i) {
+            for (size_t j = 0; j < axes.size(); ++j) axes[i][j] += stretch * direction[i] * draw[j] / length;
+        }
     }
     return constants;
 }

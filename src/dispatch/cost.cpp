@@ -43,32 +43,40 @@ public:
 
 private:
     double wave(double active) const {
-        // Neighbours in the grid lie one above the other, unless there is one row of tiles.
-        const Tiling& tiling = plan_.tiling;
-        const double lines_a = rows_ * depth_ * weight(request_.a, tiling.tiles_n) / instance_.cluster.n;
-        const double lines_b = columns_ * depth_ * weight(request_.b, tiling.tiles_m) / instance_.cluster.m;
-        const bool clustered = plan_.cluster_blocks() > 1;
-        const double distinct =
-            lines_a * (!clustered && tiling.tiles_m == 1 && tiling.tiles_n > 1 ? c_.shared_line_weight : 1) +
-            lines_b * (!clustered && tiling.tiles_m > 1 ? c_.shared_line_weight : 1);
+        const double on_chip = steps_ * step(active), memory = memory_bytes(active) / bandwidth_;
+        const double close = std::min(on_chip, memory) / std::max(on_chip, memory);
+        const double loop = std::max(on_chip, memory) *
+                            (1 + close * c_.interference + close * close * close * c_.close_interference);
+        return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
+    }
 
-        // Units come in pairs that share a path to the cache. Single blocks spread over the pairs first.
-        const bool paired = clustered || 2 * active > device_.units;
+    double step(double active) const {
+        const double lines_a = rows_ * depth_ * weight(request_.a) / instance_.cluster.n;
+        const double lines_b = columns_ * depth_ * weight(request_.b) / instance_.cluster.m;
+        const double distinct = lines_a * (pair_shares_a_ ? c_.shared_line_weight : 1) +
+                                lines_b * (pair_shares_b_ ? c_.shared_line_weight : 1);
+        const bool paired = clustered_ || 2 * active > device_.units;
         const double fetch = std::max((lines_a + lines_b) * c_.fetch_per_line,
                                       paired ? distinct * c_.paired_fetch_per_line : 0) *
-                             nanosecond;
+                                 nanosecond +
+                             (multicasts_ ? depth_ * c_.multicast_per_panel : 0);
         const double cache = active * distinct * c_.cache_per_line * nanosecond;
 
-        const double read = (m_ + n_) * request_.k * element_bytes_ * active / blocks_;
-        const double memory = (read * (1 + c_.shallow_read_slowdown / depth_) +
-                               active * sums_ * element_bytes_ * c_.write_weight) /
-                              bandwidth_;
+        const double missed = (m_ + n_) * request_.k / (blocks_ * steps_ * (rows_ + columns_) * tile_.k);
+        const double latency =
+            c_.latency + (multicasts_ ? c_.multicast_latency : 0) + std::sqrt(missed) * c_.miss_latency;
+        return overlapped(multiply() + c_.step, fetch, latency / (instance_.stages * together_), cache);
+    }
 
-        const double latency = (c_.latency + (multicasts_ ? c_.multicast_latency : 0)) /
-                               ((instance_.stages - 1 + c_.spare_stage) * together_);
-        const double on_chip = steps_ * overlapped(multiply(), fetch, latency, cache);
-        const double loop = overlapped(on_chip, memory) + c_.interference * std::min(on_chip, memory);
-        return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
+    /// A wave's share, weighted. A line that several pairs of units read also crosses the cache's two halves.
+    double memory_bytes(double active) const {
+        const auto weighted = [&](double rows, double readers) {
+            return rows * (c_.memory_slowdown + c_.shallow_read_slowdown / depth_ +
+                           c_.spread_read_slowdown * (1 - 1 / std::max(1.0, readers)));
+        };
+        const double rows = weighted(m_, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
+                            weighted(n_, plan_.tiling.tiles_m / (pair_shares_b_ ? 2.0 : 1.0));
+        return (rows * request_.k / blocks_ + sums_ * c_.write_weight) * active * element_bytes_;
     }
 
     double multiply() const {
@@ -94,19 +102,15 @@ private:
                (request_.aligned_c != 0 ? 1 : unaligned_store_slowdown);
     }
 
-    /// A line costs more if it straddles two of the cache's, and if few of its `readers` find it in the
-    /// cache.
-    double weight(const Operand& operand, int readers) const {
-        const double straddling = operand.stride % line_bytes == 0         ? 0
-                                  : operand.stride % (line_bytes / 2) == 0 ? 0.5
-                                                                           : 1;
-        return (1 + straddling * c_.straddling_weight) * (1 + c_.miss_weight / std::sqrt(readers));
+    /// A line costs more if it straddles two of the cache's.
+    double weight(const Operand& operand) const {
+        if (operand.stride % line_bytes == 0) return 1;
+        return 1 + c_.straddling_weight * (operand.stride % (line_bytes / 2) == 0 ? 0.5 : 1);
     }
 
     double launch() const {
         const bool crowded = 2 * blocks_ > room_ * resident_;
-        return c_.launch + (plan_.cluster_blocks() > 1 ? c_.cluster_launch : 0) +
-               (crowded ? c_.crowded_launch : 0) +
+        return c_.launch + (clustered_ ? c_.cluster_launch : 0) + (crowded ? c_.crowded_launch : 0) +
                (rows_ + columns_) * depth_ * c_.fill_per_line * nanosecond + store();
     }
 
@@ -145,6 +149,11 @@ private:
     const double room_ =
         device_.clusters[plan_.cluster_blocks()] * plan_.cluster_blocks();             ///< blocks in a wave
     const double together_ = std::min<double>(resident_, std::ceil(blocks_ / room_));  ///< on one unit
+    const bool clustered_ = plan_.cluster_blocks() > 1;
+    // Units come in pairs that share a path to the cache, which serves a line to both at once. Single blocks
+    // spread over the pairs first, and neighbours lie one above the other unless there is one row of tiles.
+    const bool pair_shares_b_ = !clustered_ && plan_.tiling.tiles_m > 1;
+    const bool pair_shares_a_ = !clustered_ && !pair_shares_b_ && plan_.tiling.tiles_n > 1;
     const bool multicasts_ = instance_.cluster.m * instance_.cluster.n > 1;
     const double steps_ = plan_.tiling.piece_steps + (plan_.tiling.longer_pieces > 0 ? 1 : 0);
     const double depth_ = 1.0 * tile_.k * element_bytes_ / line_bytes;  ///< lines in a row of a tile

@@ -1,32 +1,36 @@
 // One step of one block.
-double matrix_slowdown = 0.923;  // against the data sheet's rate
-double operand_read_per_line = 0.74;  // from shared memory into the matrix unit
-double paired_fetch_per_line = 1.26;
-double fetch_per_line = 0.92;
-double straddling_weight = 0.45;
-double miss_weight = 0.2;
-double latency = 1.12;
-double multicast_latency = 0.445;
-double spare_stage = 0.527;  // the share of a step for which its stage is free to be refilled
+double matrix_slowdown = 1.05;  // against the data sheet's rate
+double operand_read_per_line = 0.75;  // from shared memory into the matrix unit
+double step = 0.01;
+double fetch_per_line = 0.87;
+double paired_fetch_per_line = 1.25;  // where both units of a pair are busy
+double shared_line_weight = 0.75;  // a line that both fetch
+double straddling_weight = 0.4;  // more, for a line that straddles two of the cache's
+double multicast_per_panel = 0.02;
+double latency = 0.9;
+double multicast_latency = 0.4;  // more
+double miss_latency = 0.4;  // more, where every line comes from memory
 // The whole device.
-double interference = 0.306;  // the share of the shorter of memory's time and the chip's that is not hidden
-double cache_per_line = 0.00993;
-double shared_line_weight = 0.85;  // a line that the neighbouring block fetches too
-double shallow_read_slowdown = 0.109;  // where a step reads one line of each row
-double write_weight = 0.146;
+double cache_per_line = 0.011;
+double memory_slowdown = 1;
+double shallow_read_slowdown = 0.05;  // more, where a step reads one line of each row
+double spread_read_slowdown = 0.15;  // more, where many units read a line
+double write_weight = 0.3;
+double interference = 0.1;  // between memory's time and the chip's
+double close_interference = 0.15;  // more, where the two are close
 // One tile.
-double tile = 0.279;
-double tile_per_sum = 0.0429;
-double store_per_sum = 0.0279;
+double tile = 0.15;
+double tile_per_sum = 0.025;
+double store_per_sum = 0.034;
 // One launch.
-double launch = 0.873;
-double crowded_launch = 0.417;  // where some of the next kernel's blocks find no room to start early
-double cluster_launch = 0.0641;
-double fill_per_line = 0.807;
+double launch = 0.85;
+double crowded_launch = 0.35;  // where the next kernel finds no room to start early
+double cluster_launch = 0.1;
+double fill_per_line = 0.9;
 // Split-K.
-double exchange = 0.513;
-double exchange_per_piece = 0.229;
-double exchange_per_sum = 0.126;
-double reduce = 1.54;
-double partial_per_sum = 0.11;
-double partial_weight = 0.816;  // a byte through the workspace, against one from memory
+double exchange = 0.5;
+double exchange_per_piece = 0.24;
+double exchange_per_sum = 0.14;
+double reduce = 1.5;
+double partial_per_sum = 0.12;
+double partial_weight = 0.7;  // a byte through the workspace, against one from memory
