@@ -45,8 +45,7 @@ private:
     double wave(double active) const {
         const double on_chip = steps_ * step(active), memory = memory_bytes(active) / bandwidth_;
         const double close = std::min(on_chip, memory) / std::max(on_chip, memory);
-        const double loop = std::max(on_chip, memory) *
-                            (1 + close * c_.interference + close * close * close * c_.close_interference);
+        const double loop = std::max(on_chip, memory) * (1 + close * close * close * c_.interference);
         return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
     }
 
@@ -62,10 +61,8 @@ private:
                              (multicasts_ ? depth_ * c_.multicast_per_panel : 0);
         const double cache = active * distinct * c_.cache_per_line * nanosecond;
 
-        const double missed = (m_ + n_) * request_.k / (blocks_ * steps_ * (rows_ + columns_) * tile_.k);
-        const double latency =
-            c_.latency + (multicasts_ ? c_.multicast_latency : 0) + std::sqrt(missed) * c_.miss_latency;
-        return overlapped(multiply() + c_.step, fetch, latency / (instance_.stages * together_), cache);
+        const double latency = c_.latency + (multicasts_ ? c_.multicast_latency : 0);
+        return overlapped(multiply(), fetch, latency / (instance_.stages * together_), cache);
     }
 
     /// A wave's share, weighted. A line that several pairs of units read also crosses the cache's two halves.

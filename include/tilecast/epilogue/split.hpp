@@ -36,8 +36,7 @@ public:
             [&](auto at, auto run) { arch::store_shared(tile.at(at.row, at.column * sizeof(float)), run); });
 
         const int pieces = arguments.tiling.cluster_split;
-        arch::cluster_publish();
-        arch::cluster_wait();  // every block's sums are written
+        arch::cluster_barrier();  // every block's sums are written
         if (pieces == 2) {
             store_share<2>(tile, arguments, work, rank, 2);
         } else if constexpr (most_pieces > 2) {

@@ -57,10 +57,14 @@ public:
             const unsigned stage = ring_ + stage_ * Stage::bytes;
             // Inside the loop, so that the compiler leaves nothing to work out between this and the fetches.
             if (step == work.first_step) arch::follow_previous_kernel();
-            b.issue(stage + Stage::TileA::bytes, step * Config::block_tile.k, full(stage_));
-            a.issue(stage, step * Config::block_tile.k, full(stage_));
+            const int k =
+                (backwards_ ? 2 * work.first_step + work.steps - 1 - step : step) * Config::block_tile.k;
+            b.issue(stage + Stage::TileA::bytes, k, full(stage_));
+            a.issue(stage, k, full(stage_));
             turn();
         }
+        // The next tile starts on the end of K that is still in the L2 cache.
+        backwards_ = !backwards_;
     }
 
     /// For the producer, at the end: its block must not exit while another can still signal its barriers.
@@ -122,6 +126,7 @@ private:
     int rank_;
     int stage_ = 0;
     unsigned parity_ = 0;
+    bool backwards_ = false;
 };
 
 }  // namespace tilecast

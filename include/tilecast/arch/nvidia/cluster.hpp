@@ -33,11 +33,21 @@ TILECAST_DEVICE Floats<4> load_from_block(int rank, unsigned address) {
     return values;
 }
 
-// The halves of a barrier among all threads of the cluster that have not exited. Only the first kind of
-// arrival makes this thread's writes visible, and it pays for that by waiting for them.
-TILECAST_DEVICE void cluster_publish() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
+// The halves of a barrier among all threads of the cluster that have not exited. They publish no writes.
 TILECAST_DEVICE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 TILECAST_DEVICE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+/// The whole barrier, after which the cluster sees what each block wrote to its own shared memory.
+TILECAST_DEVICE void cluster_barrier() {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+    // A full release would also wait for a round trip to the L2 cache.
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+    cluster_arrive();
+#else
+    asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+#endif
+    cluster_wait();
+}
 
 /// A barrier in shared memory. A phase ends when `count` threads and all the expected bytes have arrived.
 struct PhaseBarrier {
