@@ -53,6 +53,14 @@ instances:
     dtype: [fp16, bf16]
     block_tile: [16x64x128, 32x64x128]
     pipeline: memory
+  - targets: gfx950
+    dtype: [fp16, bf16]
+    block_tile: [256x256x64, 256x128x64, 128x128x64, 32x64x128]
+    pipeline: async
+  - targets: sm_80
+    dtype: [fp16, bf16]
+    block_tile: [128x256x32, 128x128x32, 64x128x64, 32x64x128]
+    pipeline: async
   - targets: gfx1100
     dtype: [fp16, bf16]
     layout: [rcr, rrr, crr, ccr]

@@ -97,5 +97,18 @@ def test_only_gfx950_rounds_to_bf16_in_hardware(kernels: list[Kernel]) -> None:
         assert ("v_cvt_pk_bf16_f32" in code) == expected, row["name"]
 
 
+def test_a_ring_of_async_loads_is_waited_for_only_as_far_as_its_next_step(kernels: list[Kernel]) -> None:
+    rings = [kernel for kernel in kernels if kernel.row["pipeline"] == "async"]
+    assert bool(rings) == any(kernel.row["target"] == "gfx950" for kernel in kernels)
+    for row, code, _ in rings:
+        m, n, k = map(int, row["block_tile"].split("x"))
+        loads, stages = (m + n) * k * 2 // (16 * row["threads"]), row["stages"]
+        # The loop is the only stretch without a branch that loads after a barrier.
+        stretches = re.split(r"s_c?branch", code)
+        (loop,) = [text for text in stretches if "offen lds" in text.partition("s_barrier")[2]]
+        assert re.findall(r"vmcnt\((\d+)\)", loop) == [str((stages - 2) * loads)], row["name"]
+        assert loop.count("offen lds") == loads, row["name"]
+
+
 def test_no_barrier_invalidates_a_cache_of_global_memory(kernels: list[Kernel]) -> None:
     assert [row["name"] for row, code, _ in kernels if re.search("buffer_gl0_inv|global_inv", code)] == []

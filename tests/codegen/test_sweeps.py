@@ -53,7 +53,7 @@ def test_an_entry_without_targets_has_those_being_built(tilecast):
 
 def test_an_entry_without_targets_must_suit_one_being_built(tilecast):
     config = tilecast.config("dtype: fp16, block_tile: 128x128x64, pipeline: async")
-    assert values(tilecast.instances(config), "target") == ["sm_90a"]
+    assert values(tilecast.instances(config), "target") == ["gfx950", "sm_80", "sm_90a"]
     assert "not on gfx942" in tilecast.refusal(config, "--target", "gfx942")
 
 
@@ -115,7 +115,7 @@ def test_explain_accounts_for_every_combination(tilecast):
     assert result.out == (
         "kernels.yaml:2:5: 16 combinations: 3 kept, 5 dropped, 8 filtered out\n"
         "        4  the target lacks the pipeline\n"
-        "           such as: pipeline async runs on sm_90a, not on gfx942\n"
+        "           such as: pipeline async runs on gfx950, sm_80 and sm_90a, not on gfx942\n"
         "        1  too much shared memory\n"
         "           such as: block_tile 128x128x128 in 2 stages needs 131,072 bytes of shared memory; "
         "gfx942 has 65,536\n"

@@ -2,6 +2,7 @@ cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
 cmake_path(SET lane_layouts NORMALIZE "${root}/../shared/amd/lane-layouts")
 
 add_executable(emulator_tests
+    async_test.cpp
     formats_test.cpp
     gemm_test.cpp
     global_test.cpp

@@ -2,7 +2,7 @@
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
   tilecast_add_library(target_gemms SHARED CONFIG targets.yaml BACKEND emulator
                        TARGETS gfx90a gfx950 gfx1100 gfx1201)
-  tilecast_add_device_test(targets instance_test.cpp targets_library.cpp)
+  tilecast_add_device_test(targets barriers_test.cpp instance_test.cpp targets_library.cpp)
   target_link_libraries(targets_test PRIVATE target_gemms)
 endif()
 

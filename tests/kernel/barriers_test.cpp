@@ -34,7 +34,10 @@ bool is_tried(const Instance& instance) {
 
 TEST(Barriers, SkippingAnyOneIsReported) {
     std::set<std::string> files;
+    std::set<std::string> expected{"staged.hpp", "gemm.hpp"};
     for (const Instance& instance : instances()) {
+        const std::string pipeline = instance.pipeline;
+        expected.insert(pipeline == "async" ? "async_ring.hpp" : pipeline + ".hpp");
         if (!is_tried(instance)) continue;
         SCOPED_TRACE(instance.name);
         const Trial trial(reaching_every_barrier(instance));
@@ -47,14 +50,14 @@ TEST(Barriers, SkippingAnyOneIsReported) {
                 break;
             }
             const std::string place = skip.location();
-            EXPECT_THAT(result.message(), testing::ContainsRegex("race on LDS|read of unwritten LDS"))
+            EXPECT_THAT(result.message(),
+                        testing::ContainsRegex("race on LDS|read of unwritten LDS|before its wait"))
                 << place;
             const size_t name = place.rfind('/') + 1;
             files.insert(place.substr(name, place.rfind(':') - name));
         }
     }
-    EXPECT_THAT(files, testing::UnorderedElementsAre("basic.hpp", "memory.hpp", "compute.hpp", "staged.hpp",
-                                                     "gemm.hpp"));
+    EXPECT_EQ(files, expected);
 }
 
 }  // namespace

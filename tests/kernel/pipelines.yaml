@@ -38,6 +38,13 @@ instances:
   - {<<: *interwave, layout: ccr, block_tile: 64x32x64, warps: 2x1x1, epilogue: direct}
   - {<<: *interwave, layout: crr, block_tile: 32x32x16, warps: 1x1x2, warp_tile: 32x32x8}
 
+  # Asynchronous copies, which gfx942 lacks: targets.yaml has gfx950's.
+  - &async {targets: sm_80, dtype: fp16, pipeline: async, block_tile: 128x128x64, stages: 3}
+  - {<<: *async, block_tile: 64x64x32, stages: 2, dtype: bf16, epilogue: direct}
+  - {<<: *async, block_tile: 48x96x48, stages: 4, warps: 3x1x1}
+  - {<<: *async, block_tile: 16x32x16, stages: 8, warps: 1x1x1}
+  - {<<: *async, block_tile: 16x32x256, warps: 1x2x4, dtype: bf16}
+
   # The tiles of CK's GEMM example.
   - &ck {targets: gfx942, dtype: fp16, pipeline: basic, block_tile: 256x256x64, warps: 2x2x1, warp_tile: 32x32x16}
   - {<<: *ck, pipeline: memory, scheduler: interwave, block_tile: 128x32x64, warps: 4x1x1, warp_tile: 32x32x8}

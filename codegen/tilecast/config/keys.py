@@ -45,7 +45,7 @@ KEYS = {
     "warps": Key(
         "warps",
         Extents(),
-        "A block's waves along M, N and K; for the async pipeline, its multiplying warpgroups.",
+        "A block's waves along M, N and K; for sm_90a's async pipeline, its multiplying warpgroups.",
     ),
     "warp_tile": Key(
         "warp_tile",
@@ -60,7 +60,7 @@ KEYS = {
     "cluster": Key(
         "cluster",
         Extents(k_is_optional=True),
-        "The blocks along M and N that share their loads, for the async pipeline. Default: 1x1x1.",
+        "The blocks along M and N that share their loads, for sm_90a's async pipeline. Default: 1x1x1.",
     ),
     "scheduler": Key(
         "scheduler",

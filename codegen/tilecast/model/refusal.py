@@ -11,6 +11,7 @@ class Rule(Enum):
 
     DTYPE = "these data types cannot be multiplied"
     PIPELINE = "the target lacks the pipeline"
+    LAYOUT = "the pipeline does not take this layout"
     SCHEDULER = "the pipeline or the target lacks the scheduler"
     EPILOGUE = "the pipeline lacks the epilogue"
     STAGES = "the pipeline does not take this count of stages"
@@ -22,6 +23,7 @@ class Rule(Enum):
     THREADS = "too many threads"
     SHARED_MEMORY = "too much shared memory"
     REGISTERS = "too many registers"
+    COPIES = "the asynchronous copies do not suit the threads"
 
 
 _ORDER = {rule: index for index, rule in enumerate(Rule)}

@@ -38,6 +38,8 @@ class Target:
     preferred_stages: int  # of a pipeline that copies through registers
     figures: Figures
     has_wave_priority: bool = False
+    has_tma: bool = False
+    max_counted_loads: int | None = None  # of a wave, where its waits count loads: max_vmcnt in isa.hpp
 
     def __str__(self) -> str:
         return self.name
@@ -81,7 +83,9 @@ GFX950 = replace(
     name="gfx950",
     shared_bytes=163_840,
     instructions=(MFMA_32X32X16, MFMA_16X16X32, *GFX942.instructions),
+    pipelines=(*GFX942.pipelines, "async"),
     figures=Figures(9.8e6, 8.0e6),  # MI355X data sheet
+    max_counted_loads=63,
 )
 
 # On RDNA, the unit that HIP counts is a pair of compute units.
@@ -108,7 +112,7 @@ SM_80 = Target(
     max_threads=1024,
     lane_registers=_nvidia_registers,
     instructions=(MMA_SYNC_16X8X16,),
-    pipelines=("compute", "basic", "memory"),
+    pipelines=("compute", "basic", "memory", "async"),
     preferred_stages=2,
     figures=Figures(2.9e6, 2.0e6),  # A100 data sheet
 )
@@ -119,6 +123,7 @@ SM_90A = replace(
     shared_bytes=232_448,
     pipelines=("async", "compute", "basic", "memory"),
     figures=Figures(7.5e6, 3.18e6),  # H100
+    has_tma=True,
 )
 
 TARGETS = (GFX90A, GFX942, GFX950, GFX1100, GFX1201, SM_80, SM_90A)

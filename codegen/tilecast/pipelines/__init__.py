@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tilecast.model.targets import Target
+from tilecast.pipelines.async_ring import STAGE_COUNTS, AsyncRing
 from tilecast.pipelines.async_tma import AsyncTma
 from tilecast.pipelines.memory import Memory
 from tilecast.pipelines.pipeline import Pipeline
@@ -12,6 +14,12 @@ COMPUTE = ThroughRegisters(
     "compute", "pipeline/compute.hpp", "ComputePipeline", stage_counts=(1, 2), slices_held=2
 )
 MEMORY = Memory("memory", "pipeline/memory.hpp", "MemoryPipeline", stage_counts=(1,), slices_held=2)
+ASYNC_RING = AsyncRing("async", "pipeline/async_ring.hpp", "AsyncRingPipeline", STAGE_COUNTS, slices_held=2)
 ASYNC_TMA = AsyncTma("async", "pipeline/async_tma.hpp", "AsyncTmaPipeline")
 
 PIPELINES: dict[str, Pipeline] = {pipeline.name: pipeline for pipeline in (BASIC, MEMORY, COMPUTE, ASYNC_TMA)}
+
+
+def pipeline_on(target: Target, name: str) -> Pipeline:
+    """`async` means the target's own way to copy to shared memory."""
+    return ASYNC_RING if name == ASYNC_RING.name and not target.has_tma else PIPELINES[name]

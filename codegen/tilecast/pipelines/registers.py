@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tilecast.model.instance import Instance
-from tilecast.model.instructions import MMA_SYNC_16X8X16
+from tilecast.model.instructions import MMA_SYNC_16X8X16, WMMA_RDNA3
 from tilecast.model.shape import ceil_div
 
 REGISTER_BYTES = 4
@@ -28,10 +28,11 @@ class Allowance(NamedTuple):
     per_transposed_patch_down: int
     per_transposed_line: int
     per_transposed_patch_in_second_stage: int
+    per_async_copy: int
 
 
-CLANG = Allowance(36, 4, 4, 0, 8)  # a line's offset is in a scalar register
-PTXAS = Allowance(10, 1, 2, 4, 0)
+CLANG = Allowance(36, 4, 4, 0, 8, 1)  # a line's offset is in a scalar register
+PTXAS = Allowance(10, 1, 2, 4, 0, 2)
 COPIES_PER_SPARE = 8
 PER_TRANSPOSED_PATCH_ACROSS = 10  # each of a block's eight rows has its own swizzle
 K_PER_READ_ADDRESS = 16
@@ -51,7 +52,7 @@ class _Copy(NamedTuple):
 
 def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -> Registers:
     block, warps = instance.block_tile, instance.warps
-    allowance = PTXAS if MMA_SYNC_16X8X16 in instance.target.instructions else CLANG
+    allowance = allowance_of(instance)
     copies = [
         (_copy if major == "k" else _transposing_copy)(instance, rows, allowance)
         for rows, major in zip(block, instance.majors)
@@ -65,9 +66,15 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
     if slices_held > 1 and count > 1:
         # The reads of a third slice start early. An odd count cannot alternate between two sets at all.
         slices += slices // (2 if count % 2 else 4)
+    elif slices_held == 1 and WMMA_RDNA3 in instance.target.instructions:
+        slices *= count  # with no order imposed, clang reads a whole step before it multiplies
 
     others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance.fixed
     return Registers(block.m * block.n * warps.k // instance.threads, others)
+
+
+def allowance_of(instance: Instance) -> Allowance:
+    return PTXAS if MMA_SYNC_16X8X16 in instance.target.instructions else CLANG
 
 
 def available_registers(instance: Instance) -> int:
@@ -103,7 +110,7 @@ def _transposing_copy(instance: Instance, rows: int, allowance: Allowance) -> _C
 def _slice_depth(instance: Instance) -> int:
     """choose_slice_depth in block/block_gemm.hpp."""
     step, burst = instance.block_tile.k // instance.warps.k, instance.warp_tile.k
-    wide = _vector_elements(instance) * instance.target.wave_size // instance.warp_tile.m
+    wide = _vector_elements(instance) * _distinct_lanes(instance) // instance.warp_tile.m
     depth = 2 * burst if burst % wide and step % (2 * burst) == 0 else burst
     while step % (4 * depth) == 0 and _slice_registers(instance, 2 * depth) <= SLICE_BUDGET:
         depth *= 2
@@ -114,7 +121,13 @@ def _slice_registers(instance: Instance, depth: int) -> int:
     """A lane's share of its wave's rows of A and B."""
     block, warps = instance.block_tile, instance.warps
     elements = (block.m // warps.m + block.n // warps.n) * depth
-    return instance.dtype.a.bytes_of(elements) // (instance.target.wave_size * REGISTER_BYTES)
+    return instance.dtype.a.bytes_of(elements) // (_distinct_lanes(instance) * REGISTER_BYTES)
+
+
+def _distinct_lanes(instance: Instance) -> int:
+    """The lanes that share out an instruction's A and B. On gfx1100, the rest of the wave repeats them."""
+    target = instance.target
+    return target.wave_size // target.instructions_for(instance.dtype)[0].operand_copies
 
 
 def _vector_elements(instance: Instance) -> int:

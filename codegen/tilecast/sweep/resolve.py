@@ -10,7 +10,7 @@ from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import Shape
 from tilecast.model.targets import TARGETS, Target
 from tilecast.model.traits import INTERWAVE
-from tilecast.pipelines import BASIC, PIPELINES
+from tilecast.pipelines import BASIC, pipeline_on
 
 FALLBACK_BLOCK_TILE = Shape(64, 64, 32)
 FALLBACK_WARPS = Shape(2, 2, 1)
@@ -28,7 +28,7 @@ def resolve(request: Request) -> Instance | Refusal:
         homes = listed((other for other in TARGETS if name in other.pipelines), "and")
         return Refusal(Rule.PIPELINE, "pipeline", f"pipeline {name} runs on {homes}, not on {target}")
 
-    pipeline = PIPELINES[name]
+    pipeline = pipeline_on(target, name)
     if request.scheduler and request.scheduler not in pipeline.schedulers:
         message = f"pipeline {name} takes scheduler {listed(pipeline.schedulers)}, not {request.scheduler}"
         return Refusal(Rule.SCHEDULER, "scheduler", message)

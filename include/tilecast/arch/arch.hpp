@@ -9,7 +9,8 @@
 //   pair_halves                                                  transposition in registers
 //   interleave, keep_order, pin                                  hints to the compiler
 //
-// and a type for each of its matrix instructions.
+// and a type for each of its matrix instructions. sm_80 and gfx950 add copy_async, copy_async_or_zero,
+// end_copy_group and wait_for_copies, which copy from global to shared memory.
 #pragma once
 
 #ifndef TILECAST_TARGET

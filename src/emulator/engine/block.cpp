@@ -109,13 +109,13 @@ void Block::multiply(int first) {
     unit.multiply(isa, wave);
 }
 
-void Block::expect_uniform(unsigned value, Where where) {
+void Block::expect_uniform(const char* use, unsigned value, Where where) {
     // This lane may have branched around calls that the lanes before it made.
     while (next_uniform_ < uniforms_.size() && uniforms_[next_uniform_].where != where) ++next_uniform_;
     if (next_uniform_ == uniforms_.size()) uniforms_.push_back({where, value, lane()});
     const Uniform& first = uniforms_[next_uniform_++];
     if (value != first.value) {
-        report("value is not uniform: read_first_lane of ", value, ", where lane ", first.lane, " has ",
+        report("value is not uniform: ", use, " of ", value, ", where lane ", first.lane, " has ",
                first.value);
     }
 }

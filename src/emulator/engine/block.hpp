@@ -48,7 +48,7 @@ public:
         fibres_.switch_to(hand_over());
     }
 
-    void expect_uniform(unsigned value, Where where);
+    void expect_uniform(const char* use, unsigned value, Where where);
 
     /// Keeps the exception in flight as the block's failure. A fibre must not switch inside a handler.
     void record_failure(Where where);
@@ -84,7 +84,7 @@ private:
     unsigned index_ = 0;
     int wave_end_ = 0;
 
-    /// What the wave has passed to read_first_lane since it last met, and how far this lane has matched it.
+    /// What the wave has passed to expect_uniform() since it last met, and how far this lane has matched it.
     std::vector<Uniform> uniforms_;
     size_t next_uniform_ = 0;
 

@@ -6,6 +6,9 @@
 #include "engine/buffer.hpp"
 #include "engine/finding.hpp"
 
+#include <array>
+#include <cstring>
+
 namespace tilecast::emulator {
 namespace {
 
@@ -36,7 +39,7 @@ unsigned block_index(Where where) {
 }
 
 void expect_uniform(unsigned value, Where where) {
-    checked(where, [&](Block& block) { block.expect_uniform(value, where); });
+    checked(where, [&](Block& block) { block.expect_uniform("read_first_lane", value, where); });
 }
 
 void meet_block(Where where) {
@@ -87,6 +90,24 @@ void load_buffer(const Buffer& buffer, unsigned lane_offset, unsigned scalar_off
         load_raw_buffer(block.launch().kernel->isa, block.regions(), buffer, lane_offset, scalar_offset,
                         {words, count});
     });
+}
+
+void load_buffer_to_lds(const Buffer& buffer, unsigned lane_offset, unsigned scalar_offset,
+                        unsigned lds_address, Where where) {
+    checked(where, [&](Block& block) {
+        const KernelInfo& kernel = *block.launch().kernel;
+        if (kernel.isa != Isa::cdna4)
+            report("a load of 16 bytes to LDS is not in this target's instruction set");
+        block.expect_uniform("an LDS address", lds_address, where);
+        std::array<unsigned, Lds::load_bytes / sizeof(unsigned)> words{};
+        load_raw_buffer(kernel.isa, block.regions(), buffer, lane_offset, scalar_offset, words);
+        const unsigned address = lds_address + block.lane() % kernel.wave_size * Lds::load_bytes;
+        std::memcpy(block.lds().start_load(block.lane(), address, where), words.data(), Lds::load_bytes);
+    });
+}
+
+void wait_for_loads(unsigned in_flight, Where where) {
+    checked(where, [&](Block& block) { block.lds().finish_loads(block.lane(), in_flight); });
 }
 
 }  // namespace tilecast::emulator

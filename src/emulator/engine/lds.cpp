@@ -14,11 +14,13 @@ constexpr int widest_shift = 4;
 Lds::Lds(int threads, int wave_size, size_t capacity)
     : wave_size_(wave_size),
       capacity_(capacity),
+      loads_(threads),
       wave_barrier_times_((threads + wave_size - 1) / wave_size) {}
 
 void Lds::clear() {
     memory_.clear();
     histories_.clear();
+    for (std::vector<unsigned>& loads : loads_) loads.clear();
     cell_shift_ = widest_shift;
     order_block();
 }
@@ -35,6 +37,7 @@ const std::byte* Lds::read(int lane, unsigned address, unsigned bytes, Where whe
     const Access now = access_by(lane, where);
     for (History& history : histories("read", address, bytes)) {
         const Access& write = history.write;
+        check_finished(write, "read", address, bytes);
         if (write.time == 0) {
             report("read of unwritten LDS: ", bytes, " bytes at address ", address,
                    ", of which nothing has written byte ", (&history - histories_.data()) << cell_shift_);
@@ -56,6 +59,7 @@ const std::byte* Lds::read(int lane, unsigned address, unsigned bytes, Where whe
 std::byte* Lds::write(int lane, unsigned address, unsigned bytes, Where where) {
     const Access now = access_by(lane, where);
     for (History& history : histories("write", address, bytes)) {
+        check_finished(history.write, "write", address, bytes);
         for (const Access* earlier : {&history.write, &history.read, &history.other_read}) {
             if (unordered(*earlier, now)) {
                 report("race on LDS: write of ", bytes, " bytes at address ", address,
@@ -67,6 +71,28 @@ std::byte* Lds::write(int lane, unsigned address, unsigned bytes, Where where) {
         history.write = now;
     }
     return &memory_[address];
+}
+
+std::byte* Lds::start_load(int lane, unsigned address, Where where) {
+    std::byte* const bytes = write(lane, address, load_bytes, where);
+    for (History& history : histories("write", address, load_bytes)) history.write.time = unfinished;
+    loads_[lane].push_back(address);
+    return bytes;
+}
+
+void Lds::finish_loads(int lane, size_t in_flight) {
+    std::vector<unsigned>& loads = loads_[lane];
+    for (; loads.size() > in_flight; loads.erase(loads.begin())) {
+        for (History& history : histories("write", loads.front(), load_bytes)) history.write.time = time_;
+    }
+}
+
+void Lds::check_finished(const Access& write, const char* verb, unsigned address, unsigned bytes) {
+    if (write.time == unfinished) {
+        report("use of an asynchronous load before its wait: ", verb, " of ", bytes, " bytes at address ",
+               address, ", where lane ", write.lane, " has not waited for its load at ",
+               Where(write.file, write.line));
+    }
 }
 
 Lds::Access Lds::access_by(int lane, Where where) const {

@@ -2,6 +2,7 @@
 // other, on the CPU.
 #pragma once
 
+#include <tilecast/arch/amd/isa.hpp>
 #include <tilecast/core/compiler.hpp>
 
 #include <stddef.h>
@@ -113,6 +114,36 @@ TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, un
     return __builtin_amdgcn_raw_buffer_load_b128(
         __builtin_amdgcn_make_buffer_rsrc(const_cast<void*>(base), 0, records, flags), lane_offset,
         scalar_offset, 0);
+}
+
+/// CDNA 4's raw buffer load to LDS. Lane l's 16 bytes go to `lds_address` + 16 l, which is the same in all
+/// lanes, and are there only after wait_vmcnt().
+///
+/// It is assembly because clang, given the builtin, waits for all such loads before any read of LDS. So the
+/// s_nop is ours to add too: five wait states after a vector instruction writes a scalar operand, and one
+/// after a write of M0.
+TILECAST_DEVICE void buffer_load_lds_b128([[maybe_unused]] unsigned lds_address,
+                                          [[maybe_unused]] const void* base,
+                                          [[maybe_unused]] unsigned records, [[maybe_unused]] unsigned flags,
+                                          [[maybe_unused]] unsigned lane_offset,
+                                          [[maybe_unused]] unsigned scalar_offset, Where /*where*/ = {}) {
+#ifdef __HIP_DEVICE_COMPILE__
+    const auto address = bit_cast<Words<2>>(base);
+    const Words<4> descriptor{address[0], address[1] & 0xffff, records, flags};
+    asm volatile("s_nop 4\n\tbuffer_load_dwordx4 %0, %1, %2 offen lds"
+                 :
+                 : "v"(lane_offset), "s"(descriptor), "s"(scalar_offset), "{m0}"(lds_address)
+                 : "memory");
+#endif
+}
+
+/// Waits until at most `Count` of the wave's accesses to global memory are unfinished. Loads end in order.
+template <int Count>
+TILECAST_DEVICE void wait_vmcnt(Where /*where*/ = {}) {
+    static_assert(Count <= max_vmcnt);
+#ifdef __HIP_DEVICE_COMPILE__
+    asm volatile("s_waitcnt vmcnt(%0)" ::"n"(Count) : "memory");
+#endif
 }
 
 /// Each byte of `selector` picks one of the eight bytes of `high`:`low`.

@@ -91,6 +91,17 @@ TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, un
     return words;
 }
 
+TILECAST_DEVICE void buffer_load_lds_b128(unsigned lds_address, const void* base, unsigned records,
+                                          unsigned flags, unsigned lane_offset, unsigned scalar_offset,
+                                          Where where = {}) {
+    emulator::load_buffer_to_lds({base, records, flags}, lane_offset, scalar_offset, lds_address, where);
+}
+template <int Count>
+TILECAST_DEVICE void wait_vmcnt(Where where = {}) {
+    static_assert(Count <= max_vmcnt);
+    emulator::wait_for_loads(Count, where);
+}
+
 /// Only for selector bytes below 8. The others, which give constants and signs, are not modelled.
 TILECAST_DEVICE unsigned perm_b32(unsigned high, unsigned low, unsigned selector) {
     const uint64_t bytes = uint64_t{high} << 32 | low;

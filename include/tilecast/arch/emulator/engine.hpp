@@ -82,4 +82,10 @@ struct Buffer {
 void load_buffer(const Buffer& buffer, unsigned lane_offset, unsigned scalar_offset, unsigned* words,
                  unsigned count, Where where);
 
+/// Starts a load of 16 bytes to this lane's place after `lds_address`.
+void load_buffer_to_lds(const Buffer& buffer, unsigned lane_offset, unsigned scalar_offset,
+                        unsigned lds_address, Where where);
+/// Finishes all but the latest `in_flight` of those.
+void wait_for_loads(unsigned in_flight, Where where);
+
 }  // namespace tilecast::emulator

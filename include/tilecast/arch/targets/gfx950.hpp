@@ -8,5 +8,6 @@ constexpr Isa isa = Isa::cdna4;
 constexpr int wave_size = 64;
 }  // namespace tilecast::arch
 
+#include <tilecast/arch/amd/async_copy.hpp>
 #include <tilecast/arch/amd/mfma.hpp>
 #include <tilecast/arch/amd/primitives.hpp>

@@ -5,5 +5,6 @@ namespace tilecast::arch {
 constexpr bool has_dependent_launch = false;
 }
 
+#include <tilecast/arch/nvidia/async_copy.hpp>
 #include <tilecast/arch/nvidia/mma_sync.hpp>
 #include <tilecast/arch/nvidia/primitives.hpp>

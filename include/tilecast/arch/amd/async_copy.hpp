@@ -1,0 +1,29 @@
+// CDNA 4's copies from global memory to LDS, which pass through no register.
+#pragma once
+
+#include <tilecast/arch/amd/primitives.hpp>
+
+namespace tilecast::arch {
+
+/// Starts to copy a vector for each lane of the wave, to `destination` + 16 × the lane's number. A closed
+/// window's copy reads nothing, but it counts in a group, and may write anything.
+TILECAST_DEVICE void copy_async(unsigned destination, Window window, unsigned lane_offset,
+                                unsigned wave_offset, Where where = {}) {
+    builtin::buffer_load_lds_b128(destination, window.base, window.open ? Window::reach : 0, buffer_flags,
+                                  lane_offset, wave_offset, where);
+}
+TILECAST_DEVICE void copy_async_or_zero(bool wanted, unsigned destination, Window window,
+                                        unsigned lane_offset, unsigned wave_offset, Where where = {}) {
+    copy_async(destination, window, wanted ? lane_offset : Window::reach, wave_offset, where);
+}
+
+/// The hardware knows no groups: it counts a wave's loads, which end in order.
+TILECAST_DEVICE void end_copy_group() {}
+
+/// Waits for all of this lane's copies but the latest `Groups` groups, each of which has `Copies`.
+template <int Groups, int Copies>
+TILECAST_DEVICE void wait_for_copies(Where where = {}) {
+    builtin::wait_vmcnt<Groups * Copies>(where);
+}
+
+}  // namespace tilecast::arch

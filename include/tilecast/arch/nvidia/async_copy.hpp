@@ -1,0 +1,40 @@
+// Ampere's copies from global to shared memory, which pass through no register.
+#pragma once
+
+#include <tilecast/arch/nvidia/primitives.hpp>
+
+namespace tilecast::arch {
+
+TILECAST_DEVICE unsigned lane_destination(unsigned destination) {
+    return destination + threadIdx.x % wave_size * vector_bytes;
+}
+
+/// Starts to copy a vector for each lane of the warp, to `destination` + 16 × the lane's number. A closed
+/// window's copy does nothing.
+TILECAST_DEVICE void copy_async(unsigned destination, Window window, unsigned lane_offset,
+                                unsigned wave_offset) {
+    // The address is added up here for the same reason as in Window::load.
+    asm volatile(
+        "{ .reg .pred p; .reg .b64 at; setp.ne.b32 p, %3, 0; mad.wide.u32 at, %2, 1, %1; "
+        "@p cp.async.cg.shared.global [%0], [at], 16; }"
+        :
+        : "r"(lane_destination(destination)), "l"(window.base + wave_offset), "r"(lane_offset),
+          "r"(static_cast<int>(window.open))
+        : "memory");
+}
+TILECAST_DEVICE void copy_async_or_zero(bool wanted, unsigned destination, Window window,
+                                        unsigned lane_offset, unsigned wave_offset) {
+    copy_async(destination, {window.base, window.open && wanted}, lane_offset, wave_offset);
+    if (!wanted) store_shared(lane_destination(destination), Words<4>{});
+}
+
+/// The copies since the last call are a group, even if there are none.
+TILECAST_DEVICE void end_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+/// Waits for all of this lane's groups but the latest `Groups`, each of which has `Copies`.
+template <int Groups, int Copies>
+TILECAST_DEVICE void wait_for_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(Groups) : "memory");
+}
+
+}  // namespace tilecast::arch

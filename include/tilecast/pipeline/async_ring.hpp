@@ -1,0 +1,78 @@
+// The `async` K loop of sm_80 and gfx950. Every wave has the hardware copy its share of the coming steps into
+// a ring of stages, and multiplies the oldest. A stage is sent for again as soon as it is read.
+//
+// A step has one barrier. It stands in the middle of the last slice, so that multiplies are queued on both
+// sides of it, and the wait before it leaves all steps after the next in flight.
+#pragma once
+
+#include <tilecast/block/async_stage_copy.hpp>
+#include <tilecast/block/block_gemm.hpp>
+
+namespace tilecast {
+
+template <class Config>
+class AsyncRingPipeline {
+public:
+    static_assert(Config::stages >= 2);
+    static constexpr int shared_bytes = Config::stages * Stage<Config>::bytes;
+
+    /// Adds the work's steps to the sums. On return, no warp uses shared memory any more.
+    static TILECAST_DEVICE void run(BlockGemm<Config>& gemm, const Matrix& a, const Matrix& b,
+                                    const Work& work, unsigned shared) {
+        Stage<Config> stage{shared};
+        Copy copy(a, b, work);
+        copy.start(stage);
+        TILECAST_UNROLL
+        for (int i = 1; i < Config::stages; ++i) copy.fetch({shared + i * Stage<Config>::bytes});
+        Copy::template wait<Config::stages - 1>();
+        arch::barrier();  // the first step has landed
+        Slice slice = gemm.read(stage, 0);
+
+        gemm.pin_sums();
+        TILECAST_NO_UNROLL
+        for (int left = work.steps; left > 1; --left) {
+            advance(gemm, stage, slice);
+            gemm.multiply_first_half(slice);
+            arch::keep_order();
+            Copy::template wait<Config::stages - 2>();
+            arch::barrier();  // the next step has landed, and this one is read
+
+            const Stage<Config> next = after(stage, shared);
+            const Slice first = gemm.read(next, 0);
+            copy.fetch(stage);
+            gemm.multiply_second_half(slice);
+            arch::interleave<Gemm::slice_multiplies / 2, Gemm::slice_reads, 0>();
+            slice = first;
+            stage = next;
+        }
+        gemm.pin_sums();
+
+        advance(gemm, stage, slice);
+        gemm.multiply(slice);
+        Copy::template wait<0>();  // the fetches that found no step may write their stages too
+        arch::barrier();           // the last step is read
+    }
+
+private:
+    using Copy = AsyncStageCopy<Config>;
+    using Gemm = BlockGemm<Config>;
+    using Slice = typename Gemm::Slice;
+
+    static TILECAST_DEVICE Stage<Config> after(Stage<Config> stage, unsigned shared) {
+        const unsigned base = stage.base + Stage<Config>::bytes;
+        return {base == shared + shared_bytes ? shared : base};
+    }
+
+    /// From holding a step's first slice to holding its last, with all before it multiplied.
+    static TILECAST_DEVICE void advance(Gemm& gemm, Stage<Config> stage, Slice& slice) {
+        TILECAST_UNROLL
+        for (int i = 1; i < Gemm::slices; ++i) {
+            const Slice next = gemm.read(stage, i);
+            gemm.multiply(slice);
+            arch::interleave<Gemm::slice_multiplies, Gemm::slice_reads, 0>();
+            slice = next;
+        }
+    }
+};
+
+}  // namespace tilecast
