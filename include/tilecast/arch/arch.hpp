@@ -7,7 +7,7 @@
 //   load_global, store_global, Window, discard_line              global memory
 //   pack                                                         rounding of sums
 //   pair_halves                                                  transposition in registers
-//   interleave, keep_order, pin                                  hints to the compiler
+//   interleave, keep_order, pin, reread                          hints to the compiler
 //
 // and a type for each of its matrix instructions. sm_80 and gfx950 add copy_async, copy_async_or_zero,
 // end_copy_group and wait_for_copies, which copy from global to shared memory.

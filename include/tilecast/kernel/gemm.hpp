@@ -20,7 +20,7 @@ struct GemmKernel {
             const Work work = schedule.work();
             BlockGemm<Config> gemm;
             Pipeline::run(gemm, arguments.a, arguments.b, work, shared);
-            Epilogue::store(gemm, arguments, work, shared);
+            Epilogue::store(gemm, arch::reread(arguments), work, shared);
 
             schedule.advance();
             if (!schedule.has_work()) break;

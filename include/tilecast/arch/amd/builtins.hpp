@@ -31,6 +31,18 @@ const void* kernel_address() {
     return reinterpret_cast<const void*>(&entry<Kernel>);
 }
 
+/// The kernel's own `arguments`, at an address of which the compiler knows nothing.
+template <class Arguments>
+TILECAST_DEVICE const Arguments& opaque_kernarg([[maybe_unused]] const Arguments& arguments) {
+#ifdef __HIP_DEVICE_COMPILE__
+    auto* address = __builtin_amdgcn_kernarg_segment_ptr();
+    asm volatile("" : "+s"(address));
+    return *(const Arguments*)address;
+#else
+    return arguments;
+#endif
+}
+
 TILECAST_DEVICE unsigned workitem_id() { return __builtin_amdgcn_workitem_id_x(); }
 TILECAST_DEVICE unsigned workgroup_id() { return __builtin_amdgcn_workgroup_id_x(); }
 TILECAST_DEVICE unsigned read_first_lane(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }

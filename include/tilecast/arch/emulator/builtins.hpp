@@ -42,6 +42,10 @@ TILECAST_DEVICE void pacing_barrier(Where where = {}) { emulator::pace_block(whe
 TILECAST_DEVICE void wave_barrier(Where where = {}) { emulator::meet_wave(where); }
 
 // Hints to a GPU and its compiler mean nothing here.
+template <class Arguments>
+TILECAST_DEVICE const Arguments& opaque_kernarg(const Arguments& arguments) {
+    return arguments;  // NOLINT(bugprone-return-const-ref-from-parameter): they outlive the kernel
+}
 template <int Priority>
 TILECAST_DEVICE void set_priority() {}
 TILECAST_DEVICE void sched_barrier() {}

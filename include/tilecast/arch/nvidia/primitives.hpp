@@ -127,6 +127,10 @@ template <class Body>
 __device__ void with_priority(Body body);
 
 // ptxas orders instructions and places sums by itself, and takes no hints.
+template <class Arguments>
+TILECAST_DEVICE const Arguments& reread(const Arguments& arguments) {
+    return arguments;  // NOLINT(bugprone-return-const-ref-from-parameter): they outlive the kernel
+}
 TILECAST_DEVICE void keep_order() {}
 template <int Multiplies, int Reads, int Copies>
 TILECAST_DEVICE void interleave() {}
