@@ -63,8 +63,13 @@ instances:
     pipeline: async
   - targets: gfx1100
     dtype: [fp16, bf16]
+    block_tile: 128x128x32
+    warps: 4x2x1
+    pipeline: compute
+  - targets: gfx1100
+    dtype: [fp16, bf16]
     layout: [rcr, rrr, crr, ccr]
-    block_tile: [128x128x32, 64x64x32]
+    block_tile: [128x64x32, 64x64x32]
     warps: 4x2x1
     pipeline: compute
 

@@ -33,6 +33,7 @@ import pytest
         ("gfx950", "128x128x64, pipeline: async", "async_128x128x64_2x2x1_32x32x16_s3", 256, 98304),
         ("gfx950", "256x256x64, pipeline: async", "async_256x256x64_2x2x1_32x32x16_s2", 256, 131072),
         ("sm_80", "64x64x32, pipeline: async, stages: 5", "async_64x64x32_2x2x1_16x8x16_s5", 128, 40960),
+        ("gfx1100", "128x128x64", "compute_128x128x64_4x4x1_16x16x16", 512, 32768),
         ("sm_80", "64x128x64", "compute_64x128x64_2x2x1_16x8x16_s2", 128, 49152),
         ("sm_80", "128x128x32, pipeline: basic", "basic_128x128x32_2x2x1_16x8x16", 128, 16384),
         ("sm_80", "128x256x32", "compute_128x256x32_2x4x1_16x8x16_s2", 256, 49152),

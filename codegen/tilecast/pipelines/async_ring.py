@@ -22,7 +22,10 @@ class AsyncRing(ThroughRegisters):
 
     def registers(self, instance: Instance) -> Registers:
         sums, others = super().registers(instance)
-        return Registers(sums, others + _copies(instance) * allowance_of(instance).per_async_copy)
+        per_copy = allowance_of(instance).per_async_copy
+        if instance.threads * VECTOR_BYTES % instance.dtype.a.bytes_of(instance.block_tile.k):
+            per_copy += 1  # a thread's copies lie in different columns
+        return Registers(sums, others + _copies(instance) * per_copy)
 
     def candidates(self, request: Request) -> Iterator[Instance]:
         counts = (request.stages,) if request.stages else DEFAULT_STAGES

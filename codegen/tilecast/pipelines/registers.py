@@ -66,8 +66,12 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
     if slices_held > 1 and count > 1:
         # The reads of a third slice start early. An odd count cannot alternate between two sets at all.
         slices += slices // (2 if count % 2 else 4)
-    elif slices_held == 1 and WMMA_RDNA3 in instance.target.instructions:
-        slices *= count  # with no order imposed, clang reads a whole step before it multiplies
+    if WMMA_RDNA3 in instance.target.instructions:
+        # Clang may read a whole step before it multiplies: in `basic`, and where it transposes a deep step.
+        if "mn" in instance.majors and count > slices_held:
+            slices = (count + 1) * _slice_registers(instance, depth)
+        elif slices_held == 1:
+            slices *= count
 
     others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance.fixed
     return Registers(block.m * block.n * warps.k // instance.threads, others)

@@ -16,7 +16,7 @@ from tilecast.model.traits import DIRECT, EPILOGUES, INTRAWAVE, STAGED
 from tilecast.pipelines.pipeline import Pipeline, block_violations
 from tilecast.pipelines.registers import MOST_OF_A_KIND, Registers, available_registers, estimate_registers
 
-WAVE_COUNTS = (4, 8, 2, 1, 6, 3)  # to try, when the config names no warps
+WAVE_COUNTS = (4, 8, 2, 1, 6, 3, 16)  # to try, when the config names no warps
 
 
 @dataclass(frozen=True, eq=False)
