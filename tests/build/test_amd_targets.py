@@ -103,9 +103,9 @@ def test_a_ring_of_async_loads_is_waited_for_only_as_far_as_its_next_step(kernel
     for row, code, _ in rings:
         m, n, k = map(int, row["block_tile"].split("x"))
         loads, stages = (m + n) * k * 2 // (16 * row["threads"]), row["stages"]
-        # The loop is the only stretch without a branch that loads after a barrier.
+        # The loop is the only stretch without a branch that both loads and multiplies.
         stretches = re.split(r"s_c?branch", code)
-        (loop,) = [text for text in stretches if "offen lds" in text.partition("s_barrier")[2]]
+        (loop,) = [text for text in stretches if "offen lds" in text and "v_mfma" in text]
         assert re.findall(r"vmcnt\((\d+)\)", loop) == [str((stages - 2) * loads)], row["name"]
         assert loop.count("offen lds") == loads, row["name"]
 

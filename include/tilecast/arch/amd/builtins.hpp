@@ -150,11 +150,14 @@ TILECAST_DEVICE void buffer_load_lds_b128([[maybe_unused]] unsigned lds_address,
 }
 
 /// Waits until at most `Count` of the wave's accesses to global memory are unfinished. Loads end in order.
+///
+/// It also waits for the wave's reads of LDS, which its next load may overwrite. A barrier would, but clang
+/// drops those from a block of one wave.
 template <int Count>
 TILECAST_DEVICE void wait_vmcnt(Where /*where*/ = {}) {
     static_assert(Count <= max_vmcnt);
 #ifdef __HIP_DEVICE_COMPILE__
-    asm volatile("s_waitcnt vmcnt(%0)" ::"n"(Count) : "memory");
+    asm volatile("s_waitcnt vmcnt(%0) lgkmcnt(0)" ::"n"(Count) : "memory");
 #endif
 }
 
