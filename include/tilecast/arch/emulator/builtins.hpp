@@ -42,6 +42,10 @@ TILECAST_DEVICE void pacing_barrier(Where where = {}) { emulator::pace_block(whe
 TILECAST_DEVICE void wave_barrier(Where where = {}) { emulator::meet_wave(where); }
 
 // Hints to a GPU and its compiler mean nothing here.
+template <class Arguments>
+TILECAST_DEVICE const Arguments& opaque_kernarg(const Arguments& arguments) {
+    return arguments;  // NOLINT(bugprone-return-const-ref-from-parameter): they outlive the kernel
+}
 template <int Priority>
 TILECAST_DEVICE void set_priority() {}
 TILECAST_DEVICE void sched_barrier() {}
@@ -89,6 +93,17 @@ TILECAST_DEVICE Words<4> buffer_load_b128(const void* base, unsigned records, un
     Words<4> words;
     emulator::load_buffer({base, records, flags}, lane_offset, scalar_offset, words.values, 4, where);
     return words;
+}
+
+TILECAST_DEVICE void buffer_load_lds_b128(unsigned lds_address, const void* base, unsigned records,
+                                          unsigned flags, unsigned lane_offset, unsigned scalar_offset,
+                                          Where where = {}) {
+    emulator::load_buffer_to_lds({base, records, flags}, lane_offset, scalar_offset, lds_address, where);
+}
+template <int Count>
+TILECAST_DEVICE void wait_vmcnt(Where where = {}) {
+    static_assert(Count <= max_vmcnt);
+    emulator::wait_for_loads(Count, where);
 }
 
 /// Only for selector bytes below 8. The others, which give constants and signs, are not modelled.
