@@ -60,6 +60,19 @@ instances:
     warps: 4x2x1
     pipeline: compute
 
+  # For a preshuffled B.
+  - dtype: [fp16, bf16]
+    block_tile: [32x64x64, 64x128x64]
+    pipeline: preshuffle
+  - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80, sm_90a]
+    dtype: [fp16, bf16]
+    block_tile: 16x64x128
+    pipeline: preshuffle
+  - targets: [gfx90a, gfx942, gfx950]
+    dtype: [fp16, bf16]
+    block_tile: 128x128x64
+    pipeline: preshuffle
+
   # What tile_example_gemm_basic runs.
   - dtype: [fp16, bf16]
     block_tile: 128x64x32

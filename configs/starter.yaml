@@ -28,3 +28,8 @@ instances:
     block_tile: 128x256x64
     pipeline: async
     cluster: 2x1x1
+
+  # For a preshuffled B.
+  - dtype: [fp16, bf16]
+    block_tile: 32x64x64
+    pipeline: preshuffle

@@ -8,6 +8,10 @@ set(TILECAST_GENERATED_SOURCES_gfx942
     gfx942_bf16_rcr_basic_128x128x32_2x2x1_32x32x8.cpp
     gfx942_fp16_rcr_compute_128x128x64_2x2x1_32x32x8.cpp
     gfx942_bf16_rcr_compute_128x128x64_2x2x1_32x32x8.cpp
+    gfx942_fp16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2.cpp
+    gfx942_bf16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2.cpp
     gfx942_fp16_fallback.cpp
     gfx942_bf16_fallback.cpp
+    gfx942_fp16_preshuffle_fallback.cpp
+    gfx942_bf16_preshuffle_fallback.cpp
 )

@@ -6,13 +6,17 @@
 // clang-format off
 namespace tilecast::tilecast_gemm_library {
 
-namespace gfx942_helpers { const void* reduce(); const void* repack(); }
+namespace gfx942_helpers { const void* reduce(); const void* repack(); const void* preshuffle(); }
 namespace gfx942_fp16_rcr_basic_128x128x32_2x2x1_32x32x8 { const void* kernel(); }
 namespace gfx942_bf16_rcr_basic_128x128x32_2x2x1_32x32x8 { const void* kernel(); }
 namespace gfx942_fp16_rcr_compute_128x128x64_2x2x1_32x32x8 { const void* kernel(); }
 namespace gfx942_bf16_rcr_compute_128x128x64_2x2x1_32x32x8 { const void* kernel(); }
+namespace gfx942_fp16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2 { const void* kernel(); }
+namespace gfx942_bf16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2 { const void* kernel(); }
 namespace gfx942_fp16_fallback { const void* kernel(); }
 namespace gfx942_bf16_fallback { const void* kernel(); }
+namespace gfx942_fp16_preshuffle_fallback { const void* kernel(); }
+namespace gfx942_bf16_preshuffle_fallback { const void* kernel(); }
 
 namespace {
 
@@ -37,6 +41,16 @@ constexpr InstanceRow gfx942_instances[] = {
      /*block_tile=*/{128, 128, 64}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
      /*stages=*/1, /*threads=*/256, /*shared_bytes=*/32768,
      &gfx942_bf16_rcr_compute_128x128x64_2x2x1_32x32x8::kernel},
+    {"gfx942_fp16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2",
+     TILECAST_FP16, TILECAST_FP16, TILECAST_FP16, "rcr", "preshuffle", Loads::vectors,
+     /*block_tile=*/{32, 64, 64}, /*warps=*/{1, 4, 1}, /*warp_tile=*/{16, 16, 16}, /*cluster=*/{1, 1, 1},
+     /*stages=*/2, /*threads=*/256, /*shared_bytes=*/8192,
+     &gfx942_fp16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2::kernel},
+    {"gfx942_bf16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2",
+     TILECAST_BF16, TILECAST_BF16, TILECAST_BF16, "rcr", "preshuffle", Loads::vectors,
+     /*block_tile=*/{32, 64, 64}, /*warps=*/{1, 4, 1}, /*warp_tile=*/{16, 16, 16}, /*cluster=*/{1, 1, 1},
+     /*stages=*/2, /*threads=*/256, /*shared_bytes=*/8192,
+     &gfx942_bf16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2::kernel},
     {"gfx942_fp16_fallback",
      TILECAST_FP16, TILECAST_FP16, TILECAST_FP16, "any", "basic", Loads::elements,
      /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
@@ -47,11 +61,22 @@ constexpr InstanceRow gfx942_instances[] = {
      /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
      /*stages=*/1, /*threads=*/256, /*shared_bytes=*/16384,
      &gfx942_bf16_fallback::kernel},
+    {"gfx942_fp16_preshuffle_fallback",
+     TILECAST_FP16, TILECAST_FP16, TILECAST_FP16, "any", "preshuffle", Loads::elements,
+     /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
+     /*stages=*/2, /*threads=*/256, /*shared_bytes=*/16384,
+     &gfx942_fp16_preshuffle_fallback::kernel},
+    {"gfx942_bf16_preshuffle_fallback",
+     TILECAST_BF16, TILECAST_BF16, TILECAST_BF16, "any", "preshuffle", Loads::elements,
+     /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
+     /*stages=*/2, /*threads=*/256, /*shared_bytes=*/16384,
+     &gfx942_bf16_preshuffle_fallback::kernel},
 };
 
 constexpr TargetRow targets[] = {
     {"gfx942", {/*unit_flops_per_us=*/4300000.0, /*memory_bytes_per_us=*/5300000.0},
-     gfx942_instances, /*instance_count=*/6, &gfx942_helpers::reduce, &gfx942_helpers::repack},
+     gfx942_instances, /*instance_count=*/10, &gfx942_helpers::reduce, &gfx942_helpers::repack,
+     &gfx942_helpers::preshuffle, LaneOrder::vectors},
 };
 
 constexpr ::tilecast_library library{&TILECAST_BACKEND::backend, "tilecast_gemm", targets, /*target_count=*/1};

@@ -9,6 +9,7 @@ add_library(tilecast_support STATIC
   library.cpp
   matrix.cpp
   parallel.cpp
+  preshuffled.cpp
   validate.cpp)
 string(TOUPPER "${TILECAST_RESOLVED_BACKEND}" backend)
 target_compile_definitions(tilecast_support PUBLIC TILECAST_SUPPORT_${backend})

@@ -38,6 +38,9 @@ std::vector<Instance> instances_for(Problem problem) {
         const Status status = library().get_workspace_bytes(problem, bytes);
         if (status.code == TILECAST_UNSUPPORTED_PROBLEM || status.code == TILECAST_UNSUPPORTED_DEVICE)
             continue;
+        if (status.code == TILECAST_PRESHUFFLE_MISMATCH &&
+            std::string_view(problem.b_preshuffled->target) != instance.target)
+            continue;
         check(status);
         able.push_back(instance);
     }

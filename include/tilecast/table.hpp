@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilecast/tilecast.h>
+#include <tilecast/core/preshuffled.hpp>
 #include <tilecast/core/shape.hpp>
 
 namespace tilecast {
@@ -43,6 +44,8 @@ struct TargetRow {
     int instance_count;
     KernelAddress reduce;  ///< adds split-K partial sums
     KernelAddress repack;  ///< copies an operand to aligned rows
+    KernelAddress preshuffle;
+    LaneOrder lane_order;  ///< of its preshuffled B
 };
 
 /// A back end's implementation of the C API. Calls go through the library's own, so that libraries of
@@ -56,6 +59,12 @@ struct Backend {
     size_t (*instance_count)(const tilecast_library&);
     tilecast_status (*get_instance)(const tilecast_library&, size_t index, tilecast_instance*);
     const char* (*last_message)();
+    tilecast_status (*get_preshuffled_bytes)(const tilecast_library&, const tilecast_weights*, size_t*,
+                                             tilecast_preshuffled*);
+    tilecast_status (*preshuffle)(const tilecast_library&, const tilecast_weights*, void* out,
+                                  size_t out_bytes, tilecast_preshuffled*, void* stream);
+    tilecast_status (*preshuffle_on_host)(const tilecast_library&, const tilecast_weights*, void* out,
+                                          size_t out_bytes, tilecast_preshuffled*);
 };
 
 // The build defines TILECAST_BACKEND as hip_backend, cuda_backend or emulator_backend. Host code lives in

@@ -33,7 +33,8 @@ typedef enum tilecast_status {
     TILECAST_UNKNOWN_INSTANCE = 9, /* the library has no instance of that name */
     TILECAST_UNSUPPORTED_PROBLEM = 10, /* outside the config, or outside what the named instance takes */
     TILECAST_UNSUPPORTED_DEVICE = 11,  /* the library was not built for the current GPU */
-    TILECAST_RUNTIME_ERROR = 12        /* the GPU runtime failed, or found no GPU */
+    TILECAST_RUNTIME_ERROR = 12,       /* the GPU runtime failed, or found no GPU */
+    TILECAST_PRESHUFFLE_MISMATCH = 13 /* B was preshuffled for another target, type, N, K or format version */
 } tilecast_status;
 
 /* Structs hold these as int32_t, so that their layout does not depend on the compiler. */
@@ -48,6 +49,25 @@ enum tilecast_schedule {
     TILECAST_SCHEDULE_GRID = 1,      /* one block for each tile */
     TILECAST_SCHEDULE_PERSISTENT = 2 /* as many blocks as the GPU holds, each looping over tiles */
 };
+
+/* What a preshuffled B is. It holds no pointer, so it can be stored beside the bytes that it describes. */
+typedef struct tilecast_preshuffled {
+    size_t struct_size;
+    int32_t version; /* of the format */
+    int32_t dtype;   /* tilecast_dtype */
+    int64_t n, k;
+    char target[16];
+} tilecast_preshuffled;
+
+/* A plain B that is to be preshuffled. Fields mean what they do in tilecast_problem. */
+typedef struct tilecast_weights {
+    size_t struct_size;
+    int64_t n, k;
+    const void* b;
+    int64_t b_stride;
+    int32_t b_dtype, b_order;
+    const char* target; /* one of the library's, such as "gfx942"; NULL: the current device's */
+} tilecast_weights;
 
 /* Zero the struct, set struct_size to its sizeof, and fill in what has no default. */
 typedef struct tilecast_problem {
@@ -67,6 +87,10 @@ typedef struct tilecast_problem {
 
     void* workspace; /* device memory that the call may overwrite; optional */
     size_t workspace_bytes;
+
+    /* In host memory; NULL: B is plain. A preshuffled b is 16-byte aligned, and b_stride and b_order are 0.
+     */
+    const tilecast_preshuffled* b_preshuffled;
 } tilecast_problem;
 
 /* How a problem runs. Strings live as long as the library. */
@@ -102,6 +126,22 @@ TILECAST_API tilecast_status tilecast_get_workspace_bytes(const tilecast_library
 /* What tilecast_gemm would do with this problem and its workspace_bytes. Set plan->struct_size first. */
 TILECAST_API tilecast_status tilecast_get_plan(const tilecast_library* library,
                                                const tilecast_problem* problem, tilecast_plan* plan);
+
+/* The size of B when it is preshuffled, and its descriptor unless that is NULL. weights->b may be NULL.
+ * Here and in the next two, set descriptor->struct_size first. */
+TILECAST_API tilecast_status tilecast_get_preshuffled_bytes(const tilecast_library* library,
+                                                            const tilecast_weights* weights, size_t* bytes,
+                                                            tilecast_preshuffled* descriptor);
+
+/* Queues the shuffle on `stream`. weights->b and `out`, which is 16-byte aligned, are device memory. */
+TILECAST_API tilecast_status tilecast_preshuffle(const tilecast_library* library,
+                                                 const tilecast_weights* weights, void* out, size_t out_bytes,
+                                                 tilecast_preshuffled* descriptor, void* stream);
+
+/* Writes the same bytes from host memory to host memory. With a named target it needs no GPU. */
+TILECAST_API tilecast_status tilecast_preshuffle_on_host(const tilecast_library* library,
+                                                         const tilecast_weights* weights, void* out,
+                                                         size_t out_bytes, tilecast_preshuffled* descriptor);
 
 /* The dispatch table, for every target built. These two need no GPU. Set instance->struct_size first. */
 TILECAST_API size_t tilecast_instance_count(const tilecast_library* library);

@@ -14,6 +14,8 @@ struct Sized : Struct {
 using Problem = Sized<tilecast_problem>;
 using Plan = Sized<tilecast_plan>;
 using Instance = Sized<tilecast_instance>;
+using Weights = Sized<tilecast_weights>;
+using Preshuffled = Sized<tilecast_preshuffled>;
 
 struct [[nodiscard]] Status {
     tilecast_status code;
@@ -35,6 +37,18 @@ public:
     }
     Status get_plan(const tilecast_problem& problem, Plan& plan) const noexcept {
         return with_message(tilecast_get_plan(handle_, &problem, &plan));
+    }
+    Status get_preshuffled_bytes(const tilecast_weights& weights, size_t& bytes,
+                                 Preshuffled* descriptor = nullptr) const noexcept {
+        return with_message(tilecast_get_preshuffled_bytes(handle_, &weights, &bytes, descriptor));
+    }
+    Status preshuffle(const tilecast_weights& weights, void* out, size_t out_bytes, Preshuffled& descriptor,
+                      void* stream = nullptr) const noexcept {
+        return with_message(tilecast_preshuffle(handle_, &weights, out, out_bytes, &descriptor, stream));
+    }
+    Status preshuffle_on_host(const tilecast_weights& weights, void* out, size_t out_bytes,
+                              Preshuffled& descriptor) const noexcept {
+        return with_message(tilecast_preshuffle_on_host(handle_, &weights, out, out_bytes, &descriptor));
     }
     Status get_instance(size_t index, Instance& instance) const noexcept {
         return with_message(tilecast_get_instance(handle_, index, &instance));

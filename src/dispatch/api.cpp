@@ -22,6 +22,28 @@ tilecast_status tilecast_get_plan(const tilecast_library* library, const tilecas
     return library == nullptr ? TILECAST_NULL_POINTER : library->backend->get_plan(*library, problem, plan);
 }
 
+tilecast_status tilecast_get_preshuffled_bytes(const tilecast_library* library,
+                                               const tilecast_weights* weights, size_t* bytes,
+                                               tilecast_preshuffled* descriptor) {
+    return library == nullptr ? TILECAST_NULL_POINTER
+                              : library->backend->get_preshuffled_bytes(*library, weights, bytes, descriptor);
+}
+
+tilecast_status tilecast_preshuffle(const tilecast_library* library, const tilecast_weights* weights,
+                                    void* out, size_t out_bytes, tilecast_preshuffled* descriptor,
+                                    void* stream) {
+    return library == nullptr
+               ? TILECAST_NULL_POINTER
+               : library->backend->preshuffle(*library, weights, out, out_bytes, descriptor, stream);
+}
+
+tilecast_status tilecast_preshuffle_on_host(const tilecast_library* library, const tilecast_weights* weights,
+                                            void* out, size_t out_bytes, tilecast_preshuffled* descriptor) {
+    return library == nullptr
+               ? TILECAST_NULL_POINTER
+               : library->backend->preshuffle_on_host(*library, weights, out, out_bytes, descriptor);
+}
+
 size_t tilecast_instance_count(const tilecast_library* library) {
     return library == nullptr ? 0 : library->backend->instance_count(*library);
 }
@@ -55,6 +77,7 @@ const char* tilecast_status_name(tilecast_status status) {
         TILECAST_STATUS_NAME(TILECAST_UNSUPPORTED_PROBLEM);
         TILECAST_STATUS_NAME(TILECAST_UNSUPPORTED_DEVICE);
         TILECAST_STATUS_NAME(TILECAST_RUNTIME_ERROR);
+        TILECAST_STATUS_NAME(TILECAST_PRESHUFFLE_MISMATCH);
     }
     return "an unknown tilecast_status";
 }

@@ -1,5 +1,6 @@
 // The C API's functions, as one back end implements them.
 #include "dispatch/message.hpp"
+#include "dispatch/preshuffle.hpp"
 #include "dispatch/rows.hpp"
 #include "dispatch/run.hpp"
 #include "dispatch/select.hpp"
@@ -88,7 +89,8 @@ tilecast_status get_instance(const tilecast_library& library, size_t index, tile
 
 }  // namespace
 
-constinit const Backend backend{backend_name,   gemm,         get_workspace_bytes, get_plan,
-                                instance_count, get_instance, last_message};
+constinit const Backend backend{
+    backend_name, gemm,         get_workspace_bytes,   get_plan,   instance_count,
+    get_instance, last_message, get_preshuffled_bytes, preshuffle, preshuffle_on_host};
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -9,6 +9,8 @@
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
+constexpr int64_t vector_reach = int64_t{1} << 31;
+
 /// The height of a band of tiles at which the clusters that run together cover a square of C, which is the
 /// shape that needs the fewest bytes of A and B. Bands are evened out, so that the last is no sliver.
 int choose_band(int tiles_m, int tile_rows, int tile_columns, int running) {
@@ -29,7 +31,6 @@ bool place_operand(const InstanceRow& instance, const Operand& operand, int rows
     // Vector loads add 32-bit offsets to the address of a tile's first line. The copy engine reaches further
     // than an Operand records.
     const auto reaches = [&](int64_t stride) {
-        constexpr int64_t vector_reach = int64_t{1} << 31;
         const int tile_lines = std::min(lines, along_k ? tile_rows : instance.block_tile.k);
         return instance.loads == Loads::tma
                    ? stride < UINT32_MAX
@@ -37,6 +38,11 @@ bool place_operand(const InstanceRow& instance, const Operand& operand, int rows
     };
     repacks = operand.stride == 0 || !reaches(operand.stride);
     return !repacks || reaches(layout.add_packed(lines, length, element_bytes).row_stride);
+}
+
+/// A preshuffled B is read where it lies.
+bool reaches_panels(const InstanceRow& instance, const Operand& b) {
+    return instance.loads == Loads::elements || int64_t{instance.block_tile.n} * b.stride < vector_reach;
 }
 
 bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int pieces) {
@@ -127,8 +133,9 @@ bool make_plan(const Request& request, const Device& device, const TargetRow& ta
     WorkspaceLayout layout(nullptr);
     if (!place_operand(instance, request.a, request.m, instance.block_tile.m, request.k, request.a_dtype,
                        layout, plan.repacks_a) ||
-        !place_operand(instance, request.b, request.n, instance.block_tile.n, request.k, request.b_dtype,
-                       layout, plan.repacks_b)) {
+        !(request.has_preshuffled_b() ? reaches_panels(instance, request.b)
+                                      : place_operand(instance, request.b, request.n, instance.block_tile.n,
+                                                      request.k, request.b_dtype, layout, plan.repacks_b))) {
         return false;
     }
     if (split.parts > 1) layout.add_partials(split.parts, request.m, request.n);

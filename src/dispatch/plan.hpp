@@ -30,7 +30,9 @@ struct Request {
     int aligned_c;
     int split_k;
     int schedule;
+    TargetName b_target{};  ///< for which B was preshuffled; empty if it is plain
 
+    bool has_preshuffled_b() const { return b_target[0] != '\0'; }
     bool operator==(const Request&) const = default;
 };
 

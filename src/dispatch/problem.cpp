@@ -124,7 +124,33 @@ tilecast_status read_problem(const tilecast_problem* given, Problem& problem) {
     problem.schedule = p.schedule;
     problem.workspace = static_cast<char*>(p.workspace);
     problem.workspace_bytes = p.workspace_bytes;
+    problem.b_target = {};
+    if (p.b_preshuffled != nullptr) {
+        TILECAST_TRY(read_descriptor(p, problem.b_target));
+        problem.b =
+            PreshuffledFormat::padded(p.b, problem.b.rows, problem.b.columns, problem.b.element_bytes);
+    }
     return TILECAST_SUCCESS;
+}
+
+tilecast_status read_weights(const tilecast_weights* given, Weights& weights) {
+    tilecast_weights w;
+    TILECAST_TRY(read_struct("weights", given, offsetof(tilecast_weights, b_order), w));
+    TILECAST_TRY(check_size("n", w.n));
+    TILECAST_TRY(check_size("k", w.k));
+    weights.dtype = w.b_dtype;
+    weights.target = w.target;
+    return read_matrix({"b", w.b, w.n, w.k, w.b_stride, w.b_dtype, w.b_order, TILECAST_COLUMN_MAJOR},
+                       weights.b);
+}
+
+tilecast_status check_memory(const Matrix& b, const Matrix& out) {
+    const Region read = region_of("b", b), written = region_of("out", out);
+    for (const Region& region : {read, written}) {
+        if (region.begin == 0 && !region.empty())
+            return fail(TILECAST_NULL_POINTER, "%s is NULL", region.name);
+    }
+    return overlap(read, written) ? fail(TILECAST_OVERLAP, "out overlaps b") : TILECAST_SUCCESS;
 }
 
 tilecast_status check_memory(const Problem& problem) {

@@ -4,6 +4,8 @@
 #include <tilecast/core/matrix.hpp>
 #include <tilecast/table.hpp>
 
+#include "dispatch/descriptor.hpp"
+
 namespace tilecast::TILECAST_BACKEND {
 
 struct Problem {
@@ -14,12 +16,22 @@ struct Problem {
     int schedule;
     char* workspace;
     size_t workspace_bytes;
+    TargetName b_target;  ///< empty if B is plain; otherwise `b` includes the format's padding
+};
+
+/// A plain B that is to be preshuffled.
+struct Weights {
+    Matrix b;
+    int dtype;
+    const char* target;
 };
 
 /// Checks all that does not depend on the memory behind the pointers, which may be NULL.
 tilecast_status read_problem(const tilecast_problem* given, Problem& problem);
+tilecast_status read_weights(const tilecast_weights* given, Weights& weights);
 
 /// Checks that a problem's memory is there, and that nothing that is written overlaps anything else.
 tilecast_status check_memory(const Problem& problem);
+tilecast_status check_memory(const Matrix& b, const Matrix& out);
 
 }  // namespace tilecast::TILECAST_BACKEND

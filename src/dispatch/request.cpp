@@ -46,7 +46,8 @@ tilecast_status make_request(const tilecast_library& library, const Problem& pro
                .b = operand_of(problem.b),
                .aligned_c = problem.c.has_aligned_rows() ? 1 : 0,
                .split_k = problem.split_k,
-               .schedule = problem.schedule};
+               .schedule = problem.schedule,
+               .b_target = problem.b_target};
     if (problem.instance != nullptr) TILECAST_TRY(find_instance(library, problem.instance, request.instance));
     return gpu::current_device(request.device);
 }

@@ -5,6 +5,7 @@
 #include <tilecast/table.hpp>
 
 #include <span>
+#include <string_view>
 
 namespace tilecast::TILECAST_BACKEND {
 
@@ -14,6 +15,10 @@ inline std::span<const TargetRow> targets_of(const tilecast_library& library) {
 
 inline std::span<const InstanceRow> instances_of(const TargetRow& target) {
     return {target.instances, static_cast<size_t>(target.instance_count)};
+}
+
+inline bool takes_preshuffled_b(const InstanceRow& instance) {
+    return std::string_view(instance.pipeline) == "preshuffle";
 }
 
 // Of a fast instance. The API's B is K x N, so it is the column-major one that has K contiguous.

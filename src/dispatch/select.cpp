@@ -16,7 +16,7 @@ namespace {
 
 /// Why an instance cannot serve a request, in the order of the checks. Where none can, the refusal is that
 /// of the instance that came closest.
-enum class Obstacle { device, dtype, shared_memory, layout, size, workspace };
+enum class Obstacle { device, dtype, b_format, b_target, shared_memory, layout, size, workspace };
 
 class Search {
 public:
@@ -53,6 +53,9 @@ private:
             instance.c_dtype != request_.c_dtype) {
             return meet(Obstacle::dtype);
         }
+        if (takes_preshuffled_b(instance) != request_.has_preshuffled_b()) return meet(Obstacle::b_format);
+        if (request_.has_preshuffled_b() && std::string_view(target.name) != request_.b_target.data())
+            return meet(Obstacle::b_target);
         if (instance.shared_bytes > device_.block_shared_bytes ||
             device_.clusters[instance.cluster.m * instance.cluster.n] == 0) {
             return meet(Obstacle::shared_memory);
@@ -89,6 +92,14 @@ private:
                 return TILECAST_UNSUPPORTED_DEVICE;
             case Obstacle::dtype:
                 return refuse_dtypes(kind, name);
+            case Obstacle::b_format:
+                fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s does not take a %s B", kind, name,
+                     request_.has_preshuffled_b() ? "preshuffled" : "plain");
+                return suggest_entry();
+            case Obstacle::b_target:
+                return fail(TILECAST_PRESHUFFLE_MISMATCH,
+                            "B was preshuffled for %s, and %s %s needs it for another target on this %s",
+                            request_.b_target.data(), kind, name, device_.architecture);
             case Obstacle::shared_memory:
                 return fail(TILECAST_UNSUPPORTED_DEVICE,
                             "%s %s needs a larger cluster or more shared memory than this %s has (%d bytes)",
@@ -116,9 +127,15 @@ private:
         const char* const b = find_dtype(request_.b_dtype)->name;
         const char* const c = find_dtype(request_.c_dtype)->name;
         fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s does not multiply %s by %s into %s", kind, name, a, b, c);
+        return suggest_entry();
+    }
+
+    tilecast_status suggest_entry() const {
         if (request_.instance == nullptr && request_.a_dtype == request_.b_dtype) {
-            add_to_message(
-                "; this config entry would: {dtype: {a: %s, b: %s, c: %s}, block_tile: 128x128x64}", a, b, c);
+            add_to_message("; this config entry would: {dtype: {a: %s, b: %s, c: %s}, %s}",
+                           find_dtype(request_.a_dtype)->name, find_dtype(request_.b_dtype)->name,
+                           find_dtype(request_.c_dtype)->name,
+                           request_.has_preshuffled_b() ? preshuffle_entry : "block_tile: 128x128x64");
         }
         return TILECAST_UNSUPPORTED_PROBLEM;
     }
@@ -139,7 +156,22 @@ struct DeviceKey {
 constinit Cache<DeviceKey, Device, 64> devices;
 constinit Cache<Request, Plan, 2048> plans;
 
+tilecast_status describe_device(const tilecast_library& library, int ordinal, Device& device) {
+    const DeviceKey key{&library, ordinal};
+    if (!devices.find(ordinal, key, device)) {
+        TILECAST_TRY(gpu::describe_device(library, ordinal, device));
+        devices.keep(ordinal, key, device);
+    }
+    return TILECAST_SUCCESS;
+}
+
 }  // namespace
+
+tilecast_status describe_current_device(const tilecast_library& library, Device& device) {
+    int ordinal = 0;
+    TILECAST_TRY(gpu::current_device(ordinal));
+    return describe_device(library, ordinal, device);
+}
 
 tilecast_status select_plan(const tilecast_library& library, const Problem& problem, Plan& plan) {
     Request request;
@@ -148,11 +180,7 @@ tilecast_status select_plan(const tilecast_library& library, const Problem& prob
     if (plans.find(hash, request, plan)) return TILECAST_SUCCESS;
 
     Device device{};
-    const DeviceKey key{&library, request.device};
-    if (!devices.find(request.device, key, device)) {
-        TILECAST_TRY(gpu::describe_device(library, request.device, device));
-        devices.keep(request.device, key, device);
-    }
+    TILECAST_TRY(describe_device(library, request.device, device));
     TILECAST_TRY(Search(request, device).run(plan));
     plans.keep(hash, request, plan);
     return TILECAST_SUCCESS;

@@ -5,6 +5,8 @@
 
 namespace tilecast::TILECAST_BACKEND {
 
+tilecast_status describe_current_device(const tilecast_library& library, Device& device);
+
 /// For the current device. The problem's M and N are not 0.
 tilecast_status select_plan(const tilecast_library& library, const Problem& problem, Plan& plan);
 

@@ -5,6 +5,7 @@
 #include "support/device_reference.hpp"
 #include "support/host_reference.hpp"
 #include "support/parallel.hpp"
+#include "support/preshuffled.hpp"
 #include "support/text.hpp"
 #include "support/validate.hpp"
 
@@ -61,6 +62,12 @@ Trial::Trial(const Case& what)
     problem.instance = what.instance;
     problem.split_k = what.split_k;
     problem.schedule = what.schedule;
+    if (what.preshuffled) {
+        const Weights weights = weights_of(problem);
+        const GuardedBuffer& out = preshuffled_b_.emplace(stream_, preshuffled_bytes(weights, descriptor_));
+        check(library().preshuffle(weights, out.data(), out.size(), descriptor_, stream_.get()));
+        use_preshuffled(problem, descriptor_, out.data());
+    }
 }
 
 void Trial::lend_workspace(std::optional<size_t> bytes) {
@@ -96,6 +103,8 @@ testing::AssertionResult Trial::verify() const {
     if (!c_.guards_are_intact()) return failure("memory beside C was overwritten");
     if (workspace_ && !workspace_->guards_are_intact())
         return failure("memory beside the workspace was overwritten");
+    if (preshuffled_b_ && !preshuffled_b_->guards_are_intact())
+        return failure("memory beside the preshuffled B was overwritten");
     if (a_.read() != host_a_.bytes() || b_.read() != host_b_.bytes())
         return failure("A or B was overwritten");
     return testing::AssertionSuccess();

@@ -33,11 +33,12 @@ struct Case {
     const char* instance = nullptr;
     int split_k = 0;
     tilecast_schedule schedule = TILECAST_SCHEDULE_AUTO;
+    bool preshuffled = false;  ///< B, on the device, from the order and placement above
 };
 
 class Trial {
 public:
-    /// Makes no call that touches the library's state. C starts as poison, and there is no workspace.
+    /// Calls the library only to preshuffle B. C starts as poison, and there is no workspace.
     explicit Trial(const Case& what);
 
     /// Open to change before run().
@@ -70,7 +71,8 @@ private:
     Stream stream_;
     HostMatrix host_a_, host_b_;
     GuardedBuffer a_, b_, c_;
-    std::optional<GuardedBuffer> workspace_;
+    std::optional<GuardedBuffer> workspace_, preshuffled_b_;
+    Preshuffled descriptor_;
 };
 
 /// Runs a case with the workspace that it asks for.

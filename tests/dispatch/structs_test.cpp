@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <set>
 
+#include "support/preshuffled.hpp"
 #include "support/testing/trial.hpp"
 
 extern "C" tilecast_status multiply_from_c(const int64_t sizes[3], const int32_t dtypes[3], const void* a,
@@ -89,7 +90,7 @@ TEST(Structs, ZeroedFieldsMeanAPackedRcrProductFromC) {
     EXPECT_TRUE(trial.verify());
 }
 
-TEST(Table, HasDistinctNamesAndOneFallbackForEachTargetAndType) {
+TEST(Table, HasDistinctNamesAndOneFallbackForEachTargetTypeAndFormatOfB) {
     const std::vector<Instance> table = instances();
     std::set<std::string> names;
     for (const Instance& row : table) {
@@ -97,7 +98,7 @@ TEST(Table, HasDistinctNamesAndOneFallbackForEachTargetAndType) {
         EXPECT_EQ(row.fallback != 0, std::string_view(row.layout) == "any") << row.name;
         const auto is_its_fallback = [&](const Instance& other) {
             return other.fallback != 0 && std::string_view(other.target) == row.target &&
-                   precision_of(row).matches(other);
+                   precision_of(row).matches(other) && takes_preshuffled_b(other) == takes_preshuffled_b(row);
         };
         EXPECT_EQ(std::ranges::count_if(table, is_its_fallback), 1) << row.name;
     }

@@ -18,7 +18,7 @@ else()
 endif()
 tilecast_add_library(pipeline_gemms SHARED CONFIG pipelines.yaml TARGETS ${target}
                      BACKEND ${TILECAST_RESOLVED_BACKEND})
-tilecast_add_device_test(pipelines instance_test.cpp pipelines_library.cpp)
+tilecast_add_device_test(pipelines instance_test.cpp pipelines_library.cpp preshuffle_test.cpp)
 target_link_libraries(pipelines_test PRIVATE pipeline_gemms)
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
   target_sources(pipelines_test PRIVATE barriers_test.cpp)

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "support/preshuffled.hpp"
 #include "support/testing/trial.hpp"
 
 namespace tilecast::support {
@@ -18,7 +19,8 @@ Case reaching_every_barrier(const Instance& instance) {
             .orders = instance.layout,
             .instance = instance.name,
             .split_k = 1,
-            .schedule = TILECAST_SCHEDULE_PERSISTENT};
+            .schedule = TILECAST_SCHEDULE_PERSISTENT,
+            .preshuffled = takes_preshuffled_b(instance)};
 }
 
 /// Those of several waves, less the large tiles, which are slow to emulate and have no other barriers.
@@ -54,7 +56,7 @@ TEST(Barriers, SkippingAnyOneIsReported) {
         }
     }
     EXPECT_THAT(files, testing::UnorderedElementsAre("basic.hpp", "memory.hpp", "compute.hpp", "staged.hpp",
-                                                     "gemm.hpp"));
+                                                     "gemm.hpp", "preshuffle.hpp"));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <ostream>
 
+#include "support/preshuffled.hpp"
 #include "support/testing/trial.hpp"
 
 namespace tilecast {
@@ -38,7 +39,8 @@ protected:
                 .size = {m, n, k},
                 .orders = orders_of(GetParam()),
                 .instance = GetParam().name,
-                .split_k = 1};
+                .split_k = 1,
+                .preshuffled = takes_preshuffled_b(GetParam())};
     }
 
     /// Whole and partial tiles along all three sides.
@@ -200,7 +202,8 @@ TEST_P(Kernel, RefusesOtherLayoutsUnlessItIsTheFallback) {
         if (what.orders.starts_with(std::string_view(orders, 2))) continue;
         what.orders = orders;
         const Trial trial(what);
-        if (GetParam().fallback != 0) {
+        // B is preshuffled from either order.
+        if (GetParam().fallback != 0 || (what.preshuffled && orders[0] == GetParam().layout[0])) {
             EXPECT_TRUE(trial.run_and_verify());
         } else {
             EXPECT_EQ(trial.run().code, TILECAST_UNSUPPORTED_PROBLEM) << orders;

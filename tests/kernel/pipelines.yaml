@@ -38,6 +38,11 @@ instances:
   - {<<: *interwave, layout: ccr, block_tile: 64x32x64, warps: 2x1x1, epilogue: direct}
   - {<<: *interwave, layout: crr, block_tile: 32x32x16, warps: 1x1x2, warp_tile: 32x32x8}
 
+  # A preshuffled B.
+  - &shuffled {targets: [gfx942, sm_80], dtype: fp16, pipeline: preshuffle, layout: ccr, block_tile: 64x64x32, warps: 2x2x1}
+  - {<<: *shuffled, layout: rcr, block_tile: 16x96x32, warps: 1x3x1, epilogue: direct}
+  - {<<: *shuffled, layout: rcr, block_tile: 16x32x256, warps: 1x1x4}
+
   # The tiles of CK's GEMM example.
   - &ck {targets: gfx942, dtype: fp16, pipeline: basic, block_tile: 256x256x64, warps: 2x2x1, warp_tile: 32x32x16}
   - {<<: *ck, pipeline: memory, scheduler: interwave, block_tile: 128x32x64, warps: 4x1x1, warp_tile: 32x32x8}
@@ -45,4 +50,4 @@ instances:
   - {<<: *ck, pipeline: compute, block_tile: 256x256x32}
   - {<<: *ck, pipeline: compute, block_tile: 128x128x32, warps: 4x2x1, warp_tile: 16x16x16}
   - {<<: *ck, pipeline: compute, block_tile: 128x128x32, warps: 1x1x2}
-  - {<<: *ck, pipeline: memory, block_tile: [16x64x128, 128x128x64], warps: 1x4x1, warp_tile: 16x16x32}
+  - {<<: *ck, pipeline: preshuffle, block_tile: [16x64x128, 128x128x64], warps: 1x4x1, warp_tile: 16x16x32}

@@ -18,3 +18,6 @@ instances:
   - {targets: &rdna [gfx1100, gfx1201], dtype: fp16, block_tile: 32x64x32, pipeline: compute}
   - {targets: *rdna, dtype: bf16, block_tile: 64x32x48, pipeline: basic}
   - {targets: *rdna, dtype: bf16, block_tile: 32x16x64, warp_tile: 16x16x32, pipeline: compute, stages: 2}
+
+  # A preshuffled B. The fallbacks add gfx950's 32x32x16.
+  - {targets: [gfx950, gfx1100, gfx1201], dtype: bf16, block_tile: 16x32x64, pipeline: preshuffle}

@@ -24,6 +24,7 @@ class Problem(ctypes.Structure):
         ("schedule", c_int32),
         ("workspace", c_void_p),
         ("workspace_bytes", c_size_t),
+        ("b_preshuffled", c_void_p),
     )
 
 

@@ -48,7 +48,8 @@ class Instance(NamedTuple):
     def name(self) -> str:
         """Users store names, so a new parameter may appear only where it differs from its old behaviour."""
         if self.fallback:
-            return f"{self.target}_{self.dtype}_fallback"
+            b_format = "_preshuffle" if self.pipeline.takes_preshuffled_b else ""
+            return f"{self.target}_{self.dtype}{b_format}_fallback"
         name = f"{self.target}_{self.dtype}_{self.layout}_{self.pipeline}"
         name += f"_{self.block_tile}_{self.warps}_{self.warp_tile}"
         if self.stages != 1:

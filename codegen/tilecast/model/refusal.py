@@ -13,6 +13,7 @@ class Rule(Enum):
     PIPELINE = "the target lacks the pipeline"
     SCHEDULER = "the pipeline or the target lacks the scheduler"
     EPILOGUE = "the pipeline lacks the epilogue"
+    LAYOUT = "the pipeline does not take this layout"
     STAGES = "the pipeline does not take this count of stages"
     WARPS = "the pipeline or the epilogue does not take this arrangement of warps"
     BLOCK_TILE = "the pipeline does not take this block tile"

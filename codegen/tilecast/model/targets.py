@@ -38,6 +38,7 @@ class Target:
     preferred_stages: int  # of a pipeline that copies through registers
     figures: Figures
     has_wave_priority: bool = False
+    lane_order: str = "vectors"  # of preshuffled B: an enumerator of LaneOrder in core/preshuffled.hpp
 
     def __str__(self) -> str:
         return self.name
@@ -68,7 +69,7 @@ GFX942 = Target(
     max_threads=1024,
     lane_registers=_cdna_registers,
     instructions=(MFMA_32X32X8, MFMA_16X16X16),
-    pipelines=("compute", "basic", "memory"),
+    pipelines=("compute", "basic", "memory", "preshuffle"),
     preferred_stages=1,
     figures=Figures(4.3e6, 5.3e6),  # MI300X data sheet
     has_wave_priority=True,
@@ -108,16 +109,17 @@ SM_80 = Target(
     max_threads=1024,
     lane_registers=_nvidia_registers,
     instructions=(MMA_SYNC_16X8X16,),
-    pipelines=("compute", "basic", "memory"),
+    pipelines=("compute", "basic", "memory", "preshuffle"),
     preferred_stages=2,
     figures=Figures(2.9e6, 2.0e6),  # A100 data sheet
+    lane_order="words",
 )
 
 SM_90A = replace(
     SM_80,
     name="sm_90a",
     shared_bytes=232_448,
-    pipelines=("async", "compute", "basic", "memory"),
+    pipelines=("async", "compute", "basic", "memory", "preshuffle"),
     figures=Figures(7.5e6, 3.18e6),  # H100
 )
 

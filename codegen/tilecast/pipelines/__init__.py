@@ -5,6 +5,7 @@ from __future__ import annotations
 from tilecast.pipelines.async_tma import AsyncTma
 from tilecast.pipelines.memory import Memory
 from tilecast.pipelines.pipeline import Pipeline
+from tilecast.pipelines.preshuffle import Preshuffle
 from tilecast.pipelines.through_registers import ThroughRegisters
 
 BASIC = ThroughRegisters("basic", "pipeline/basic.hpp", "BasicPipeline", stage_counts=(1,), slices_held=1)
@@ -12,6 +13,11 @@ COMPUTE = ThroughRegisters(
     "compute", "pipeline/compute.hpp", "ComputePipeline", stage_counts=(1, 2), slices_held=2
 )
 MEMORY = Memory("memory", "pipeline/memory.hpp", "MemoryPipeline", stage_counts=(1,), slices_held=2)
+PRESHUFFLE = Preshuffle(
+    "preshuffle", "pipeline/preshuffle.hpp", "PreshufflePipeline", stage_counts=(2,), slices_held=2
+)
 ASYNC_TMA = AsyncTma("async", "pipeline/async_tma.hpp", "AsyncTmaPipeline")
 
-PIPELINES: dict[str, Pipeline] = {pipeline.name: pipeline for pipeline in (BASIC, MEMORY, COMPUTE, ASYNC_TMA)}
+PIPELINES: dict[str, Pipeline] = {
+    pipeline.name: pipeline for pipeline in (BASIC, MEMORY, COMPUTE, PRESHUFFLE, ASYNC_TMA)
+}

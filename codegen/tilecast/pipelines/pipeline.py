@@ -23,6 +23,7 @@ class Pipeline(ABC):
     loads: ClassVar[str]  # an enumerator of Loads in table.hpp
     has_clusters: ClassVar[bool] = False
     has_ring: ClassVar[bool] = False  # of prefetched steps in registers
+    takes_preshuffled_b: ClassVar[bool] = False
     schedulers: ClassVar[tuple[str, ...]] = (INTRAWAVE,)
     epilogues: ClassVar[tuple[str, ...]] = (STAGED,)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tilecast.model.instance import Instance
-from tilecast.model.instructions import MMA_SYNC_16X8X16
+from tilecast.model.instructions import MMA_SYNC_16X8X16, WMMA_RDNA3
 from tilecast.model.shape import ceil_div
 
 REGISTER_BYTES = 4
@@ -67,6 +67,25 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
         slices += slices // (2 if count % 2 else 4)
 
     others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance.fixed
+    return Registers(block.m * block.n * warps.k // instance.threads, others)
+
+
+def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Registers:
+    """Only A is copied and read in slices. Two steps of a wave's B stay in registers."""
+    block, warps, target = instance.block_tile, instance.warps, instance.target
+    allowance = PTXAS if MMA_SYNC_16X8X16 in target.instructions else CLANG
+    copy = (_copy if instance.majors[0] == "k" else _transposing_copy)(instance, block.m, allowance)
+    copied = VECTOR_REGISTERS * copy.vectors
+    columns, depth = block.n // warps.n, block.k // warps.k
+    addresses = copy.addresses + depth // K_PER_READ_ADDRESS + columns // instance.warp_tile.n
+
+    lanes = target.wave_size // (2 if WMMA_RDNA3 in target.instructions else 1)  # that hold different bytes
+    a = slices_held * instance.dtype.a.bytes_of(block.m // warps.m * _slice_depth(instance))
+    b = 2 * instance.dtype.b.bytes_of(columns * depth)
+    operands = (a + b) // (lanes * REGISTER_BYTES)
+
+    held = copied + operands
+    others = held + held // COPIES_PER_SPARE + addresses + allowance.fixed
     return Registers(block.m * block.n * warps.k // instance.threads, others)
 
 

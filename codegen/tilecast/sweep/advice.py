@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from tilecast.model.instance import Instance, Request
+from tilecast.model.layouts import LAYOUTS
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import Shape
 from tilecast.model.traits import EPILOGUES, SCHEDULERS
@@ -51,6 +52,8 @@ def _alternatives(request: Request, field: str) -> Iterator[object]:
         return
     if field == "pipeline":
         yield from request.target.pipelines
+    elif field == "layout":
+        yield from LAYOUTS
     elif field == "scheduler":
         yield from SCHEDULERS
     elif field == "epilogue":

@@ -12,6 +12,7 @@ from tilecast.diagnostics import Errors, InputError, Location, Source, listed
 from tilecast.model.instance import Instance
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.targets import TARGETS, Target
+from tilecast.pipelines import PRESHUFFLE
 from tilecast.sweep.combinations import combinations
 from tilecast.sweep.resolve import fallback, resolve
 from tilecast.sweep.unused import unused_value_errors
@@ -49,7 +50,9 @@ class Expansion:
         for instance in self.origins:
             rows[instance.target].append(instance)
         for target, instances in rows.items():
+            shuffled = dict.fromkeys(i.dtype for i in instances if i.pipeline.takes_preshuffled_b)
             instances += [fallback(target, dtype) for dtype in dict.fromkeys(i.dtype for i in instances)]
+            instances += [fallback(target, dtype, PRESHUFFLE) for dtype in shuffled]
         return {target: instances for target, instances in rows.items() if instances}
 
 

@@ -11,6 +11,7 @@ from tilecast.model.shape import Shape
 from tilecast.model.targets import TARGETS, Target
 from tilecast.model.traits import INTERWAVE
 from tilecast.pipelines import BASIC, PIPELINES
+from tilecast.pipelines.pipeline import Pipeline
 
 FALLBACK_BLOCK_TILE = Shape(64, 64, 32)
 FALLBACK_WARPS = Shape(2, 2, 1)
@@ -48,7 +49,7 @@ def resolve(request: Request) -> Instance | Refusal:
     return max(refusals, key=lambda refusal: refusal.closeness)
 
 
-def fallback(target: Target, dtype: Dtype) -> Instance:
+def fallback(target: Target, dtype: Dtype, pipeline: Pipeline = BASIC) -> Instance:
     """The instance that takes any size, layout, stride and alignment."""
     request = Request(target, dtype, DEFAULT_LAYOUT, FALLBACK_BLOCK_TILE, warps=FALLBACK_WARPS)
-    return next(BASIC.candidates(request))._replace(layout=ANY_LAYOUT, fallback=True)
+    return next(pipeline.candidates(request))._replace(layout=ANY_LAYOUT, fallback=True)

@@ -1,0 +1,33 @@
+// Writes B, from either order and any stride, in the preshuffled format: one vector a thread.
+#pragma once
+
+#include <tilecast/core/preshuffled.hpp>
+#include <tilecast/tile/reader.hpp>
+
+namespace tilecast {
+
+struct PreshuffleKernel {
+    using Arguments = PreshuffleArguments;
+    static constexpr int threads = Arguments::threads;
+    static constexpr int shared_bytes = 0;
+
+    static TILECAST_DEVICE void run(const Arguments& arguments) {
+        const Matrix& b = arguments.b;
+        const int64_t index = int64_t{arch::block_id()} * threads + arch::thread_id();
+        arch::follow_previous_kernel();
+        if (index >= arguments.vectors()) return;
+
+        const auto [row, first_byte, word_stride] =
+            arguments.format.source(index, arguments.padded.row_stride);
+        Words<4> vector;
+        TILECAST_UNROLL
+        for (int w = 0; w < 4; ++w) {
+            const int column = static_cast<int>(first_byte / 2) + w * word_stride / 2;
+            const int count = row < b.rows ? smaller(b.columns - column, 2) : 0;
+            vector[w] = gather<uint16_t>(b.at(row, column), b.column_stride, count)[0];
+        }
+        arch::store_global(arguments.padded.data + index * vector_bytes, vector);
+    }
+};
+
+}  // namespace tilecast

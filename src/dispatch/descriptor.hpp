@@ -1,0 +1,24 @@
+// Writing and checking the descriptor of a preshuffled B.
+#pragma once
+
+#include <tilecast/table.hpp>
+
+#include <array>
+
+namespace tilecast::TILECAST_BACKEND {
+
+/// Filled up with zeros, of which there is at least one.
+using TargetName = std::array<char, sizeof(tilecast_preshuffled::target)>;
+
+/// What a config entry needs beside its data types, to take preshuffled B on any target.
+inline constexpr char preshuffle_entry[] = "pipeline: preshuffle, block_tile: 32x64x64";
+
+tilecast_status write_descriptor(const TargetRow& target, int dtype, const Matrix& b,
+                                 tilecast_preshuffled* theirs);
+
+/// Checks a problem's descriptor against the problem. Selection checks the target that this gives.
+tilecast_status read_descriptor(const tilecast_problem& problem, TargetName& target);
+
+tilecast_status check_preshuffled_address(const char* name, const void* address);
+
+}  // namespace tilecast::TILECAST_BACKEND
