@@ -17,5 +17,7 @@ set_source_files_properties(options.cpp report_json.cpp PROPERTIES COMPILE_OPTIO
 
 add_executable(tile_example_gemm_basic gemm_basic.cpp)
 add_executable(tile_example_gemm_universal universal_gemm.cpp)
+add_executable(tile_example_gemm_weight_preshuffle gemm_weight_preshuffle.cpp)
 target_link_libraries(tile_example_gemm_basic PRIVATE tilecast_example_driver)
 target_link_libraries(tile_example_gemm_universal PRIVATE tilecast_example_driver)
+target_link_libraries(tile_example_gemm_weight_preshuffle PRIVATE tilecast_example_driver)

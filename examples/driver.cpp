@@ -68,6 +68,10 @@ bool run_gemm(const Program& program, const Options& options) {
     problem.split_k = options.split_k;
     problem.schedule = options.persistent ? TILECAST_SCHEDULE_PERSISTENT : TILECAST_SCHEDULE_GRID;
     problem.instance = program.choose_instance(problem, options.instance);
+    Weights weights = support::weights_of(problem);
+    Preshuffled descriptor;
+    const size_t shuffled_bytes = program.preshuffles() ? support::preshuffled_bytes(weights, descriptor) : 0;
+    if (program.preshuffles()) support::use_preshuffled(problem, descriptor);
     const DeviceBuffer workspace(support::workspace_bytes(problem), "the workspace");
     problem.workspace = workspace.data();
     problem.workspace_bytes = workspace.size();
@@ -78,10 +82,17 @@ bool run_gemm(const Program& program, const Options& options) {
     const int64_t copies = rotating_copies(options, gemm);
     Matrices matrices(stream, gemm, options.init, copies);
     problem.c = matrices.device_c.data();
+    const DeviceBuffer shuffled(shuffled_bytes * copies, "the preshuffled B");
+    weights.b = matrices.device_b.data();
+    for (size_t at = 0; at < shuffled.size(); at += shuffled_bytes)
+        support::check(support::library().preshuffle(weights, shuffled.data() + at, shuffled_bytes,
+                                                     descriptor, stream.get()));
+
     int64_t copy = 0;
     const double milliseconds = milliseconds_per_run(options, stream, [&] {
         problem.a = matrices.device_a.data() + copy * gemm.a.pitch();
-        problem.b = matrices.device_b.data() + copy * gemm.b.pitch();
+        problem.b = program.preshuffles() ? shuffled.data() + copy * shuffled_bytes
+                                          : matrices.device_b.data() + copy * gemm.b.pitch();
         copy = (copy + 1) % copies;
         support::check(support::library().gemm(problem, stream.get()));
     });

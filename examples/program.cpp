@@ -16,12 +16,18 @@ const char* Program::choose_instance(const Problem& problem, const std::string& 
     if (!wanted.empty()) {
         const std::optional<Instance> instance = support::find_instance(wanted);
         if (instance && runs(*instance)) return instance->name;
-        const std::string reason = instance ? concat(name, " runs only the ", pipeline,
-                                                     " pipeline; tile_example_gemm_universal runs any")
-                                            : "the library has no such instance; see -list";
+        if (instance && support::takes_preshuffled_b(*instance)) {
+            throw std::runtime_error(
+                concat("-instance=", wanted,
+                       ": it takes a preshuffled B; tile_example_gemm_weight_preshuffle runs it"));
+        }
+        const std::string reason =
+            instance ? concat(name, " runs only the ", pipeline,
+                              " pipeline; tile_example_gemm_universal runs any for a plain B")
+                     : "the library has no such instance; see -list";
         throw std::runtime_error(concat("-instance=", wanted, ": ", reason));
     }
-    if (pipeline.empty()) return nullptr;
+    if (pipeline.empty() || preshuffles()) return nullptr;
 
     const char* fallback = nullptr;
     for (const Instance& instance : support::instances_for(problem)) {

@@ -6,13 +6,18 @@
 #include <string>
 #include <string_view>
 
+#include "support/preshuffled.hpp"
+
 namespace tilecast::examples {
 
 struct Program {
     std::string_view name;
-    std::string_view pipeline;  ///< empty: any, as the library chooses
+    std::string_view pipeline;  ///< empty: any that takes a plain B, as the library chooses
+
+    bool preshuffles() const { return pipeline == "preshuffle"; }
 
     bool runs(const Instance& instance) const {
+        if (support::takes_preshuffled_b(instance) != preshuffles()) return false;
         return pipeline.empty() || pipeline == instance.pipeline || instance.fallback != 0;
     }
 

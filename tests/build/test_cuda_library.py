@@ -74,7 +74,8 @@ def test_the_programs_link_and_load_the_table(build):
     for program in ("tile_example_gemm_basic", "tilecast_bench"):
         assert build.library.name in needed(build.folder / "bin" / program)
     listing = run(build.folder / "bin/tile_example_gemm_universal", "-list")
-    assert re.findall(r"sm_\d+a?_\w+", listing) == instance_names(STARTER, *TARGETS)
+    listing += run(build.folder / "bin/tile_example_gemm_weight_preshuffle", "-list")
+    assert sorted(re.findall(r"sm_\d+a?_\w+", listing)) == sorted(instance_names(STARTER, *TARGETS))
 
 
 def test_the_library_needs_no_file_of_cuda(build):

@@ -60,7 +60,8 @@ def test_the_programs_link_and_load_the_table(build):
     for program in ("tile_example_gemm_basic", "tilecast_bench"):
         assert any("amdhip64" in library for library in needed(build.folder / "bin" / program))
     listing = run(build.folder / "bin/tile_example_gemm_universal", "-list")
-    assert re.findall(r"gfx942_\w+", listing) == instance_names(STARTER, "gfx942")
+    listing += run(build.folder / "bin/tile_example_gemm_weight_preshuffle", "-list")
+    assert sorted(re.findall(r"gfx942_\w+", listing)) == sorted(instance_names(STARTER, "gfx942"))
 
 
 def test_only_the_api_is_exported(build):
