@@ -62,11 +62,11 @@ instances:
 
   # For a preshuffled B.
   - dtype: [fp16, bf16]
-    block_tile: [32x64x64, 64x128x64]
+    block_tile: 32x64x64
     pipeline: preshuffle
   - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80, sm_90a]
     dtype: [fp16, bf16]
-    block_tile: 16x64x128
+    block_tile: [16x64x128, 64x128x64]
     pipeline: preshuffle
   - targets: [gfx90a, gfx942, gfx950]
     dtype: [fp16, bf16]

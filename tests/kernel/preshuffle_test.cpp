@@ -164,8 +164,7 @@ TEST(Preshuffle, ATypeWithoutAnInstanceIsRefusedWithTheEntryThatWouldServe) {
     Trial trial({.precision = &precision("bf16"), .size = {9, 40, 56}});
     size_t bytes = 0;
     expect_refusal(library().get_preshuffled_bytes(weights_of(trial.problem), bytes),
-                   TILECAST_UNSUPPORTED_PROBLEM,
-                   "{dtype: bf16, pipeline: preshuffle, block_tile: 32x64x64}");
+                   TILECAST_UNSUPPORTED_PROBLEM, "{dtype: bf16, pipeline: preshuffle, block_tile: 32x64x64}");
 
     Preshuffled descriptor;
     preshuffled_bytes(weights_of(Trial(plain({9, 40, 56})).problem), descriptor);

@@ -33,6 +33,7 @@ class Allowance(NamedTuple):
 CLANG = Allowance(36, 4, 4, 0, 8)  # a line's offset is in a scalar register
 PTXAS = Allowance(10, 1, 2, 4, 0)
 COPIES_PER_SPARE = 8
+HELD_PER_SPARE_IN_CLANG = 4  # with a preshuffled B
 PER_TRANSPOSED_PATCH_ACROSS = 10  # each of a block's eight rows has its own swizzle
 K_PER_READ_ADDRESS = 16
 
@@ -84,9 +85,9 @@ def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Re
     b = 2 * instance.dtype.b.bytes_of(columns * depth)
     operands = (a + b) // (lanes * REGISTER_BYTES)
 
-    held = copied + operands
-    others = held + held // COPIES_PER_SPARE + addresses + allowance.fixed
-    return Registers(block.m * block.n * warps.k // instance.threads, others)
+    held, sums = copied + operands, block.m * block.n * warps.k // instance.threads
+    spare = held // COPIES_PER_SPARE if allowance is PTXAS else (held + sums) // HELD_PER_SPARE_IN_CLANG
+    return Registers(sums, held + spare + addresses + allowance.fixed)
 
 
 def available_registers(instance: Instance) -> int:

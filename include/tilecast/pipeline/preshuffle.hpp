@@ -32,6 +32,7 @@ public:
         }
         gemm.pin_sums();
         if (work.steps % 2 != 0) loop.finish(gemm, even);
+        gemm.pin_sums();
     }
 
 private:
