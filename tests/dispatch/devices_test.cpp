@@ -1,7 +1,10 @@
 // Machines other than this one, as the emulator poses as them.
 #include <tilecast/emulator/testing.hpp>
 
+#include <algorithm>
+
 #include "fresh_process.hpp"
+#include "support/preshuffled.hpp"
 #include "support/testing/trial.hpp"
 
 namespace tilecast::support {
@@ -48,6 +51,24 @@ TEST(Devices, WithoutAnyTheTableIsStillReadButNothingIsPlanned) {
         Plan plan;
         const Problem problem = Gemm(precision_of(instances().front()), {8, 8, 8}, "rcr").problem();
         return is_refused(library().get_plan(problem, plan), TILECAST_RUNTIME_ERROR, {"no device"});
+    });
+}
+
+TEST(Devices, WithoutAnyTheHostStillPreshufflesForANamedTarget) {
+    expect_in_fresh_process([] {
+        if (pose_as("none")) return testing::AssertionFailure() << "a device is left";
+        const std::vector<Instance> table = instances();
+        const auto instance = std::ranges::find_if(table, takes_preshuffled_b);
+        if (instance == table.end()) return testing::AssertionFailure() << "no preshuffle instance";
+        const uint16_t element = 0x1234;
+        Problem problem = Gemm(precision_of(*instance), {1, 1, 1}, "rcr").problem(nullptr, &element);
+        problem.instance = instance->name;
+        Preshuffled descriptor;
+        const Weights weights = weights_of(problem);
+        const size_t bytes = preshuffled_bytes(weights, descriptor);
+        std::vector<uint16_t> out(bytes / sizeof(element));
+        check(library().preshuffle_on_host(weights, out.data(), bytes, descriptor));
+        return testing::AssertionResult(out.front() == element) << out.front();
     });
 }
 
