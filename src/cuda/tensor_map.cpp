@@ -17,10 +17,15 @@ tilecast_status find_encoder(Encode& encode) {
     static std::atomic<void*> found;
     void* address = found.load(std::memory_order_relaxed);
     if (address == nullptr) {
+        constexpr const char* name = "cuTensorMapEncodeTiled";
+#if CUDART_VERSION >= 12050
         constexpr unsigned first_version = 12000;
-        TILECAST_TRY(check("cudaGetDriverEntryPointByVersion",
-                           cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &address, first_version,
-                                                            cudaEnableDefault, nullptr)));
+        const cudaError_t error =
+            cudaGetDriverEntryPointByVersion(name, &address, first_version, cudaEnableDefault, nullptr);
+#else
+        const cudaError_t error = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault, nullptr);
+#endif
+        TILECAST_TRY(check("finding the driver's entry point", error));
         if (address == nullptr)
             return fail(TILECAST_RUNTIME_ERROR, "the driver lacks cuTensorMapEncodeTiled");
         found.store(address, std::memory_order_relaxed);

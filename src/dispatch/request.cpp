@@ -11,8 +11,7 @@
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
-Operand operand_of(const Matrix& matrix) {
-    const Major major = matrix.row_major() ? Major::k : Major::mn;
+Operand operand_of(const Matrix& matrix, Major major) {
     const Matrix lines = matrix.lines(major);
     return {major, static_cast<uint32_t>(
                        lines.has_aligned_rows() ? smaller<int64_t>(lines.row_stride, UINT32_MAX) : 0)};
@@ -42,11 +41,12 @@ tilecast_status make_request(const tilecast_library& library, const Problem& pro
                .a_dtype = problem.a_dtype,
                .b_dtype = problem.b_dtype,
                .c_dtype = problem.c_dtype,
-               .a = operand_of(problem.a),
-               .b = operand_of(problem.b),
+               .a = operand_of(problem.a, problem.a_major),
+               .b = operand_of(problem.b, problem.b_major),
                .aligned_c = problem.c.has_aligned_rows() ? 1 : 0,
                .split_k = problem.split_k,
-               .schedule = problem.schedule};
+               .schedule = problem.schedule,
+               .b_target = problem.b_target};
     if (problem.instance != nullptr) TILECAST_TRY(find_instance(library, problem.instance, request.instance));
     return gpu::current_device(request.device);
 }

@@ -79,6 +79,7 @@ const Mistake mistakes[] = {
     {"BStartsInsideC", [](Problem& p) { p.b = p.c; advance(p.b, 32); }, TILECAST_OVERLAP, "c overlaps b", true},
     {"WorkspaceIsC", [](Problem& p) { p.workspace = p.c; }, TILECAST_OVERLAP, "c overlaps workspace", true},
     {"AIsTheWorkspace", [](Problem& p) { p.a = p.workspace; }, TILECAST_OVERLAP, "workspace overlaps a", true},
+    {"EndlessWorkspaceIsC", [](Problem& p) { p.workspace = p.c; p.workspace_bytes = SIZE_MAX; }, TILECAST_OVERLAP, "c overlaps workspace", true},
 };
 // clang-format on
 

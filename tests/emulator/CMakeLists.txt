@@ -1,5 +1,5 @@
 cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
-cmake_path(SET lane_layouts NORMALIZE "${root}/../shared/amd/lane-layouts")
+set(TILECAST_LANE_LAYOUTS "${root}/../shared/amd/lane-layouts" CACHE PATH "AMD's tables of lane layouts")
 
 add_executable(emulator_tests
     async_test.cpp
@@ -13,6 +13,6 @@ add_executable(emulator_tests
     runtime_test.cpp
     wave32_test.cpp)
 target_include_directories(emulator_tests PRIVATE "${root}/src/emulator")
-target_compile_definitions(emulator_tests PRIVATE "LANE_LAYOUTS=\"${lane_layouts}\"")
+target_compile_definitions(emulator_tests PRIVATE "LANE_LAYOUTS=\"${TILECAST_LANE_LAYOUTS}\"")
 target_link_libraries(emulator_tests PRIVATE tilecast_emulator GTest::gtest_main)
 gtest_discover_tests(emulator_tests)

@@ -19,6 +19,7 @@ MAX_WARPGROUPS = 2
 MAX_EXTENT = 256  # of a TMA box
 BLOCK_DEPTHS = (64, 128, 256)
 MAX_SUMS = 192  # a lane's
+MAX_SWAPPED_SUMS = 176  # its stores transpose, and take more registers
 MIN_STAGES = 2
 MAX_DEFAULT_STAGES = 8
 STAGE_BARRIER_BYTES = 16
@@ -80,12 +81,13 @@ class AsyncTma(Pipeline):
         yield from _cluster_violations(instance)
         yield from block_violations(instance)
         sums = block.m * block.n // (WGMMA.threads * warps.volume)
-        if sums > MAX_SUMS:
+        most = MAX_SWAPPED_SUMS if _is_swapped(instance.warp_tile) else MAX_SUMS
+        if sums > most:
             message = (
                 f"block_tile {block} with warps {warps} needs {sums} registers a lane for its sums; "
-                f"pipeline {self} has {MAX_SUMS}"
+                f"pipeline {self} has {most}"
             )
-            yield Refusal(Rule.REGISTERS, "block_tile", message, sums / MAX_SUMS)
+            yield Refusal(Rule.REGISTERS, "block_tile", message, sums / most)
 
 
 def _is_swapped(warp_tile: Shape) -> bool:
@@ -143,8 +145,9 @@ def _layout_violations(instance: Instance) -> Iterator[Refusal]:
     for axis, major, extent in zip("MN", instance.majors, instance.warp_tile):
         if major == "mn" and extent % PANEL_ELEMENTS:
             message = (
-                f"layout {instance.layout} has {axis} contiguous, so a warpgroup's {axis} must be a multiple of "
-                f"{PANEL_ELEMENTS}; block_tile {instance.block_tile} with warps {instance.warps} gives {extent}"
+                f"layout {instance.layout} has {axis} contiguous, so the warp tile's {axis} must be a "
+                f"multiple of {PANEL_ELEMENTS}; block_tile {instance.block_tile} with warps {instance.warps} "
+                f"gives {extent}"
             )
             yield Refusal(Rule.TILING, "block_tile", message)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tilecast.model.instance import Instance
-from tilecast.model.instructions import MMA_SYNC_16X8X16, WMMA_RDNA3
+from tilecast.model.instructions import MMA_SYNC_16X8X16
 from tilecast.model.shape import ceil_div
 
 REGISTER_BYTES = 4
@@ -34,6 +34,7 @@ class Allowance(NamedTuple):
 CLANG = Allowance(36, 4, 4, 0, 8, 1)  # a line's offset is in a scalar register
 PTXAS = Allowance(10, 1, 2, 4, 0, 2)
 COPIES_PER_SPARE = 8
+HELD_PER_SPARE_IN_CLANG = 4  # with a preshuffled B
 PER_TRANSPOSED_PATCH_ACROSS = 10  # each of a block's eight rows has its own swizzle
 K_PER_READ_ADDRESS = 16
 
@@ -75,6 +76,24 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
 
     others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance.fixed
     return Registers(block.m * block.n * warps.k // instance.threads, others)
+
+
+def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Registers:
+    """Only A is copied and read in slices. Two steps of a wave's B stay in registers."""
+    block, warps = instance.block_tile, instance.warps
+    allowance = allowance_of(instance)
+    copy = (_copy if instance.majors[0] == "k" else _transposing_copy)(instance, block.m, allowance)
+    copied = VECTOR_REGISTERS * copy.vectors
+    columns, depth = block.n // warps.n, block.k // warps.k
+    addresses = copy.addresses + depth // K_PER_READ_ADDRESS + columns // instance.warp_tile.n
+
+    a = slices_held * instance.dtype.a.bytes_of(block.m // warps.m * _slice_depth(instance))
+    b = 2 * instance.dtype.b.bytes_of(columns * depth)
+    operands = (a + b) // (_distinct_lanes(instance) * REGISTER_BYTES)
+
+    held, sums = copied + operands, block.m * block.n * warps.k // instance.threads
+    spare = held // COPIES_PER_SPARE if allowance is PTXAS else (held + sums) // HELD_PER_SPARE_IN_CLANG
+    return Registers(sums, held + spare + addresses + allowance.fixed)
 
 
 def allowance_of(instance: Instance) -> Allowance:

@@ -31,7 +31,7 @@ public:
     static TILECAST_DEVICE void reduce_in_cluster(const Gemm& gemm, const GemmArguments& arguments,
                                                   const Work& work, unsigned ring, int rank) {
         const Tile tile{ring};
-        if constexpr (Gemm::warpgroups > 1) arch::partial_barrier<Gemm::threads>();  // the ring is read
+        arch::partial_barrier<Gemm::threads>();  // the ring is read
         gemm.for_each_run(
             [&](auto at, auto run) { arch::store_shared(tile.at(at.row, at.column * sizeof(float)), run); });
 

@@ -1,0 +1,13 @@
+# A cover of Hopper's async pipeline: each way to lay out its warpgroups, operands, cluster and stores.
+version: 1
+instances:
+  - &async {targets: sm_90a, dtype: bf16, block_tile: 128x128x64, cluster: 2x2, layout: crr}
+  - {<<: *async, block_tile: 256x192x64, cluster: 1x2, layout: rcr}  # too large to defer its stores
+  - {<<: *async, block_tile: 128x64x128, cluster: 4x1, layout: rrr, stages: 2}
+  - {<<: *async, block_tile: 192x80x64, cluster: 1x1, layout: ccr, warps: 1x2x1}  # a stack of three
+  - {<<: *async, block_tile: 64x128x64, cluster: 1x1, layout: rcr, stages: 4}  # two to a multiprocessor
+
+  # Swapped.
+  - &swapped {targets: sm_90a, dtype: {a: fp16, b: fp16, c: bf16}, block_tile: 8x64x256, stages: 3}
+  - {<<: *swapped, block_tile: 88x256x64, cluster: 2x1, layout: rrr}
+  - {<<: *swapped, block_tile: 176x256x64}  # the widest
