@@ -11,7 +11,6 @@ class Rule(Enum):
 
     DTYPE = "these data types cannot be multiplied"
     PIPELINE = "the target lacks the pipeline"
-    LAYOUT = "the pipeline does not take this layout"
     SCHEDULER = "the pipeline or the target lacks the scheduler"
     EPILOGUE = "the pipeline lacks the epilogue"
     LAYOUT = "the pipeline does not take this layout"
