@@ -12,7 +12,7 @@ instances:
     cluster: 1x2
   - targets: sm_90a
     dtype: [fp16, bf16]
-    block_tile: [128x256x64, 128x192x64, 128x128x64, 128x96x64, 128x64x64, 128x64x128]
+    block_tile: [128x256x64, 128x192x64, 128x128x64, 128x96x64, 128x64x64]
 
   # Hopper, small M or few tiles: narrow tiles with deep steps keep every multiprocessor streaming.
   - targets: sm_90a
@@ -22,7 +22,6 @@ instances:
   # Hopper, short kernels: with half of the shared memory free, the next one starts early.
   - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 64x128x64, stages: 4}
   - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [64x48x64, 64x64x64], stages: 6}
-  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 16x64x128, stages: 5}
 
   # Hopper, the other layouts.
   - targets: sm_90a

@@ -110,7 +110,7 @@ Score score(const std::vector<SampledShape>& shapes, const Device& device, const
 /// A (1+1) evolution strategy on the constants' logarithms. Steps that succeed stretch the distribution of
 /// later ones along their direction, since many constants can stand in for each other.
 Constants fit(const std::vector<SampledShape>& shapes, const Device& device, Constants constants) {
-    constexpr int trials = 12000;
+    constexpr int trials = 8000;
     constexpr double stretch = 0.15, growth = 1.08, decay = 0.985;
     std::mt19937 random(
         1);  // NOLINT(cert-msc32-c, cert-msc51-cpp, bugprone-random-generator-seed): fits repeat

@@ -62,7 +62,8 @@ private:
         const double cache = active * distinct * c_.cache_per_line * nanosecond;
 
         const double latency = c_.latency + (multicasts_ ? c_.multicast_latency : 0);
-        return overlapped(multiply(), fetch, latency / (instance_.stages * together_), cache) + cache * c_.cache_interference;
+        return overlapped(multiply(), fetch, latency / (instance_.stages * together_), cache) +
+               cache * c_.cache_interference;
     }
 
     /// A wave's share, weighted. A line that several pairs of units read also crosses the cache's two halves.

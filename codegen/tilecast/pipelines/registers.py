@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tilecast.model.instance import Instance
-from tilecast.model.instructions import MMA_SYNC_16X8X16
+from tilecast.model.instructions import MMA_SYNC_16X8X16, WMMA_RDNA3
 from tilecast.model.shape import ceil_div
 
 REGISTER_BYTES = 4
