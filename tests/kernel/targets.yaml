@@ -25,4 +25,4 @@ instances:
   - {targets: *rdna, dtype: bf16, block_tile: 32x16x64, warp_tile: 16x16x32, pipeline: compute, stages: 2}
 
   # A preshuffled B. The fallbacks add gfx950's 32x32x16.
-  - {targets: [gfx950, gfx1100, gfx1201], dtype: bf16, block_tile: 16x32x64, pipeline: preshuffle}
+  - {targets: [gfx950, gfx1100, gfx1201], dtype: bf16, block_tile: 32x32x32, warps: 2x1x1, warp_tile: 16x16x32, pipeline: preshuffle}
