@@ -29,6 +29,8 @@ struct Precision {
 inline constexpr Precision precisions[] = {
     {"fp16", fp16, fp16, fp16},
     {"bf16", bf16, bf16, bf16},
+    {"fp16_fp16_bf16", fp16, fp16, bf16},
+    {"bf16_bf16_fp16", bf16, bf16, fp16},
 };
 
 }  // namespace tilecast::support

@@ -55,10 +55,10 @@ private:
         const double distinct = lines_a * (pair_shares_a_ ? c_.shared_line_weight : 1) +
                                 lines_b * (pair_shares_b_ ? c_.shared_line_weight : 1);
         const bool paired = clustered_ || 2 * active > device_.units;
-        const double fetch = std::max((lines_a + lines_b) * c_.fetch_per_line,
-                                      paired ? distinct * c_.paired_fetch_per_line : 0) *
-                                 nanosecond +
-                             (multicasts_ ? depth_ * c_.multicast_per_panel : 0);
+        const double alone = (lines_a + lines_b) * c_.fetch_per_line;
+        const double in_pair = paired ? distinct * c_.paired_fetch_per_line : 0;
+        const double multicast = multicasts_ ? depth_ * c_.multicast_per_panel : 0;
+        const double fetch = std::max(alone, in_pair) * nanosecond + multicast;
         const double cache = active * distinct * c_.cache_per_line * nanosecond;
 
         const double latency = c_.latency + (multicasts_ ? c_.multicast_latency : 0);
@@ -95,7 +95,6 @@ private:
     /// Of one tile of C.
     double store() const {
         if (plan_.split_k() > 1) return 0;
-
         return sums_ * c_.store_per_sum * nanosecond *
                (request_.aligned_c != 0 ? 1 : unaligned_store_slowdown);
     }
@@ -115,9 +114,8 @@ private:
     double exchange() const {
         if (plan_.tiling.parts > 1) return sums_ * c_.partial_per_sum * nanosecond;
         const int pieces = plan_.tiling.cluster_split;
-        return pieces == 1
-                   ? 0
-                   : c_.exchange + pieces * c_.exchange_per_piece + sums_ * c_.exchange_per_sum * nanosecond;
+        if (pieces == 1) return 0;
+        return c_.exchange + pieces * c_.exchange_per_piece + sums_ * c_.exchange_per_sum * nanosecond;
     }
 
     double reduction() const {
@@ -144,8 +142,8 @@ private:
     const int element_bytes_ = find_dtype(request_.a_dtype)->bytes;
     const int resident_ = blocks_per_unit(device_, instance_);
     const double blocks_ = static_cast<double>(plan_.works()) * plan_.cluster_blocks();
-    const double room_ =
-        device_.clusters[plan_.cluster_blocks()] * plan_.cluster_blocks();             ///< blocks in a wave
+    /// The blocks in a full wave.
+    const double room_ = device_.clusters[plan_.cluster_blocks()] * plan_.cluster_blocks();
     const double together_ = std::min<double>(resident_, std::ceil(blocks_ / room_));  ///< on one unit
     const bool clustered_ = plan_.cluster_blocks() > 1;
     // Units come in pairs that share a path to the cache, which serves a line to both at once. Single blocks

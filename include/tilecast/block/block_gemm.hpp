@@ -73,6 +73,18 @@ public:
         multiply_range<bursts / 2, bursts>(slice);
     }
 
+    /// From holding a stage's slice 0 to holding its slice `Last`, with all before that multiplied.
+    template <int Last>
+    TILECAST_DEVICE void advance(Stage<Config> stage, Slice& slice) {
+        TILECAST_UNROLL
+        for (int i = 1; i <= Last; ++i) {
+            const Slice next = read(stage, i);
+            multiply(slice);
+            arch::interleave<slice_multiplies, slice_reads, 0>();
+            slice = next;
+        }
+    }
+
     TILECAST_DEVICE void pin_sums() {
         TILECAST_UNROLL
         for (int i = 0; i < down * across; ++i)

@@ -31,7 +31,7 @@ public:
         gemm.pin_sums();
         TILECAST_NO_UNROLL
         for (int left = work.steps; left > 1; --left) {
-            advance(gemm, stage, slice);
+            gemm.template advance<Gemm::slices - 1>(stage, slice);
             gemm.multiply_first_half(slice);
             arch::keep_order();
             Copy::template wait<Config::stages - 2>();
@@ -47,7 +47,7 @@ public:
         }
         gemm.pin_sums();
 
-        advance(gemm, stage, slice);
+        gemm.template advance<Gemm::slices - 1>(stage, slice);
         gemm.multiply(slice);
         Copy::template wait<0>();  // the fetches that found no step may write their stages too
         arch::barrier();           // the last step is read
@@ -61,17 +61,6 @@ private:
     static TILECAST_DEVICE Stage<Config> after(Stage<Config> stage, unsigned shared) {
         const unsigned base = stage.base + Stage<Config>::bytes;
         return {base == shared + shared_bytes ? shared : base};
-    }
-
-    /// From holding a step's first slice to holding its last, with all before it multiplied.
-    static TILECAST_DEVICE void advance(Gemm& gemm, Stage<Config> stage, Slice& slice) {
-        TILECAST_UNROLL
-        for (int i = 1; i < Gemm::slices; ++i) {
-            const Slice next = gemm.read(stage, i);
-            gemm.multiply(slice);
-            arch::interleave<Gemm::slice_multiplies, Gemm::slice_reads, 0>();
-            slice = next;
-        }
     }
 };
 

@@ -40,7 +40,7 @@ public:
         }
         gemm.pin_sums();
 
-        advance<slices - 1>(gemm, stage, slice);
+        gemm.template advance<slices - 1>(stage, slice);
         gemm.multiply(slice);
         arch::barrier();  // the last step is read
     }
@@ -52,25 +52,13 @@ private:
                          reads = Gemm::slice_reads;
     static constexpr int copies = StageCopy<Config>::vectors;
 
-    /// From holding slice 0 to holding slice `Last`, with all before it multiplied.
-    template <int Last>
-    static TILECAST_DEVICE void advance(Gemm& gemm, Stage<Config> stage, Slice& slice) {
-        TILECAST_UNROLL
-        for (int i = 1; i <= Last; ++i) {
-            const Slice next = gemm.read(stage, i);
-            gemm.multiply(slice);
-            arch::interleave<multiplies, reads, 0>();
-            slice = next;
-        }
-    }
-
     static TILECAST_DEVICE void step_in_place(Gemm& gemm, StageCopy<Config>& copy, Stage<Config> stage,
                                               Slice& slice) {
         if constexpr (slices == 1) {
             arch::barrier();  // the stage is read
             refill(copy, stage);
         } else {
-            advance<slices - 2>(gemm, stage, slice);
+            gemm.template advance<slices - 2>(stage, slice);
             const Slice last = gemm.read(stage, slices - 1);
             gemm.multiply_first_half(slice);
             arch::interleave<multiplies / 2, reads, 0>();
@@ -89,7 +77,7 @@ private:
         if constexpr (slices == 1) {
             refill(copy, other);
         } else {
-            advance<slices - 2>(gemm, stage, slice);
+            gemm.template advance<slices - 2>(stage, slice);
             const Slice last = gemm.read(stage, slices - 1);
             refill(copy, other);
             gemm.multiply(slice);
