@@ -41,7 +41,10 @@ def test_one_run_reports_every_error_of_every_file_in_order(tilecast):
         ("dtype: fp16, block_tile: 64x64x64, colour: red", "expected targets, dtype, layout"),
         ("dtype: fp16, block_tile: 64x64x64, pipeline: comptue", "did you mean 'compute'?"),
         ("dtype: fp16, block_tile: 64x64x64, targets: sm_90", "did you mean 'sm_90a'?"),
-        ("dtype: fp16, block_tile: 64x64x64, layout: xyz", "unknown layout 'xyz'; tilecast has rcr, rrr, crr"),
+        (
+            "dtype: fp16, block_tile: 64x64x64, layout: xyz",
+            "unknown layout 'xyz'; tilecast has rcr, rrr, crr",
+        ),
         ("dtype: fp16, block_tile: 64x64x64, dtype: bf16", "duplicate key 'dtype'"),
         ("dtype: 'fp16, bf16', block_tile: 64x64x64", "write a list, [fp16, bf16]"),
         ("dtype: {a: fp16, c: fp16}, block_tile: 64x64x64", "lacks b"),
