@@ -112,8 +112,7 @@ Score score(const std::vector<SampledShape>& shapes, const Device& device, const
 Constants fit(const std::vector<SampledShape>& shapes, const Device& device, Constants constants) {
     constexpr int trials = 8000;
     constexpr double stretch = 0.15, growth = 1.08, decay = 0.985;
-    std::mt19937 random(
-        1);  // NOLINT(cert-msc32-c, cert-msc51-cpp, bugprone-random-generator-seed): fits repeat
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a fit should repeat
     std::normal_distribution<double> normal;
     std::array<Constants, std::tuple_size_v<Constants>> axes{};
     for (size_t i = 0; i < axes.size(); ++i) axes[i][i] = 1;
