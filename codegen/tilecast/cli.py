@@ -70,6 +70,8 @@ def _parser() -> argparse.ArgumentParser:
 
     command("explain", "print what each entry dropped, and why").set_defaults(run=commands.explain)
     command("schema", "print the config's JSON Schema", reads_configs=False).set_defaults(run=commands.schema)
+    cmake_dir = command("cmake-dir", "print the folder of the CMake package", reads_configs=False)
+    cmake_dir.set_defaults(run=commands.cmake_dir)
     return parser
 
 

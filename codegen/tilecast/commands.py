@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Callable, TypeVar
 
+from tilecast import locations
 from tilecast.config import words
 from tilecast.config.entries import read_entries
 from tilecast.config.schema import config_schema
@@ -57,6 +58,11 @@ def explain(arguments: Namespace) -> int:
     if expansion.tallies:  # even with errors, which is when the counts help most
         print(reports.explanation(expansion), flush=True)
     errors.stop_if_any()
+    return 0
+
+
+def cmake_dir(_: Namespace) -> int:
+    print(locations.cmake_dir())
     return 0
 
 

@@ -38,7 +38,20 @@ typedef enum tilecast_status {
 } tilecast_status;
 
 /* Structs hold these as int32_t, so that their layout does not depend on the compiler. */
-enum tilecast_dtype { TILECAST_FP16 = 1, TILECAST_BF16 = 2 };
+enum tilecast_dtype {
+    TILECAST_FP16 = 1,
+    TILECAST_BF16 = 2,
+    TILECAST_FP32 = 3,  /* C only */
+    TILECAST_INT32 = 4, /* C only */
+    TILECAST_INT8 = 5,
+    /* B only, with K contiguous: two to a byte, the high nibble first, each its value plus 8. Each row starts
+     * on a byte, so b_stride is even, and a packed row is K rounded up to that. */
+    TILECAST_INT4 = 6,
+    TILECAST_E4M3 = 7,     /* OCP's fp8 */
+    TILECAST_E5M2 = 8,     /* OCP's bf8 */
+    TILECAST_E4M3FNUZ = 9, /* gfx942's fp8 */
+    TILECAST_E5M2FNUZ = 10 /* gfx942's bf8 */
+};
 
 /* The order of A as M x K, of B as K x N, and of C as M x N. Layout `rcr` is row, column, row: K is
  * contiguous in both A and B. */

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "dispatch/dtype.hpp"
+#include "dispatch/rows.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 namespace {
@@ -15,7 +16,7 @@ constexpr int line_bytes = 128;
 // Not fitted: they only have to put the pipelines in order.
 constexpr double vector_loads_slowdown = 1.7, element_loads_slowdown = 8;
 constexpr double unpipelined_slowdown = 1.15;
-constexpr double unaligned_store_slowdown = 3;
+constexpr double unaligned_store_slowdown = 3, scattered_store_slowdown = 8;
 constexpr double repack_launch_us = 1.5;
 
 /// The time of activities that overlap: that of the longest, and more where others come close to it.
@@ -46,12 +47,13 @@ private:
         const double on_chip = steps_ * step(active), memory = memory_bytes(active) / bandwidth_;
         const double close = std::min(on_chip, memory) / std::max(on_chip, memory);
         const double loop = std::max(on_chip, memory) * (1 + close * close * close * c_.interference);
-        return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
+        return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_ +
+               scattered_store();
     }
 
     double step(double active) const {
         const double lines_a = rows_ * depth_ * weight(request_.a) / instance_.cluster.n;
-        const double lines_b = columns_ * depth_ * weight(request_.b) / instance_.cluster.m;
+        const double lines_b = columns_ * depth_ * b_share_ * weight(request_.b) / instance_.cluster.m;
         const double distinct = lines_a * (pair_shares_a_ ? c_.shared_line_weight : 1) +
                                 lines_b * (pair_shares_b_ ? c_.shared_line_weight : 1);
         const bool paired = clustered_ || 2 * active > device_.units;
@@ -73,13 +75,12 @@ private:
                            c_.spread_read_slowdown * (1 - 1 / std::max(1.0, readers)));
         };
         const double rows = weighted(m_, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
-                            weighted(n_, plan_.tiling.tiles_m / (pair_shares_b_ ? 2.0 : 1.0));
+                            weighted(n_ * b_share_, plan_.tiling.tiles_m / (pair_shares_b_ ? 2.0 : 1.0));
         return (rows * request_.k / blocks_ + sums_ * c_.write_weight) * active * element_bytes_;
     }
 
     double multiply() const {
-        const double matrix =
-            2.0 * tile_.m * tile_.n * tile_.k / plan_.target->figures.unit_flops_per_us * c_.matrix_slowdown;
+        const double matrix = 2.0 * tile_.m * tile_.n * tile_.k / flops_per_us_ * c_.matrix_slowdown;
         const Shape warps = instance_.warps, unit = instance_.warp_tile;
         const bool tma = instance_.loads == Loads::tma;
         // wgmma reads both operands for each instruction. A warp reads its share of the tile once.
@@ -97,6 +98,14 @@ private:
         if (plan_.split_k() > 1) return 0;
         return sums_ * c_.store_per_sum * nanosecond *
                (request_.aligned_c != 0 ? 1 : unaligned_store_slowdown);
+    }
+
+    /// More, for each tile of a C that lies in the other order than the instance is made for.
+    double scattered_store() const {
+        const int other = stores_columns(instance_) ? TILECAST_ROW_MAJOR : TILECAST_COLUMN_MAJOR;
+        const bool scattered =
+            request_.aligned_c == 0 ? stores_columns(instance_) : request_.aligned_c == other;
+        return scattered ? sums_ * c_.store_per_sum * nanosecond * scattered_store_slowdown : 0;
     }
 
     /// A line costs more if it straddles two of the cache's.
@@ -127,7 +136,7 @@ private:
         const auto copy = [&](double rows) {
             return repack_launch_us + 2 * rows * request_.k * element_bytes_ / bandwidth_;
         };
-        return (plan_.repacks_a ? copy(m_) : 0) + (plan_.repacks_b ? copy(n_) : 0);
+        return (plan_.repacks_a ? copy(m_) : 0) + (plan_.repacks_b ? copy(n_ * b_share_) : 0);
     }
 
     const Request& request_;
@@ -140,6 +149,10 @@ private:
     const double m_ = request_.m, n_ = request_.n;
     const double bandwidth_ = plan_.target->figures.memory_bytes_per_us;
     const int element_bytes_ = find_dtype(request_.a_dtype)->bytes;
+    /// The size of one of B's values, against one of A's.
+    const double b_share_ = find_dtype(request_.b_dtype)->bytes_for(2) / (2.0 * element_bytes_);
+    /// The matrix unit takes as long over a byte of K in every type.
+    const double flops_per_us_ = plan_.target->figures.unit_flops_per_us * 2 / element_bytes_;
     const int resident_ = blocks_per_unit(device_, instance_);
     const double blocks_ = static_cast<double>(plan_.works()) * plan_.cluster_blocks();
     /// The blocks in a full wave.

@@ -9,10 +9,10 @@
 
 namespace tilecast::TILECAST_BACKEND {
 
-tilecast_status write_descriptor(const TargetRow& target, int dtype, const Matrix& b,
+tilecast_status write_descriptor(const TargetRow& target, int dtype, int n, int k,
                                  tilecast_preshuffled* theirs) {
     TILECAST_TRY(check_struct("descriptor", theirs, sizeof(tilecast_preshuffled)));
-    tilecast_preshuffled ours{0, PreshuffledFormat::version, dtype, b.rows, b.columns, {}};
+    tilecast_preshuffled ours{0, PreshuffledFormat::version, dtype, n, k, {}};
     std::string_view(target.name).copy(ours.target, sizeof(ours.target) - 1);
     return write_struct("descriptor", ours, theirs);
 }

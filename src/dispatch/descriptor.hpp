@@ -13,7 +13,7 @@ using TargetName = std::array<char, sizeof(tilecast_preshuffled::target)>;
 /// What a config entry needs beside its data types, to take preshuffled B on any target.
 inline constexpr char preshuffle_entry[] = "pipeline: preshuffle, block_tile: 32x64x64";
 
-tilecast_status write_descriptor(const TargetRow& target, int dtype, const Matrix& b,
+tilecast_status write_descriptor(const TargetRow& target, int dtype, int n, int k,
                                  tilecast_preshuffled* theirs);
 
 /// Checks a problem's descriptor against the problem. Selection checks the target that this gives.

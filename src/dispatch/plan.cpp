@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "dispatch/dtype.hpp"
+#include "dispatch/rows.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 namespace {
@@ -24,9 +25,9 @@ bool place_operand(const InstanceRow& instance, const Operand& operand, int rows
                    int dtype, WorkspaceLayout& layout, bool& repacks) {
     repacks = false;
     if (instance.loads == Loads::elements || k == 0) return true;
-    const int element_bytes = find_dtype(dtype)->bytes;
+    const Dtype& type = *find_dtype(dtype);
     const bool along_k = operand.major == Major::k;
-    const int lines = along_k ? rows : k, length = along_k ? k : rows;
+    const int lines = along_k ? rows : k, length = static_cast<int>(type.elements_for(along_k ? k : rows));
 
     // Vector loads add 32-bit offsets to the address of a tile's first line. The copy engine reaches further
     // than an Operand records.
@@ -34,10 +35,10 @@ bool place_operand(const InstanceRow& instance, const Operand& operand, int rows
         const int tile_lines = std::min(lines, along_k ? tile_rows : instance.block_tile.k);
         return instance.loads == Loads::tma
                    ? stride < UINT32_MAX
-                   : (tile_lines - 1) * stride + int64_t{length} * element_bytes < vector_reach;
+                   : (tile_lines - 1) * stride + int64_t{length} * type.bytes < vector_reach;
     };
     repacks = operand.stride == 0 || !reaches(operand.stride);
-    return !repacks || reaches(layout.add_packed(lines, length, element_bytes).row_stride);
+    return !repacks || reaches(layout.add_packed(lines, length, type.bytes).row_stride);
 }
 
 /// A preshuffled B is read where it lies.
@@ -143,7 +144,10 @@ bool make_plan(const Request& request, const Device& device, const TargetRow& ta
                                                       request.k, request.b_dtype, layout, plan.repacks_b))) {
         return false;
     }
-    if (split.parts > 1) layout.add_partials(split.parts, request.m, request.n);
+    if (split.parts > 1) {
+        const bool turned = stores_columns(instance);
+        layout.add_partials(split.parts, turned ? request.n : request.m, turned ? request.m : request.n);
+    }
     plan.workspace_bytes = layout.bytes();
     return true;
 }

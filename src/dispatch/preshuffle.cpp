@@ -14,12 +14,12 @@ namespace {
 
 struct Shuffle {
     const TargetRow* target;
-    int dtype;
+    int dtype, k;
     PreshuffleArguments arguments;
 
     size_t bytes() const { return arguments.vectors() * vector_bytes; }
     tilecast_status describe(tilecast_preshuffled* descriptor) const {
-        return write_descriptor(*target, dtype, arguments.b, descriptor);
+        return write_descriptor(*target, dtype, arguments.b.rows, k, descriptor);
     }
 };
 
@@ -49,8 +49,8 @@ tilecast_status find_target(const tilecast_library& library, const Weights& weig
         return fail(TILECAST_UNSUPPORTED_PROBLEM,
                     "library %s has no instance for a preshuffled %s B on %s; this config entry would serve: "
                     "{dtype: %s, %s}",
-                    library.name, type, weights.target != nullptr ? weights.target : "this GPU", type,
-                    preshuffle_entry);
+                    library.name, type, weights.target != nullptr ? weights.target : "this GPU",
+                    weights.dtype == TILECAST_INT4 ? "{a: fp16, b: int4, c: fp16}" : type, preshuffle_entry);
     }
     fail(TILECAST_UNSUPPORTED_DEVICE, "library %s cannot preshuffle B", library.name);
     if (weights.target != nullptr) add_to_message(" for %.200s", weights.target);
@@ -67,6 +67,7 @@ tilecast_status read_shuffle(const tilecast_library& library, const tilecast_wei
     TILECAST_TRY(find_target(library, weights, on_device || weights.target == nullptr, shuffle.target));
     const Matrix& b = weights.b;
     shuffle.dtype = weights.dtype;
+    shuffle.k = weights.k;
     shuffle.arguments = {
         b, PreshuffledFormat::padded(out, b.rows, b.columns, b.element_bytes), {shuffle.target->lane_order}};
     return TILECAST_SUCCESS;

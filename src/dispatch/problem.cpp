@@ -45,11 +45,20 @@ tilecast_status read_matrix(const GivenMatrix& given, Matrix& matrix) {
     const bool row_major = given.order == 0 || given.order == given.row_major_order;
     const int64_t length = row_major ? given.columns : given.rows,
                   lines = row_major ? given.rows : given.columns;
-    const int64_t stride = given.stride == 0 ? length : given.stride;
+    if (dtype->per_byte > 1 && !(row_major && given.row_major_order == TILECAST_COLUMN_MAJOR)) {
+        return fail(TILECAST_UNSUPPORTED_PROBLEM,
+                    "%s_dtype is %s, which only a B with K contiguous (column-major) may have", name,
+                    dtype->name);
+    }
+    const int64_t stride = given.stride == 0 ? round_up<int64_t>(length, dtype->per_byte) : given.stride;
     if (stride < length) {
         return fail(TILECAST_BAD_STRIDE,
                     "%s_stride is %" PRId64 ", shorter than the %" PRId64 " elements that it steps over",
                     name, stride, length);
+    }
+    if (stride % dtype->per_byte != 0) {
+        return fail(TILECAST_BAD_STRIDE, "%s_stride is %" PRId64 "; for %s it must be a multiple of %d", name,
+                    stride, dtype->name, dtype->per_byte);
     }
     int64_t elements = 0;
     if (__builtin_mul_overflow(stride, larger<int64_t>(lines, 1), &elements) || elements > largest_span) {
@@ -59,12 +68,12 @@ tilecast_status read_matrix(const GivenMatrix& given, Matrix& matrix) {
 
     // A single row's stride is never used, so it should not count as unaligned.
     const int64_t line_bytes =
-        lines > 1 ? stride * dtype->bytes : round_up<int64_t>(length * dtype->bytes, vector_bytes);
+        lines > 1 ? dtype->bytes_for(stride) : round_up<int64_t>(dtype->bytes_for(length), vector_bytes);
     matrix = {.data = static_cast<char*>(const_cast<void*>(given.data)),
               .row_stride = row_major ? line_bytes : dtype->bytes,
               .column_stride = row_major ? dtype->bytes : line_bytes,
               .rows = static_cast<int>(given.rows),
-              .columns = static_cast<int>(given.columns),
+              .columns = static_cast<int>(dtype->elements_for(given.columns)),
               .element_bytes = dtype->bytes};
     return TILECAST_SUCCESS;
 }
@@ -142,6 +151,7 @@ tilecast_status read_weights(const tilecast_weights* given, Weights& weights) {
     TILECAST_TRY(read_struct("weights", given, offsetof(tilecast_weights, b_order), w));
     TILECAST_TRY(check_size("n", w.n));
     TILECAST_TRY(check_size("k", w.k));
+    weights.k = static_cast<int>(w.k);
     weights.dtype = w.b_dtype;
     weights.target = w.target;
     return read_matrix({"b", w.b, w.n, w.k, w.b_stride, w.b_dtype, w.b_order, TILECAST_COLUMN_MAJOR},

@@ -23,6 +23,7 @@ struct Problem {
 /// A plain B that is to be preshuffled.
 struct Weights {
     Matrix b;
+    int k;
     int dtype;
     const char* target;
 };

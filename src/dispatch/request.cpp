@@ -17,6 +17,11 @@ Operand operand_of(const Matrix& matrix, Major major) {
                        lines.has_aligned_rows() ? smaller<int64_t>(lines.row_stride, UINT32_MAX) : 0)};
 }
 
+int aligned_order(const Matrix& c) {
+    if (c.has_aligned_rows()) return TILECAST_ROW_MAJOR;
+    return c.transposed().has_aligned_rows() ? TILECAST_COLUMN_MAJOR : 0;
+}
+
 tilecast_status find_instance(const tilecast_library& library, const char* name, const InstanceRow*& found) {
     for (const TargetRow& target : targets_of(library)) {
         for (const InstanceRow& instance : instances_of(target)) {
@@ -43,7 +48,7 @@ tilecast_status make_request(const tilecast_library& library, const Problem& pro
                .c_dtype = problem.c_dtype,
                .a = operand_of(problem.a, problem.a_major),
                .b = operand_of(problem.b, problem.b_major),
-               .aligned_c = problem.c.has_aligned_rows() ? 1 : 0,
+               .aligned_c = aligned_order(problem.c),
                .split_k = problem.split_k,
                .schedule = problem.schedule,
                .b_target = problem.b_target};

@@ -25,4 +25,7 @@ inline bool takes_preshuffled_b(const InstanceRow& instance) {
 inline Major a_major(const InstanceRow& instance) { return instance.layout[0] == 'c' ? Major::mn : Major::k; }
 inline Major b_major(const InstanceRow& instance) { return instance.layout[1] == 'r' ? Major::mn : Major::k; }
 
+/// Whether the instance is made for a column-major C. Its kernel takes C, and the partial sums, transposed.
+inline bool stores_columns(const InstanceRow& instance) { return instance.layout[2] == 'c'; }
+
 }  // namespace tilecast::TILECAST_BACKEND

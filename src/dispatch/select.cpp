@@ -131,7 +131,8 @@ private:
     }
 
     tilecast_status suggest_entry() const {
-        if (request_.instance == nullptr && request_.a_dtype == request_.b_dtype) {
+        if (request_.instance == nullptr &&
+            is_product(request_.a_dtype, request_.b_dtype, request_.c_dtype)) {
             add_to_message("; this config entry would: {dtype: {a: %s, b: %s, c: %s}, %s}",
                            find_dtype(request_.a_dtype)->name, find_dtype(request_.b_dtype)->name,
                            find_dtype(request_.c_dtype)->name,

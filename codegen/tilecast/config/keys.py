@@ -25,7 +25,7 @@ KEYS = {
     "dtype": Key(
         "dtype",
         Dtypes(),
-        "The type of A, B and C, or {a, b, c}. Required, unless --dtype gives it.",
+        "The type of A and B, such as bf16, fp8 or fp16i4; or {a, b, c}. Required, unless --dtype gives it.",
     ),
     "layout": Key(
         "layout",

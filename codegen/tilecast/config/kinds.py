@@ -12,7 +12,7 @@ from tilecast.config import words
 from tilecast.config.choices import Choices, implied, joined, multiplied, stepped, written
 from tilecast.config.nodes import List, Mapping, Node, Scalar, describe
 from tilecast.diagnostics import Errors, InputError, listed
-from tilecast.model.dtypes import Dtype
+from tilecast.model.dtypes import NAMED_DTYPES, Dtype
 from tilecast.model.shape import Shape
 
 T = TypeVar("T")
@@ -129,7 +129,7 @@ class Extents(Kind):
 
 
 class Dtypes(Kind):
-    """One type for A, B and C, or a mapping of a, b and c to types, which multiply."""
+    """One word for A, B and C, or a mapping of a, b and c to types, which multiply."""
 
     _ELEMENT = Name(words.ELEMENT_NAMES.read, words.ELEMENT_NAMES.names)
 
@@ -142,7 +142,7 @@ class Dtypes(Kind):
     def _forms(self) -> list[Schema]:
         element = f"({'|'.join(self._ELEMENT.names)})"
         return [
-            {"enum": list(self._ELEMENT.names)},
+            {"enum": [str(dtype) for dtype in NAMED_DTYPES]},
             {"type": "string", "pattern": f"^{element}(_{element}){{2}}$"},
             object_schema(dict.fromkeys(Dtype._fields, self._ELEMENT.schema()), Dtype._fields),
         ]

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from tilecast import limits
 from tilecast.diagnostics import InputError, listed, nearest_spelling, quoted
-from tilecast.model.dtypes import ELEMENTS, Dtype
+from tilecast.model.dtypes import ELEMENTS, INT4, PRODUCTS, Dtype
 from tilecast.model.layouts import LAYOUTS
 from tilecast.model.shape import Shape
 from tilecast.model.targets import TARGETS, Target
@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 _NUMBER = re.compile(r"\+?([0-9]{1,20})(?:\.0{1,2})?")  # not 1.000, which may mean a thousand
 _TIMES = re.compile("[xX*,\N{MULTIPLICATION SIGN}]")
+_WITH_INT4 = re.compile(r"(.{2,20})i(?:nt)?4", re.IGNORECASE)
 _TARGET_FEATURES = re.compile(r"(?::(?:sramecc|xnack)[+-]){1,2}$", re.IGNORECASE)
 
 
@@ -38,8 +39,11 @@ class Vocabulary(Generic[T]):
     def names(self) -> list[str]:
         return list(self._values)
 
+    def __contains__(self, text: str) -> bool:
+        return _folded(text) in self._spellings
+
     def read(self, text: str) -> T:
-        if _folded(text) in self._spellings:
+        if text in self:
             return self._spellings[_folded(text)]
         words = re.split(r"[\s,;]+", text)
         if len(words) > 1 and all(_folded(word) in self._spellings for word in words):
@@ -70,9 +74,18 @@ def read_target(text: str) -> Target:
 
 
 def read_dtype(text: str) -> Dtype:
-    """One type for A, B and C, or all three as an instance's name has them: fp16_fp16_bf16."""
+    """As an instance's name has it: A's and B's type, A's with i4 for an int4 B, or fp16_fp16_bf16."""
     names = text.split("_")
-    return Dtype(*map(ELEMENT_NAMES.read, names if len(names) == len(Dtype._fields) else [text] * 3))
+    if len(names) == len(Dtype._fields) and text not in ELEMENT_NAMES:
+        return Dtype(*map(ELEMENT_NAMES.read, names))
+    mixed = _WITH_INT4.fullmatch(text.strip())
+    if mixed and mixed[1] in ELEMENT_NAMES:
+        return Dtype.usual(ELEMENT_NAMES.read(mixed[1]), INT4)
+    element = ELEMENT_NAMES.read(text)
+    if element not in PRODUCTS:
+        operand, example = ("B", "fp16i4") if element is INT4 else ("C", "{a: fp16, b: fp16, c: fp32}")
+        raise InputError(f"{element} is a type for {operand} alone", hint=f"name A's too, as in {example}")
+    return Dtype.usual(element, element)
 
 
 def read_number(text: str) -> int:

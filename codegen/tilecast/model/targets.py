@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Callable, NamedTuple
 
-from tilecast.model.dtypes import Dtype
+from tilecast.model.dtypes import FNUZ, OCP, Dtype, Element
 from tilecast.model.instructions import (
     MFMA_16X16X16,
     MFMA_16X16X32,
@@ -37,6 +37,7 @@ class Target:
     pipelines: tuple[str, ...]  # the default first
     preferred_stages: int  # of a pipeline that copies through registers
     figures: Figures
+    fp8_encodings: tuple[Element, Element] = OCP  # what a config's fp8 and bf8 mean
     has_wave_priority: bool = False
     has_tma: bool = False
     max_counted_loads: int | None = None  # of a wave, where its waits count loads: max_vmcnt in isa.hpp
@@ -44,6 +45,9 @@ class Target:
 
     def __str__(self) -> str:
         return self.name
+
+    def own(self, dtype: Dtype) -> Dtype:
+        return dtype.encoded(self.fp8_encodings)
 
     def instructions_for(self, dtype: Dtype) -> list[WaveInstruction]:
         return [instruction for instruction in self.instructions if dtype.a in instruction.elements]
@@ -74,6 +78,7 @@ GFX942 = Target(
     pipelines=("compute", "basic", "memory", "preshuffle"),
     preferred_stages=1,
     figures=Figures(4.3e6, 5.3e6),  # MI300X data sheet
+    fp8_encodings=FNUZ,
     has_wave_priority=True,
 )
 

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 import jinja2
 
+from tilecast import locations
 from tilecast.diagnostics import Source
 from tilecast.model.shape import Shape
 from tilecast.output.directory import INDEX, SIGNATURE
 from tilecast.sweep.expand import Expansion
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_TEMPLATE_FOLDERS = (_PACKAGE / "templates", _PACKAGE.parents[1] / "templates")  # installed; in a checkout
 _UNSAFE_IN_A_COMMENT = re.compile(r"[^A-Za-z0-9 ._+-]")
 _MOST_NAMED_CONFIGS = 3
 
@@ -54,7 +53,7 @@ def render(expansion: Expansion, library: str) -> dict[str, bytes]:
 
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATE_FOLDERS),
+        loader=jinja2.FileSystemLoader(locations.templates_dir()),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

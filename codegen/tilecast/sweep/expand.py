@@ -112,10 +112,9 @@ def _expand_entry(
 def _check_selection(instances: Sequence[Instance], selection: Selection, errors: Errors) -> None:
     """An option's value that selects nothing is a mistake, and so is a library with no instance."""
     for option, wanted in selection._asdict().items():
-        present = {getattr(instance, option) for instance in instances}
         others = [f"--{name}" for name, values in selection._asdict().items() if values and name != option]
         for value in wanted:
-            if value not in present:
+            if not any(map(Selection(**{option: [value]}).admits, instances)):
                 message = f"the config has no instance for --{option} {value}"
                 message += f" with this {listed(others, 'and')}" if others else ""
                 hint = "add an entry for it; `tilecast explain` shows what each entry dropped"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tilecast.diagnostics import listed
-from tilecast.model.dtypes import PRODUCTS, Dtype
+from tilecast.model.dtypes import INT4, PRODUCTS, Dtype
 from tilecast.model.instance import Instance, Request
 from tilecast.model.layouts import ANY_LAYOUT, DEFAULT_LAYOUT
 from tilecast.model.refusal import Refusal, Rule
@@ -18,11 +18,10 @@ FALLBACK_WARPS = Shape(2, 2, 1)
 
 
 def resolve(request: Request) -> Instance | Refusal:
-    target, (a, b, c) = request.target, request.dtype
-    if c not in PRODUCTS.get((a, b), ()):
-        pairs = listed(f"{left} by {right}" for left, right in PRODUCTS)
-        message = f"dtype has A in {a}, B in {b} and C in {c}; tilecast multiplies {pairs}"
-        return Refusal(Rule.DTYPE, "dtype", message)
+    target = request.target
+    request = request._replace(dtype=target.own(request.dtype))
+    if not request.dtype.is_product:
+        return Refusal(Rule.DTYPE, "dtype", _why_no_product(request.dtype))
 
     name = request.pipeline or target.pipelines[0]
     if name not in target.pipelines:
@@ -47,6 +46,17 @@ def resolve(request: Request) -> Instance | Refusal:
             return candidate
         refusals.append(refusal)
     return max(refusals, key=lambda refusal: refusal.closeness)
+
+
+def _why_no_product(dtype: Dtype) -> str:
+    a, b, c = dtype
+    if a not in PRODUCTS:
+        rule = f"A may be {listed(PRODUCTS)}"
+    elif b not in (a, INT4):
+        rule = f"tilecast multiplies {a} by {a} or {INT4}"
+    else:
+        rule = f"the C of {a} may be {listed(PRODUCTS[a])}"
+    return f"dtype has A in {a}, B in {b} and C in {c}; {rule}"
 
 
 def fallback(target: Target, dtype: Dtype, pipeline: Pipeline = BASIC) -> Instance:

@@ -98,6 +98,8 @@ struct TmaGemmArguments {
     GemmArguments gemm;
 };
 
+enum class OutputType { fp16, bf16, fp32, int32 };
+
 struct ReduceArguments {
     static constexpr int threads = 256;
     static constexpr int shared_bytes = threads * vector_bytes;
@@ -105,7 +107,8 @@ struct ReduceArguments {
 
     Partials partials;
     Matrix c;
-    bool c_is_bf16;
+    OutputType c_type;
+    bool integer_sums;
     int team;  ///< threads that share one store's parts: a power of two, at most `threads`
 
     template <class Visit>

@@ -38,7 +38,7 @@ struct ReduceKernel {
                 add_to(sums, arch::load_shared<Sums>(slot + other * teams * sizeof(Sums)));
             }
             store_run(arguments.c, row, column,
-                      arguments.c_is_bf16 ? rounded<bf16>(sums) : rounded<fp16>(sums));
+                      arguments.c_type == OutputType::bf16 ? rounded<bf16>(sums) : rounded<fp16>(sums));
         }
         // The parts are spent. Writing them back to memory would slow whatever runs next.
         if (column % Partials::line_columns != 0) return;

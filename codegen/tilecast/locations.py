@@ -1,0 +1,19 @@
+"""Where the files beside the Python code are, in an installed package and in a checkout."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def templates_dir() -> Path:
+    return _root() / "templates"
+
+
+def cmake_dir() -> Path:
+    return _root() / "cmake"
+
+
+def _root() -> Path:
+    return _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parents[1]
