@@ -29,6 +29,10 @@ instances:
     pipeline: async
     cluster: 2x1x1
 
+  # Narrow types. fp8 is the target's own encoding, and fp16i4 is fp16 times an int4 B.
+  - dtype: [fp8, int8, fp16i4]
+    block_tile: 64x64x128
+
   # For a preshuffled B.
   - dtype: [fp16, bf16]
     block_tile: 32x64x64

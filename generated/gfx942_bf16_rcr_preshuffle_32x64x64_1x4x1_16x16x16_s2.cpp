@@ -12,6 +12,7 @@ struct Config {
     using Instruction = arch::Mfma<bf16, 16, 16, 16>;
     static constexpr Major a_major = Major::k;
     static constexpr Major b_major = Major::k;
+    static constexpr bool column_major_c = false;
     static constexpr LaneOrder lane_order = LaneOrder::vectors;
     static constexpr Shape block_tile{32, 64, 64};
     static constexpr Shape warps{1, 4, 1};

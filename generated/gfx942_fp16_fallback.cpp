@@ -10,6 +10,9 @@ struct Config {
     using B = fp16;
     using C = fp16;
     using Instruction = arch::Mfma<fp16, 32, 32, 8>;
+    static constexpr Major a_major = Major::k;
+    static constexpr Major b_major = Major::k;
+    static constexpr bool column_major_c = false;
     static constexpr Shape block_tile{64, 64, 32};
     static constexpr Shape warps{2, 2, 1};
     static constexpr Shape warp_tile{32, 32, 8};

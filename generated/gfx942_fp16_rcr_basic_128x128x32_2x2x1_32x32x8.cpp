@@ -12,6 +12,7 @@ struct Config {
     using Instruction = arch::Mfma<fp16, 32, 32, 8>;
     static constexpr Major a_major = Major::k;
     static constexpr Major b_major = Major::k;
+    static constexpr bool column_major_c = false;
     static constexpr Shape block_tile{128, 128, 32};
     static constexpr Shape warps{2, 2, 1};
     static constexpr Shape warp_tile{32, 32, 8};

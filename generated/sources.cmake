@@ -8,10 +8,16 @@ set(TILECAST_GENERATED_SOURCES_gfx942
     gfx942_bf16_rcr_basic_128x128x32_2x2x1_32x32x8.cpp
     gfx942_fp16_rcr_compute_128x128x64_2x2x1_32x32x8.cpp
     gfx942_bf16_rcr_compute_128x128x64_2x2x1_32x32x8.cpp
+    gfx942_e4m3fnuz_rcr_compute_64x64x128_2x2x1_32x32x16.cpp
+    gfx942_int8_rcr_compute_64x64x128_2x2x1_32x32x16.cpp
+    gfx942_fp16i4_rcr_compute_64x64x128_2x2x1_32x32x8.cpp
     gfx942_fp16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2.cpp
     gfx942_bf16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2.cpp
     gfx942_fp16_fallback.cpp
     gfx942_bf16_fallback.cpp
+    gfx942_e4m3fnuz_fallback.cpp
+    gfx942_int8_fallback.cpp
+    gfx942_fp16i4_fallback.cpp
     gfx942_fp16_preshuffle_fallback.cpp
     gfx942_bf16_preshuffle_fallback.cpp
 )

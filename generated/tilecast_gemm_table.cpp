@@ -11,10 +11,16 @@ namespace gfx942_fp16_rcr_basic_128x128x32_2x2x1_32x32x8 { const void* kernel();
 namespace gfx942_bf16_rcr_basic_128x128x32_2x2x1_32x32x8 { const void* kernel(); }
 namespace gfx942_fp16_rcr_compute_128x128x64_2x2x1_32x32x8 { const void* kernel(); }
 namespace gfx942_bf16_rcr_compute_128x128x64_2x2x1_32x32x8 { const void* kernel(); }
+namespace gfx942_e4m3fnuz_rcr_compute_64x64x128_2x2x1_32x32x16 { const void* kernel(); }
+namespace gfx942_int8_rcr_compute_64x64x128_2x2x1_32x32x16 { const void* kernel(); }
+namespace gfx942_fp16i4_rcr_compute_64x64x128_2x2x1_32x32x8 { const void* kernel(); }
 namespace gfx942_fp16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2 { const void* kernel(); }
 namespace gfx942_bf16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2 { const void* kernel(); }
 namespace gfx942_fp16_fallback { const void* kernel(); }
 namespace gfx942_bf16_fallback { const void* kernel(); }
+namespace gfx942_e4m3fnuz_fallback { const void* kernel(); }
+namespace gfx942_int8_fallback { const void* kernel(); }
+namespace gfx942_fp16i4_fallback { const void* kernel(); }
 namespace gfx942_fp16_preshuffle_fallback { const void* kernel(); }
 namespace gfx942_bf16_preshuffle_fallback { const void* kernel(); }
 
@@ -41,6 +47,21 @@ constexpr InstanceRow gfx942_instances[] = {
      /*block_tile=*/{128, 128, 64}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
      /*stages=*/1, /*threads=*/256, /*shared_bytes=*/32768,
      &gfx942_bf16_rcr_compute_128x128x64_2x2x1_32x32x8::kernel},
+    {"gfx942_e4m3fnuz_rcr_compute_64x64x128_2x2x1_32x32x16",
+     TILECAST_E4M3FNUZ, TILECAST_E4M3FNUZ, TILECAST_FP16, "rcr", "compute", Loads::vectors,
+     /*block_tile=*/{64, 64, 128}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 16}, /*cluster=*/{1, 1, 1},
+     /*stages=*/1, /*threads=*/256, /*shared_bytes=*/16384,
+     &gfx942_e4m3fnuz_rcr_compute_64x64x128_2x2x1_32x32x16::kernel},
+    {"gfx942_int8_rcr_compute_64x64x128_2x2x1_32x32x16",
+     TILECAST_INT8, TILECAST_INT8, TILECAST_INT32, "rcr", "compute", Loads::vectors,
+     /*block_tile=*/{64, 64, 128}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 16}, /*cluster=*/{1, 1, 1},
+     /*stages=*/1, /*threads=*/256, /*shared_bytes=*/16384,
+     &gfx942_int8_rcr_compute_64x64x128_2x2x1_32x32x16::kernel},
+    {"gfx942_fp16i4_rcr_compute_64x64x128_2x2x1_32x32x8",
+     TILECAST_FP16, TILECAST_INT4, TILECAST_FP16, "rcr", "compute", Loads::vectors,
+     /*block_tile=*/{64, 64, 128}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
+     /*stages=*/1, /*threads=*/256, /*shared_bytes=*/32768,
+     &gfx942_fp16i4_rcr_compute_64x64x128_2x2x1_32x32x8::kernel},
     {"gfx942_fp16_rcr_preshuffle_32x64x64_1x4x1_16x16x16_s2",
      TILECAST_FP16, TILECAST_FP16, TILECAST_FP16, "rcr", "preshuffle", Loads::vectors,
      /*block_tile=*/{32, 64, 64}, /*warps=*/{1, 4, 1}, /*warp_tile=*/{16, 16, 16}, /*cluster=*/{1, 1, 1},
@@ -61,6 +82,21 @@ constexpr InstanceRow gfx942_instances[] = {
      /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
      /*stages=*/1, /*threads=*/256, /*shared_bytes=*/16384,
      &gfx942_bf16_fallback::kernel},
+    {"gfx942_e4m3fnuz_fallback",
+     TILECAST_E4M3FNUZ, TILECAST_E4M3FNUZ, TILECAST_FP16, "any", "basic", Loads::elements,
+     /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 16}, /*cluster=*/{1, 1, 1},
+     /*stages=*/1, /*threads=*/256, /*shared_bytes=*/16384,
+     &gfx942_e4m3fnuz_fallback::kernel},
+    {"gfx942_int8_fallback",
+     TILECAST_INT8, TILECAST_INT8, TILECAST_INT32, "any", "basic", Loads::elements,
+     /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 16}, /*cluster=*/{1, 1, 1},
+     /*stages=*/1, /*threads=*/256, /*shared_bytes=*/16384,
+     &gfx942_int8_fallback::kernel},
+    {"gfx942_fp16i4_fallback",
+     TILECAST_FP16, TILECAST_INT4, TILECAST_FP16, "any", "basic", Loads::elements,
+     /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
+     /*stages=*/1, /*threads=*/256, /*shared_bytes=*/16384,
+     &gfx942_fp16i4_fallback::kernel},
     {"gfx942_fp16_preshuffle_fallback",
      TILECAST_FP16, TILECAST_FP16, TILECAST_FP16, "any", "preshuffle", Loads::elements,
      /*block_tile=*/{64, 64, 32}, /*warps=*/{2, 2, 1}, /*warp_tile=*/{32, 32, 8}, /*cluster=*/{1, 1, 1},
@@ -75,7 +111,7 @@ constexpr InstanceRow gfx942_instances[] = {
 
 constexpr TargetRow targets[] = {
     {"gfx942", {/*unit_flops_per_us=*/4300000.0, /*memory_bytes_per_us=*/5300000.0},
-     gfx942_instances, /*instance_count=*/10, &gfx942_helpers::reduce, &gfx942_helpers::repack,
+     gfx942_instances, /*instance_count=*/16, &gfx942_helpers::reduce, &gfx942_helpers::repack,
      &gfx942_helpers::preshuffle, LaneOrder::vectors},
 };
 

@@ -53,7 +53,7 @@ bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int
         instance.stages * tile.k *
         (tile.m * find_dtype(instance.a_dtype)->bytes + tile.n * find_dtype(instance.b_dtype)->bytes);
     return instance.loads == Loads::tma && blocks <= max_cluster_blocks && device.clusters[blocks] > 0 &&
-           tile.m * tile.n * static_cast<int>(sizeof(float)) <= ring_bytes;
+           tile.m * tile.n * sum_bytes <= ring_bytes;
 }
 
 int k_steps(const Request& request, const InstanceRow& instance) {

@@ -65,7 +65,7 @@ public:
 
     Partials add_partials(int parts, int rows, int columns) {
         const int stride = round_up(columns, Partials::line_columns);
-        return {reinterpret_cast<float*>(take(int64_t{parts} * rows, stride * int64_t{sizeof(float)})), parts,
+        return {reinterpret_cast<uint32_t*>(take(int64_t{parts} * rows, stride * int64_t{sum_bytes})), parts,
                 rows, stride};
     }
 

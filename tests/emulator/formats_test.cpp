@@ -20,9 +20,13 @@ TEST(EmulatedFormats, HaveTheirLandmarkValues) {
         {Format::f16, 0x7c00, INFINITY}, {Format::e4m3fnuz, 0x38, 0.5F},  {Format::e4m3fnuz, 0x01, 0x1p-10F},
         {Format::e4m3fnuz, 0xff, -240},  {Format::e5m2fnuz, 0x40, 1},     {Format::e5m2fnuz, 0x01, 0x1p-17F},
         {Format::e5m2fnuz, 0x7f, 57344}, {Format::i8, 0x7f, 127},         {Format::i8, 0x80, -128},
+        {Format::e4m3, 0x38, 1},         {Format::e4m3, 0x01, 0x1p-9F},   {Format::e4m3, 0xfe, -448},
+        {Format::e5m2, 0x3c, 1},         {Format::e5m2, 0x7b, 57344},     {Format::e5m2, 0xfc, -INFINITY},
     };
     for (const auto& [format, bits, value] : landmarks) EXPECT_EQ(values_of(format)[bits], value) << bits;
     EXPECT_TRUE(std::isnan(values_of(Format::f16)[0x7c01]));
+    EXPECT_TRUE(std::isnan(values_of(Format::e4m3)[0x7f]));
+    EXPECT_TRUE(std::isnan(values_of(Format::e5m2)[0x7d]));
     EXPECT_TRUE(std::isnan(values_of(Format::e4m3fnuz)[0x80]));
     EXPECT_TRUE(std::isnan(values_of(Format::e5m2fnuz)[0x80]));
 }

@@ -51,9 +51,9 @@ struct Gemm {
             workgroup_barrier();
             for (unsigned step = 0; step < row_bytes; step += 16) {
                 const unsigned own = lane % 32 * row_bytes + lane / 32 * 8 + step;
-                sums =
-                    mfma_f32_32x32x8_f16(lds_load<Words<2>>(a_tile + wave / 2 * 32 * row_bytes + own),
-                                         lds_load<Words<2>>(b_tile + wave % 2 * 32 * row_bytes + own), sums);
+                sums = matrix<Isa::cdna3, fp16, 32, 8>(
+                    lds_load<Words<2>>(a_tile + wave / 2 * 32 * row_bytes + own),
+                    lds_load<Words<2>>(b_tile + wave % 2 * 32 * row_bytes + own), sums);
             }
             workgroup_barrier();
         }

@@ -14,8 +14,8 @@ float product(Isa isa, const char* type, unsigned a, unsigned b, float sum = 0) 
     const auto kernel = [&](unsigned lane) {
         const Words<2> left{{lane == 0 ? a : 0, 0}}, right{{lane == 0 ? b : 0, 0}};
         const Floats<4> sums{{sum, sum, sum, sum}};
-        const Floats<4> d = std::string(type) == "f16" ? mfma_f32_16x16x16_f16(left, right, sums)
-                                                       : mfma_f32_16x16x16_bf16(left, right, sums);
+        const Floats<4> d = std::string(type) == "f16" ? matrix<Isa::cdna3, fp16, 16, 16>(left, right, sums)
+                                                       : matrix<Isa::cdna3, bf16, 16, 16>(left, right, sums);
         if (lane == 0) result = d[0];
     };
     EXPECT_EQ(run_wave_on(isa, kernel), "");
@@ -44,12 +44,12 @@ TEST(EmulatedIsa, OnlyCdna2FlushesSubnormals) {
 }
 
 TEST(EmulatedIsa, ReportsAnInstructionOfAnotherTarget) {
-    const auto deep = [](unsigned) { mfma_f32_16x16x32_f16({}, {}, {}); };
+    const auto deep = [](unsigned) { matrix<Isa::cdna4, fp16, 16, 32>(Words<4>{}, {}, Floats<4>{}); };
     EXPECT_EQ(run_wave_on(Isa::cdna4, deep), "");
     EXPECT_TRUE(says(run_wave_on(Isa::cdna3, deep),
                      {"isa_test.cpp:", "v_mfma_f32_16x16x32_f16 is not in this target's instruction set"}));
 
-    const auto wmma = [](unsigned) { wmma_f32_16x16x16_f16_rdna4({}, {}, {}); };
+    const auto wmma = [](unsigned) { matrix<Isa::rdna4, fp16, 16, 16>(Words<4>{}, {}, Floats<8>{}); };
     EXPECT_EQ(run_wave_on(Isa::rdna4, wmma), "");
     EXPECT_TRUE(says(run_wave_on(Isa::rdna3, wmma), {"is not in this target's instruction set"}));
 }
@@ -60,7 +60,7 @@ TEST(EmulatedIsa, Rdna3NeedsTheSameOperandsInBothHalvesOfAWave) {
             Words<8> a{}, b{};
             a[7] = lane == odd_a ? 99 : lane % 16;
             b[7] = lane == odd_b ? 99 : lane % 16;
-            wmma_f32_16x16x16_f16_rdna3(a, b, {});
+            matrix<Isa::rdna3, fp16, 16, 16>(a, b, Floats<8>{});
         });
     };
     constexpr unsigned none = 32;

@@ -60,12 +60,12 @@ TEST(EmulatedLanes, WavesMayWaitAtDifferentBarriersButLanesMayNot) {
 
 TEST(EmulatedLanes, ReportAMatrixInstructionThatALaneMisses) {
     const auto kernel = [](unsigned lane) {
-        if (lane != 9) mfma_f32_32x32x8_bf16({}, {}, {});
+        if (lane != 9) matrix<Isa::cdna3, bf16, 32, 8>(Words<2>{}, {}, Floats<16>{});
         wave_barrier();
     };
     EXPECT_TRUE(
         says(run<64>(kernel), {"v_mfma_f32_32x32x8_bf16 missed by lane 9, which waits at the wave barrier"}));
-    EXPECT_TRUE(says(run<96>([](unsigned) { mfma_f32_16x16x16_f16({}, {}, {}); }),
+    EXPECT_TRUE(says(run<96>([](unsigned) { matrix<Isa::cdna3, fp16, 16, 16>(Words<2>{}, {}, Floats<4>{}); }),
                      {"needs 64 lanes, and the wave has 32"}));
 }
 

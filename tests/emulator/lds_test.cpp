@@ -46,7 +46,8 @@ TEST(EmulatedLds, ALaneNeedsNoBarrierWithItself) {
 
 TEST(EmulatedLds, LockstepOrdersNothing) {
     EXPECT_TRUE(says(exchange(1, [] {}), {"race on LDS"}));
-    EXPECT_TRUE(says(exchange(1, [] { mfma_f32_16x16x16_f16({}, {}, {}); }), {"race on LDS"}));
+    EXPECT_TRUE(says(exchange(1, [] { matrix<Isa::cdna3, fp16, 16, 16>(Words<2>{}, {}, Floats<4>{}); }),
+                     {"race on LDS"}));
 }
 
 TEST(EmulatedLds, ReportsARaceWithBothLanesAndLines) {
@@ -162,7 +163,8 @@ TEST(EmulatedLds, FindsExactlyTheRacesOfRandomPrograms) {
             if (lane == 0) lds_store(0, Words<4>{});
             workgroup_barrier();
             for (const Step& step : steps) {
-                if (step.kind == Step::multiply) mfma_f32_16x16x16_f16({}, {}, {});
+                if (step.kind == Step::multiply)
+                    matrix<Isa::cdna3, fp16, 16, 16>(Words<2>{}, {}, Floats<4>{});
                 if (step.kind == Step::wave) wave_barrier();
                 if (step.kind == Step::block) workgroup_barrier();
                 if (step.lane != lane) continue;

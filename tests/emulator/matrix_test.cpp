@@ -48,17 +48,19 @@ void put_input(std::byte* to, Format format, int value) {
 
 constexpr Isa all_isas[] = {Isa::cdna2, Isa::cdna3, Isa::cdna4, Isa::rdna3, Isa::rdna4};
 
-/// The calculator lacks CDNA 4, which keeps CDNA 3's instructions, so the deeper ones of CDNA 4 are compared
-/// with the 8-bit instruction of their shape: the same elements in the same lanes, at twice the width.
+/// The calculator lacks CDNA 4, which keeps CDNA 3's instructions. Its deeper ones with 8 elements a lane are
+/// compared with the 8-bit instruction of their shape: the same elements in the same lanes, at twice the
+/// width.
 std::vector<Place> amds_places(const MatrixInstruction& instruction, Isa isa) {
     const char* const folders[] = {"cdna2", "cdna3", "cdna3", "rdna3", "rdna4"};
     const auto folder = std::filesystem::path(LANE_LAYOUTS) / folders[static_cast<int>(isa)];
     std::string name = instruction.name;
     if (isa == Isa::cdna2) {
         name.erase(name.rfind('_'), 1);
-        if (instruction.a == Format::bf16) name += "_1k";
+        if (instruction.format == Format::bf16) name += "_1k";
     }
-    if (instruction.isas != isas::cdna4) return read_places(folder / (name + ".csv"));
+    if (instruction.isas != isas::cdna4 || bytes_of(instruction.format) == 1)
+        return read_places(folder / (name + ".csv"));
 
     std::vector<Place> places = read_places(folder / (name.substr(0, name.rfind('_')) + "_fp8_fp8.csv"));
     for (Place& place : places) place.byte *= place.matrix == 'D' ? 1 : 2;
@@ -81,14 +83,14 @@ void expect_layouts(const MatrixInstruction& instruction, Isa isa, Multiply mult
         for (int i = 0; i < 32 * 32; ++i) matrix[i / 32][i % 32] = static_cast<int>(random() % 15) - 7;
     }
     const auto sum_bits = [&](int sum) {
-        return instruction.a == Format::i8 ? sum : bit_cast<int>(static_cast<float>(sum));
+        return instruction.format == Format::i8 ? sum : bit_cast<int>(static_cast<float>(sum));
     };
 
     std::vector<Lane> lanes(instruction.lanes());
     for (const auto& [matrix, row, column, lane, byte] : places) {
         const int sum = sum_bits(c[row][column]);
-        if (matrix == 'A') put_input(&lanes[lane].a[byte], instruction.a, a[row][column]);
-        if (matrix == 'B') put_input(&lanes[lane].b[byte], instruction.b, b[row][column]);
+        if (matrix == 'A') put_input(&lanes[lane].a[byte], instruction.format, a[row][column]);
+        if (matrix == 'B') put_input(&lanes[lane].b[byte], instruction.format, b[row][column]);
         if (matrix == 'D') std::memcpy(&lanes[lane].sums[byte], &sum, sizeof(sum));
     }
     ASSERT_EQ(run_wave_on(isa, [&](unsigned lane) { multiply(lanes[lane]); }), "");
@@ -109,47 +111,15 @@ class EmulatedLayouts : public testing::Test {
     }
 };
 
-TEST_F(EmulatedLayouts, OfEveryInstructionAreAmds) {
+TEST_F(EmulatedLayouts, OfEveryInstructionThatTheCalculatorKnowsAreAmds) {
     for (int row = 0; row < std::ssize(matrix_instructions); ++row) {
         for (const Isa isa : all_isas) {
-            if (!matrix_instructions[row].is_in(isa)) continue;
+            const bool is_unknown = isa == Isa::cdna4 && matrix_instructions[row].inputs.elements > 8;
+            if (!matrix_instructions[row].is_in(isa) || is_unknown) continue;
             expect_layouts(matrix_instructions[row], isa,
                            [&](Lane& lane) { multiply(row, &lane.a, &lane.b, &lane.sums, {}); });
         }
     }
-}
-
-template <class Operand, class Sums>
-void expect_wrapper(const std::string& name, Isa isa, Sums (*wrapper)(Operand, Operand, Sums, Where)) {
-    const auto* const instruction = std::ranges::find_if(
-        matrix_instructions,
-        [&](const MatrixInstruction& row) { return row.name == name && row.is_in(isa); });
-    ASSERT_NE(instruction, std::end(matrix_instructions)) << name;
-    expect_layouts(*instruction, isa, [&](Lane& lane) {
-        Operand a;
-        Operand b;
-        Sums sums;
-        std::memcpy(&a, &lane.a, sizeof(a));
-        std::memcpy(&b, &lane.b, sizeof(b));
-        std::memcpy(&sums, &lane.sums, sizeof(sums));
-        sums = wrapper(a, b, sums, {});
-        std::memcpy(lane.sums.data(), &sums, sizeof(sums));
-    });
-}
-
-TEST_F(EmulatedLayouts, OfEveryWrapperAreAmds) {
-    expect_wrapper("v_mfma_f32_32x32x8_f16", Isa::cdna3, mfma_f32_32x32x8_f16);
-    expect_wrapper("v_mfma_f32_32x32x8_bf16", Isa::cdna3, mfma_f32_32x32x8_bf16);
-    expect_wrapper("v_mfma_f32_16x16x16_f16", Isa::cdna3, mfma_f32_16x16x16_f16);
-    expect_wrapper("v_mfma_f32_16x16x16_bf16", Isa::cdna3, mfma_f32_16x16x16_bf16);
-    expect_wrapper("v_mfma_f32_32x32x16_f16", Isa::cdna4, mfma_f32_32x32x16_f16);
-    expect_wrapper("v_mfma_f32_32x32x16_bf16", Isa::cdna4, mfma_f32_32x32x16_bf16);
-    expect_wrapper("v_mfma_f32_16x16x32_f16", Isa::cdna4, mfma_f32_16x16x32_f16);
-    expect_wrapper("v_mfma_f32_16x16x32_bf16", Isa::cdna4, mfma_f32_16x16x32_bf16);
-    expect_wrapper("v_wmma_f32_16x16x16_f16", Isa::rdna3, wmma_f32_16x16x16_f16_rdna3);
-    expect_wrapper("v_wmma_f32_16x16x16_bf16", Isa::rdna3, wmma_f32_16x16x16_bf16_rdna3);
-    expect_wrapper("v_wmma_f32_16x16x16_f16", Isa::rdna4, wmma_f32_16x16x16_f16_rdna4);
-    expect_wrapper("v_wmma_f32_16x16x16_bf16", Isa::rdna4, wmma_f32_16x16x16_bf16_rdna4);
 }
 
 }  // namespace

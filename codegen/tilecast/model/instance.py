@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from tilecast.model.dtypes import Dtype
+from tilecast.model.dtypes import Dtype, Element
 from tilecast.model.layouts import majors
 from tilecast.model.shape import UNIT, Shape
 from tilecast.model.targets import Target
@@ -63,10 +63,25 @@ class Instance(NamedTuple):
         return name
 
     @property
-    def operand_bytes(self) -> tuple[int, int]:
-        """The sizes of the A tile and the B tile of one K step."""
+    def operand(self) -> Element:
+        return self.target.operand_for(self.dtype.a)
+
+    @property
+    def stored_bytes(self) -> tuple[int, int]:
+        """The sizes of the A tile and the B tile of one K step, in global memory."""
         m, n, k = self.block_tile
         return self.dtype.a.bytes_of(m * k), self.dtype.b.bytes_of(n * k)
+
+    @property
+    def operand_bytes(self) -> tuple[int, int]:
+        """Their sizes once they are widened."""
+        m, n, k = self.block_tile
+        operand = self.operand
+        return operand.bytes_of(m * k), operand.bytes_of(n * k)
+
+    @property
+    def column_major_c(self) -> bool:
+        return self.layout[2] == "c"
 
     @property
     def majors(self) -> tuple[str, str]:

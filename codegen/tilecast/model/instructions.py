@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tilecast.model.dtypes import BF16, FP16, Element
+from tilecast.model.dtypes import BF16, FNUZ, FP16, INT8, OCP, Element
 from tilecast.model.shape import Shape
 
 
@@ -29,17 +29,44 @@ class WarpgroupInstruction:
     threads: int
     rows: int
     widths: range
-    k: int
+    integer_widths: tuple[int, ...]
+    k_bytes: int
+    elements: tuple[Element, ...]
 
     def cpp_type(self, element: Element, width: int) -> str:
         return f"{self.template}<{element}, {width}>"
 
+    def k_of(self, element: Element) -> int:
+        return self.k_bytes // element.bytes_of(1)
 
-MFMA_32X32X8 = WaveInstruction("Mfma", Shape(32, 32, 8), (FP16, BF16))
-MFMA_16X16X16 = WaveInstruction("Mfma", Shape(16, 16, 16), (FP16, BF16))
-MFMA_32X32X16 = WaveInstruction("Mfma", Shape(32, 32, 16), (FP16, BF16))
-MFMA_16X16X32 = WaveInstruction("Mfma", Shape(16, 16, 32), (FP16, BF16))
-WMMA_RDNA3 = WaveInstruction("WmmaRdna3", Shape(16, 16, 16), (FP16, BF16), operand_copies=2)
-WMMA_RDNA4 = WaveInstruction("WmmaRdna4", Shape(16, 16, 16), (FP16, BF16))
-MMA_SYNC_16X8X16 = WaveInstruction("MmaSync", Shape(16, 8, 16), (FP16, BF16))
-WGMMA = WarpgroupInstruction("Wgmma", threads=128, rows=64, widths=range(8, 257, 8), k=16)
+    def has_width(self, element: Element, width: int) -> bool:
+        return width in (self.integer_widths if element is INT8 else self.widths)
+
+
+def _mfma(k_of_32x32: int, *elements: Element) -> tuple[WaveInstruction, ...]:
+    """They come in pairs: the one of half the side is twice as deep."""
+    shapes = Shape(32, 32, k_of_32x32), Shape(16, 16, 2 * k_of_32x32)
+    return tuple(WaveInstruction("Mfma", shape, elements) for shape in shapes)
+
+
+# Those of each instruction set. For each type, the preferred one comes first.
+CDNA2 = _mfma(8, FP16, BF16, INT8)
+CDNA3 = (*_mfma(16, *FNUZ, INT8), *_mfma(8, FP16, BF16))
+CDNA4 = (*_mfma(64, *OCP), *_mfma(32, INT8), *_mfma(16, FP16, BF16, *OCP, INT8), *_mfma(8, FP16, BF16))
+RDNA3 = (WaveInstruction("WmmaRdna3", Shape(16, 16, 16), (FP16, BF16, INT8), operand_copies=2),)
+RDNA4 = (WaveInstruction("WmmaRdna4", Shape(16, 16, 16), (FP16, BF16, *OCP, INT8)),)
+AMPERE = (
+    WaveInstruction("MmaSync", Shape(16, 8, 16), (FP16, BF16)),
+    WaveInstruction("MmaSync", Shape(16, 8, 32), (INT8,)),
+)
+HOPPER = (*AMPERE, WaveInstruction("MmaSync", Shape(16, 8, 32), OCP))
+
+WGMMA = WarpgroupInstruction(
+    "Wgmma",
+    threads=128,
+    rows=64,
+    widths=range(8, 257, 8),
+    integer_widths=(8, 24, *range(16, 257, 16)),
+    k_bytes=32,
+    elements=(FP16, BF16, *OCP, INT8),
+)

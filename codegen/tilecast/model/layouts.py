@@ -1,6 +1,6 @@
 """Layouts: a letter each for A, B and C, r for row-major and c for column-major."""
 
-LAYOUTS = ("rcr", "rrr", "crr", "ccr")
+LAYOUTS = ("rcr", "rrr", "crr", "ccr", "rcc", "rrc", "crc", "ccc")
 DEFAULT_LAYOUT = "rcr"
 ANY_LAYOUT = "any"  # a fallback's
 

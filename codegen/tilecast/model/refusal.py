@@ -11,9 +11,10 @@ class Rule(Enum):
 
     DTYPE = "these data types cannot be multiplied"
     PIPELINE = "the target lacks the pipeline"
+    OPERANDS = "the pipeline does not take these data types"
     SCHEDULER = "the pipeline or the target lacks the scheduler"
     EPILOGUE = "the pipeline lacks the epilogue"
-    LAYOUT = "the pipeline does not take this layout"
+    LAYOUT = "the pipeline or the data type does not take this layout"
     STAGES = "the pipeline does not take this count of stages"
     WARPS = "the pipeline or the epilogue does not take this arrangement of warps"
     BLOCK_TILE = "the pipeline does not take this block tile"

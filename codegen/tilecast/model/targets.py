@@ -3,19 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Callable, NamedTuple
 
-from tilecast.model.dtypes import FNUZ, OCP, Dtype, Element
-from tilecast.model.instructions import (
-    MFMA_16X16X16,
-    MFMA_16X16X32,
-    MFMA_32X32X8,
-    MFMA_32X32X16,
-    MMA_SYNC_16X8X16,
-    WMMA_RDNA3,
-    WMMA_RDNA4,
-    WaveInstruction,
-)
+from tilecast.model.dtypes import FNUZ, FP16, OCP, Dtype, Element
+from tilecast.model.instructions import AMPERE, CDNA2, CDNA3, CDNA4, HOPPER, RDNA3, RDNA4, WaveInstruction
 from tilecast.model.shape import ceil_div
 
 
@@ -33,7 +25,7 @@ class Target:
     shared_bytes: int  # the most that one block may have
     max_threads: int
     lane_registers: Callable[[int], int]  # the most that a lane may have, in a block of so many waves
-    instructions: tuple[WaveInstruction, ...]  # the preferred one first
+    instructions: tuple[WaveInstruction, ...]
     pipelines: tuple[str, ...]  # the default first
     preferred_stages: int  # of a pipeline that copies through registers
     figures: Figures
@@ -49,8 +41,20 @@ class Target:
     def own(self, dtype: Dtype) -> Dtype:
         return dtype.encoded(self.fp8_encodings)
 
+    def operand_for(self, a: Element) -> Element:
+        """What the matrix instructions multiply, for this A. An A or a B of another type is widened to it."""
+        return a if a in self._instructions_by_element else FP16
+
     def instructions_for(self, dtype: Dtype) -> list[WaveInstruction]:
-        return [instruction for instruction in self.instructions if dtype.a in instruction.elements]
+        return self._instructions_by_element[self.operand_for(dtype.a)]
+
+    @cached_property
+    def _instructions_by_element(self) -> dict[Element, list[WaveInstruction]]:
+        found: dict[Element, list[WaveInstruction]] = {}
+        for instruction in self.instructions:
+            for element in instruction.elements:
+                found.setdefault(element, []).append(instruction)
+        return found
 
 
 def _cdna_registers(waves: int) -> int:
@@ -68,46 +72,51 @@ def _nvidia_registers(waves: int) -> int:
     return min(255, 65_536 // (32 * waves))
 
 
-GFX942 = Target(
-    name="gfx942",
+GFX90A = Target(
+    name="gfx90a",
     wave_size=64,
     shared_bytes=65_536,
     max_threads=1024,
     lane_registers=_cdna_registers,
-    instructions=(MFMA_32X32X8, MFMA_16X16X16),
+    instructions=CDNA2,
     pipelines=("compute", "basic", "memory", "preshuffle"),
     preferred_stages=1,
-    figures=Figures(4.3e6, 5.3e6),  # MI300X data sheet
-    fp8_encodings=FNUZ,
+    figures=Figures(1.74e6, 1.6e6),  # MI250X data sheet, one die
     has_wave_priority=True,
 )
 
-GFX90A = replace(GFX942, name="gfx90a", figures=Figures(1.74e6, 1.6e6))  # MI250X data sheet, one die
+GFX942 = replace(
+    GFX90A,
+    name="gfx942",
+    instructions=CDNA3,
+    figures=Figures(4.3e6, 5.3e6),  # MI300X data sheet
+    fp8_encodings=FNUZ,
+)
 
 GFX950 = replace(
-    GFX942,
+    GFX90A,
     name="gfx950",
     shared_bytes=163_840,
-    instructions=(MFMA_32X32X16, MFMA_16X16X32, *GFX942.instructions),
-    pipelines=(*GFX942.pipelines, "async"),
+    instructions=CDNA4,
+    pipelines=(*GFX90A.pipelines, "async"),
     figures=Figures(9.8e6, 8.0e6),  # MI355X data sheet
     max_counted_loads=63,
 )
 
 # On RDNA, the unit that HIP counts is a pair of compute units.
 GFX1100 = replace(
-    GFX942,
+    GFX90A,
     name="gfx1100",
     wave_size=32,
     lane_registers=_rdna_registers,
-    instructions=(WMMA_RDNA3,),
+    instructions=RDNA3,
     figures=Figures(2.56e6, 0.96e6),  # RX 7900 XTX data sheet
 )
 
 GFX1201 = replace(
     GFX1100,
     name="gfx1201",
-    instructions=(WMMA_RDNA4,),
+    instructions=RDNA4,
     figures=Figures(6.1e6, 0.64e6),  # RX 9070 XT data sheet
 )
 
@@ -117,7 +126,7 @@ SM_80 = Target(
     shared_bytes=166_912,
     max_threads=1024,
     lane_registers=_nvidia_registers,
-    instructions=(MMA_SYNC_16X8X16,),
+    instructions=AMPERE,
     pipelines=("compute", "basic", "memory", "preshuffle", "async"),
     preferred_stages=2,
     figures=Figures(2.9e6, 2.0e6),  # A100 data sheet
@@ -128,6 +137,7 @@ SM_90A = replace(
     SM_80,
     name="sm_90a",
     shared_bytes=232_448,
+    instructions=HOPPER,
     pipelines=("async", "compute", "basic", "memory", "preshuffle"),
     figures=Figures(7.5e6, 3.18e6),  # H100
     has_tma=True,

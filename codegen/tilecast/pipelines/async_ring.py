@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from tilecast.model.instance import Instance, Request
 from tilecast.model.refusal import Refusal, Rule
+from tilecast.pipelines.pipeline import refuse_widening
 from tilecast.pipelines.registers import VECTOR_BYTES, Registers, allowance_of
 from tilecast.pipelines.through_registers import ThroughRegisters
 
@@ -23,9 +24,12 @@ class AsyncRing(ThroughRegisters):
     def registers(self, instance: Instance) -> Registers:
         sums, others = super().registers(instance)
         per_copy = allowance_of(instance).per_async_copy
-        if instance.threads * VECTOR_BYTES % instance.dtype.a.bytes_of(instance.block_tile.k):
+        if instance.threads * VECTOR_BYTES % instance.operand.bytes_of(instance.block_tile.k):
             per_copy += 1  # a thread's copies lie in different columns
         return Registers(sums, others + _copies(instance) * per_copy)
+
+    def refuse_operands(self, request: Request) -> Refusal | None:
+        return refuse_widening(self, request)
 
     def candidates(self, request: Request) -> Iterator[Instance]:
         counts = (request.stages,) if request.stages else DEFAULT_STAGES
@@ -36,7 +40,7 @@ class AsyncRing(ThroughRegisters):
         target, block = instance.target, instance.block_tile
         if instance.majors != ("k", "k"):
             message = (
-                f"pipeline {self} on {target} takes layout rcr, not {instance.layout}: "
+                f"pipeline {self} on {target} takes layout rcr or rcc, not {instance.layout}: "
                 "its copies cannot transpose, so K must be contiguous in A and B"
             )
             yield Refusal(Rule.LAYOUT, "layout", message)

@@ -9,21 +9,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tilecast.diagnostics import listed
+from tilecast.model.dtypes import INT8, OCP, Element
 from tilecast.model.instance import Instance, Request
 from tilecast.model.instructions import WGMMA
+from tilecast.model.layouts import majors
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import UNIT, Shape
-from tilecast.pipelines.pipeline import Pipeline, block_violations
+from tilecast.model.traits import DIRECT, STAGED
+from tilecast.pipelines.pipeline import Pipeline, block_violations, refuse_widening
 
 MAX_WARPGROUPS = 2
 MAX_EXTENT = 256  # of a TMA box
-BLOCK_DEPTHS = (64, 128, 256)
+ROW_BYTES = (128, 256, 512)  # of a step
 MAX_SUMS = 192  # a lane's
-MAX_SWAPPED_SUMS = 176  # its stores transpose, and take more registers
+MAX_TRANSPOSED_SUMS = 176  # where the stores transpose, which takes more registers
+MAX_PROMOTED_SUMS = 208  # with the instruction's own
 MIN_STAGES = 2
 MAX_DEFAULT_STAGES = 8
 STAGE_BARRIER_BYTES = 16
-EPILOGUE_BYTES = 8192  # a warpgroup's
+EPILOGUE_BYTES = 8192  # a warpgroup's, unless it stores directly
 CLUSTER_EXTENTS = (1, 2, 4)
 MAX_CLUSTER_BLOCKS = 8
 PANEL_ELEMENTS = 64  # along an operand's contiguous side: one 128-byte swizzle
@@ -36,6 +40,8 @@ DEFAULT_WARPS = (Shape(2, 1, 1), UNIT, Shape(1, 2, 1))
 class AsyncTma(Pipeline):
     kernel_header = "kernel/specialised_gemm.hpp"
     kernel_type = "SpecialisedGemmKernel"
+    direct_epilogue_header = "epilogue/warpgroup_direct.hpp"
+    direct_epilogue_type = "WarpgroupDirectEpilogue"
     loads = "tma"
     has_clusters = True
 
@@ -43,26 +49,49 @@ class AsyncTma(Pipeline):
         return WGMMA.threads * (instance.warps.volume + 1)
 
     def shared_bytes(self, instance: Instance) -> int:
-        return instance.stages * _stage_bytes(instance) + instance.warps.volume * EPILOGUE_BYTES
+        return instance.stages * _stage_bytes(instance) + _epilogue_bytes(instance)
 
     def instruction_type(self, instance: Instance) -> str:
         tile = instance.warp_tile
         return WGMMA.cpp_type(instance.dtype.a, _turned(tile, _is_swapped(tile)).n)
 
+    def refuse_operands(self, request: Request) -> Refusal | None:
+        a = request.dtype.a
+        if a.bits == 8 and majors(request.layout) != ("k", "k"):
+            message = (
+                f"pipeline {self} takes {a} in layout rcr or rcc, not {request.layout}: "
+                "wgmma transposes only 16-bit operands"
+            )
+            return Refusal(Rule.LAYOUT, "layout", message)
+        return refuse_widening(self, request)
+
     def candidates(self, request: Request) -> Iterator[Instance]:
         target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile
+        epilogue = request.epilogue or (STAGED if dtype.c.bits == 16 else DIRECT)
         swap = _is_swapped(request.warp_tile) if request.warp_tile else block.m % WGMMA.rows != 0
         for swapped in (swap,) if request.warp_tile else (swap, not swap):
             for warps in [request.warps] if request.warps else [_turned(w, swapped) for w in DEFAULT_WARPS]:
                 width = max(1, _turned(block, swapped).n // _turned(warps, swapped).n)
-                tile = request.warp_tile or _turned(Shape(WGMMA.rows, width, WGMMA.k), swapped)
+                tile = request.warp_tile or _turned(Shape(WGMMA.rows, width, WGMMA.k_of(dtype.a)), swapped)
                 instance = Instance(
-                    target, dtype, layout, self, block, warps, tile, 0, request.cluster or UNIT
+                    target,
+                    dtype,
+                    layout,
+                    self,
+                    block,
+                    warps,
+                    tile,
+                    0,
+                    request.cluster or UNIT,
+                    epilogue=epilogue,
                 )
                 yield instance._replace(stages=request.stages or _default_stages(instance))
 
     def violations(self, instance: Instance) -> Iterator[Refusal]:
         block, warps = instance.block_tile, instance.warps
+        if instance.epilogue == STAGED and instance.dtype.c.bits != 16:
+            message = f"pipeline {self} stages only a 16-bit C; {instance.dtype.c} takes epilogue {DIRECT}"
+            yield Refusal(Rule.EPILOGUE, "epilogue", message)
         if instance.stages < MIN_STAGES:
             message = f"pipeline {self} takes at least {MIN_STAGES} stages, not {instance.stages}"
             yield Refusal(Rule.STAGES, "stages", message)
@@ -72,7 +101,7 @@ class AsyncTma(Pipeline):
                 f"{WGMMA.threads} threads: at most {MAX_WARPGROUPS} in all, and 1 along K"
             )
             yield Refusal(Rule.WARPS, "warps", message)
-        for demand in _unmet_by_block(block):
+        for demand in _unmet_by_block(block, instance.dtype.a):
             yield Refusal(
                 Rule.BLOCK_TILE, "block_tile", f"block_tile {block}: pipeline {self} needs {demand}"
             )
@@ -80,14 +109,23 @@ class AsyncTma(Pipeline):
         yield from _layout_violations(instance)
         yield from _cluster_violations(instance)
         yield from block_violations(instance)
-        sums = block.m * block.n // (WGMMA.threads * warps.volume)
-        most = MAX_SWAPPED_SUMS if _is_swapped(instance.warp_tile) else MAX_SUMS
-        if sums > most:
-            message = (
-                f"block_tile {block} with warps {warps} needs {sums} registers a lane for its sums; "
-                f"pipeline {self} has {most}"
-            )
-            yield Refusal(Rule.REGISTERS, "block_tile", message, sums / most)
+        yield from _register_violations(instance)
+
+
+def _register_violations(instance: Instance) -> Iterator[Refusal]:
+    block, warps, tile = instance.block_tile, instance.warps, instance.warp_tile
+    sums = block.m * block.n // (WGMMA.threads * warps.volume)
+    most = MAX_TRANSPOSED_SUMS if _is_swapped(tile) != instance.column_major_c else MAX_SUMS
+    purpose = "its sums"
+    if instance.dtype.a in OCP and sums <= most:
+        sums, most = sums + tile.m * tile.n // WGMMA.threads, MAX_PROMOTED_SUMS
+        purpose = "its sums and one instruction's, which are added to them in fp32"
+    if sums > most:
+        message = (
+            f"block_tile {block} with warps {warps} needs {sums} registers a lane for {purpose}; "
+            f"pipeline {instance.pipeline} has {most}"
+        )
+        yield Refusal(Rule.REGISTERS, "block_tile", message, sums / most)
 
 
 def _is_swapped(warp_tile: Shape) -> bool:
@@ -103,16 +141,20 @@ def _stage_bytes(instance: Instance) -> int:
     return sum(instance.operand_bytes) + STAGE_BARRIER_BYTES
 
 
+def _epilogue_bytes(instance: Instance) -> int:
+    return instance.warps.volume * EPILOGUE_BYTES if instance.epilogue == STAGED else 0
+
+
 def _default_stages(instance: Instance) -> int:
-    room = instance.target.shared_bytes - instance.warps.volume * EPILOGUE_BYTES
+    room = instance.target.shared_bytes - _epilogue_bytes(instance)
     return max(MIN_STAGES, min(MAX_DEFAULT_STAGES, room // _stage_bytes(instance)))
 
 
-def _unmet_by_block(block: Shape) -> Iterator[str]:
+def _unmet_by_block(block: Shape, element: Element) -> Iterator[str]:
     if max(block.m, block.n) > MAX_EXTENT:
         yield f"M and N of at most {MAX_EXTENT}"
-    if block.k not in BLOCK_DEPTHS:
-        yield f"a K of {listed(BLOCK_DEPTHS)}"
+    if element.bytes_of(block.k) not in ROW_BYTES:
+        yield f"a K of {listed(size // element.bytes_of(1) for size in ROW_BYTES)} in {element}"
     if not any(side.m % WGMMA.rows == 0 and side.n in WGMMA.widths for side in (block, block.transposed())):
         yield f"one of M and N to be a multiple of {WGMMA.rows}, and the other of {WGMMA.widths.step}"
 
@@ -123,10 +165,13 @@ def _tiling_violations(instance: Instance) -> Iterator[Refusal]:
     block, warps, tile = (
         _turned(s, swapped) for s in (instance.block_tile, instance.warps, instance.warp_tile)
     )
-    if tile.m != WGMMA.rows or tile.n not in WGMMA.widths or tile.k != WGMMA.k:
+    element = instance.dtype.a
+    k = WGMMA.k_of(element)
+    if tile.m != WGMMA.rows or not WGMMA.has_width(element, tile.n) or tile.k != k:
+        widths = "8, 24 or a multiple of 16" if element is INT8 else f"a multiple of {WGMMA.widths.step}"
         message = (
-            f"warp_tile {instance.warp_tile} is no wgmma: it must be {WGMMA.rows}xWx{WGMMA.k} or "
-            f"Wx{WGMMA.rows}x{WGMMA.k}, with W a multiple of {WGMMA.widths.step} up to {WGMMA.widths[-1]}"
+            f"warp_tile {instance.warp_tile} is no {element} wgmma: it must be {WGMMA.rows}xWx{k} or "
+            f"Wx{WGMMA.rows}x{k}, with W {widths} up to {WGMMA.widths[-1]}"
         )
         yield Refusal(Rule.INSTRUCTION, "warp_tile", message)
     for axis, extent, relation, span, holds in (

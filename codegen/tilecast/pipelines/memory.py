@@ -5,7 +5,8 @@ from __future__ import annotations
 from tilecast.model.instance import Instance
 from tilecast.model.shape import ceil_div
 from tilecast.model.traits import SCHEDULERS
-from tilecast.pipelines.through_registers import ThroughRegisters
+from tilecast.pipelines.registers import estimate_registers
+from tilecast.pipelines.through_registers import ThroughRegisters, register_violations
 
 BYTES_IN_FLIGHT = 32_768  # a block's
 MIN_PREFETCH = 2
@@ -17,4 +18,11 @@ class Memory(ThroughRegisters):
     schedulers = SCHEDULERS
 
     def prefetch(self, instance: Instance) -> int:
-        return min(max(ceil_div(BYTES_IN_FLIGHT, sum(instance.operand_bytes)), MIN_PREFETCH), MAX_PREFETCH)
+        """As many steps as keep those bytes in flight, or as many as the registers hold."""
+        steps = min(ceil_div(BYTES_IN_FLIGHT, sum(instance.stored_bytes)), MAX_PREFETCH)
+        while steps > MIN_PREFETCH:
+            needed = estimate_registers(instance, prefetch=steps, slices_held=self.slices_held)
+            if not next(register_violations(instance, needed), None):
+                return steps
+            steps -= 1
+        return MIN_PREFETCH

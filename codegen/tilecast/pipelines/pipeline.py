@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from tilecast.model.instance import Instance, Request
 from tilecast.model.refusal import Refusal, Rule
-from tilecast.model.traits import INTRAWAVE, STAGED
+from tilecast.model.traits import INTRAWAVE
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +20,20 @@ class Pipeline(ABC):
 
     kernel_header: ClassVar[str]
     kernel_type: ClassVar[str]
+    direct_epilogue_header: ClassVar[str]
+    direct_epilogue_type: ClassVar[str]
     loads: ClassVar[str]  # an enumerator of Loads in table.hpp
     has_clusters: ClassVar[bool] = False
     has_ring: ClassVar[bool] = False  # of prefetched steps in registers
     takes_preshuffled_b: ClassVar[bool] = False
     schedulers: ClassVar[tuple[str, ...]] = (INTRAWAVE,)
-    epilogues: ClassVar[tuple[str, ...]] = (STAGED,)
 
     def __str__(self) -> str:
         return self.name
+
+    def refuse_operands(self, request: Request) -> Refusal | None:
+        """Why no tile of this pipeline can read the request's types in its layout."""
+        return None
 
     @abstractmethod
     def candidates(self, request: Request) -> Iterator[Instance]:
@@ -48,6 +53,16 @@ class Pipeline(ABC):
     @abstractmethod
     def instruction_type(self, instance: Instance) -> str:
         """The matrix instruction's C++ type, in namespace arch."""
+
+
+def refuse_widening(pipeline: Pipeline, request: Request) -> Refusal | None:
+    """For a pipeline whose copies pass through no register."""
+    target, (a, b, _) = request.target, request.dtype
+    operand = target.operand_for(a)
+    if b is operand:
+        return None
+    message = f"{target} multiplies {b} as {operand}, and the copies of pipeline {pipeline} cannot widen it"
+    return Refusal(Rule.OPERANDS, "pipeline", message)
 
 
 def block_violations(instance: Instance) -> Iterator[Refusal]:

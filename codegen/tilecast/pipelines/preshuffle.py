@@ -50,7 +50,7 @@ class Preshuffle(ThroughRegisters):
         if instance.majors[1] != "k":
             message = (
                 f"pipeline {self} reads B in a format of its own, made from either order, "
-                f"so it takes layout rcr or ccr, not {instance.layout}"
+                f"so it takes layout rcr, ccr, rcc or ccc, not {instance.layout}"
             )
             yield Refusal(Rule.LAYOUT, "layout", message)
         padded = ROW_BYTES_MULTIPLE * 8 // b.bits

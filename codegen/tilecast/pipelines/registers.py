@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tilecast.model.dtypes import Element
 from tilecast.model.instance import Instance
-from tilecast.model.instructions import MMA_SYNC_16X8X16, WMMA_RDNA3
+from tilecast.model.instructions import AMPERE, RDNA3
 from tilecast.model.shape import ceil_div
 
 REGISTER_BYTES = 4
@@ -36,7 +37,8 @@ PTXAS = Allowance(10, 1, 2, 4, 0, 2)
 COPIES_PER_SPARE = 8
 HELD_PER_SPARE_IN_CLANG = 4  # with a preshuffled B
 PER_TRANSPOSED_PATCH_ACROSS = 10  # each of a block's eight rows has its own swizzle
-K_PER_READ_ADDRESS = 16
+ROW_BYTES_PER_READ_ADDRESS = 32
+PER_WIDENED_PATCH = 2  # for each time that its bytes grow: words on their way, and their addresses
 
 
 class Registers(NamedTuple):
@@ -55,11 +57,11 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
     block, warps = instance.block_tile, instance.warps
     allowance = allowance_of(instance)
     copies = [
-        (_copy if major == "k" else _transposing_copy)(instance, rows, allowance)
-        for rows, major in zip(block, instance.majors)
+        (_copy if major == "k" else _transposing_copy)(instance, element, rows, allowance)
+        for element, rows, major in zip(instance.dtype, block, instance.majors)
     ]
     copied = prefetch * VECTOR_REGISTERS * sum(copy.vectors for copy in copies)
-    addresses = sum(copy.addresses for copy in copies) + block.k // warps.k // K_PER_READ_ADDRESS
+    addresses = sum(copy.addresses for copy in copies) + _read_addresses(instance)
 
     depth = _slice_depth(instance)
     slices = slices_held * _slice_registers(instance, depth)
@@ -67,7 +69,7 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
     if slices_held > 1 and count > 1:
         # The reads of a third slice start early. An odd count cannot alternate between two sets at all.
         slices += slices // (2 if count % 2 else 4)
-    if WMMA_RDNA3 in instance.target.instructions:
+    if instance.target.instructions is RDNA3:
         # Clang may read a whole step before it multiplies: in `basic`, and where it transposes a deep step.
         if "mn" in instance.majors and count > slices_held:
             slices = (count + 1) * _slice_registers(instance, depth)
@@ -82,13 +84,17 @@ def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Re
     """Only A is copied and read in slices. Two steps of a wave's B stay in registers."""
     block, warps = instance.block_tile, instance.warps
     allowance = allowance_of(instance)
-    copy = (_copy if instance.majors[0] == "k" else _transposing_copy)(instance, block.m, allowance)
+    copy = (_copy if instance.majors[0] == "k" else _transposing_copy)(
+        instance, instance.dtype.a, block.m, allowance
+    )
     copied = VECTOR_REGISTERS * copy.vectors
     columns, depth = block.n // warps.n, block.k // warps.k
-    addresses = copy.addresses + depth // K_PER_READ_ADDRESS + columns // instance.warp_tile.n
+    addresses = copy.addresses + _read_addresses(instance) + columns // instance.warp_tile.n
 
-    a = slices_held * instance.dtype.a.bytes_of(block.m // warps.m * _slice_depth(instance))
+    a = slices_held * instance.operand.bytes_of(block.m // warps.m * _slice_depth(instance))
     b = 2 * instance.dtype.b.bytes_of(columns * depth)
+    if instance.dtype.b is not instance.operand:
+        b += instance.operand.bytes_of(columns * _slice_depth(instance))
     operands = (a + b) // (_distinct_lanes(instance) * REGISTER_BYTES)
 
     held, sums = copied + operands, block.m * block.n * warps.k // instance.threads
@@ -97,7 +103,7 @@ def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Re
 
 
 def allowance_of(instance: Instance) -> Allowance:
-    return PTXAS if MMA_SYNC_16X8X16 in instance.target.instructions else CLANG
+    return PTXAS if AMPERE[0] in instance.target.instructions else CLANG
 
 
 def available_registers(instance: Instance) -> int:
@@ -105,36 +111,40 @@ def available_registers(instance: Instance) -> int:
     return most if most == MOST_OF_A_KIND - 1 else most // GRANULE * GRANULE
 
 
-def _copy(instance: Instance, rows: int, allowance: Allowance) -> _Copy:
+def _copy(instance: Instance, element: Element, rows: int, allowance: Allowance) -> _Copy:
     """RegisterTile in tile/distribution.hpp."""
-    row_vectors = instance.dtype.a.bytes_of(instance.block_tile.k) // VECTOR_BYTES
+    row_vectors = element.bytes_of(instance.block_tile.k) // VECTOR_BYTES
     patch_vectors = _power_of_two_in(row_vectors, instance.target.wave_size)
     down, across = ceil_div(rows, instance.threads // patch_vectors), row_vectors // patch_vectors
-    return _Copy(down * across, down + across * allowance.per_patch_across)
+    return _Copy(down * across, down + across * (allowance.per_patch_across + _widening(instance, element)))
 
 
-def _transposing_copy(instance: Instance, rows: int, allowance: Allowance) -> _Copy:
+def _transposing_copy(instance: Instance, element: Element, rows: int, allowance: Allowance) -> _Copy:
     """TransposedRegisterTile in tile/transposed_distribution.hpp."""
-    threads, k, line_vectors = instance.threads, instance.block_tile.k, rows // _vector_elements(instance)
+    threads, k, line_vectors = instance.threads, instance.block_tile.k, rows // _vector_elements(element)
+    word = _vector_elements(element) // VECTOR_REGISTERS
 
     def with_depth(depth: int) -> _Copy:
         blocks = _power_of_two_in(k // depth, (threads & -threads) // _power_of_two_in(line_vectors, 4))
         down, across = ceil_div(line_vectors, threads // blocks), k // depth // blocks
         per_patch = (
-            PER_TRANSPOSED_PATCH_ACROSS
+            PER_TRANSPOSED_PATCH_ACROSS * word // 2
+            + _widening(instance, element)
             + depth * allowance.per_transposed_line
             + (instance.stages - 1) * allowance.per_transposed_patch_in_second_stage
         )
         return _Copy(down * across * depth, down * allowance.per_transposed_patch_down + across * per_patch)
 
-    return min(map(with_depth, (8, 4, 2)), key=lambda copy: copy.vectors)
+    return min(map(with_depth, (4 * word, 2 * word, word)), key=lambda copy: copy.vectors)
 
 
 def _slice_depth(instance: Instance) -> int:
     """choose_slice_depth in block/block_gemm.hpp."""
     step, burst = instance.block_tile.k // instance.warps.k, instance.warp_tile.k
-    wide = _vector_elements(instance) * _distinct_lanes(instance) // instance.warp_tile.m
-    depth = 2 * burst if burst % wide and step % (2 * burst) == 0 else burst
+    wide = _vector_elements(instance.operand) * _distinct_lanes(instance) // instance.warp_tile.m
+    depth = burst
+    while depth % wide and step % (2 * depth) == 0:
+        depth *= 2
     while step % (4 * depth) == 0 and _slice_registers(instance, 2 * depth) <= SLICE_BUDGET:
         depth *= 2
     return depth
@@ -144,7 +154,7 @@ def _slice_registers(instance: Instance, depth: int) -> int:
     """A lane's share of its wave's rows of A and B."""
     block, warps = instance.block_tile, instance.warps
     elements = (block.m // warps.m + block.n // warps.n) * depth
-    return instance.dtype.a.bytes_of(elements) // (_distinct_lanes(instance) * REGISTER_BYTES)
+    return instance.operand.bytes_of(elements) // (_distinct_lanes(instance) * REGISTER_BYTES)
 
 
 def _distinct_lanes(instance: Instance) -> int:
@@ -153,8 +163,16 @@ def _distinct_lanes(instance: Instance) -> int:
     return target.wave_size // target.instructions_for(instance.dtype)[0].operand_copies
 
 
-def _vector_elements(instance: Instance) -> int:
-    return VECTOR_BYTES // instance.dtype.a.bytes_of(1)
+def _read_addresses(instance: Instance) -> int:
+    return instance.operand.bytes_of(instance.block_tile.k // instance.warps.k) // ROW_BYTES_PER_READ_ADDRESS
+
+
+def _widening(instance: Instance, element: Element) -> int:
+    return 0 if element is instance.operand else PER_WIDENED_PATCH * instance.operand.bits // element.bits
+
+
+def _vector_elements(element: Element) -> int:
+    return VECTOR_BYTES * 8 // element.bits
 
 
 def _power_of_two_in(number: int, limit: int) -> int:

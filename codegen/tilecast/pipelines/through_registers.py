@@ -12,9 +12,15 @@ from tilecast.model.instance import Instance, Request
 from tilecast.model.instructions import WaveInstruction
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import UNIT, Shape
-from tilecast.model.traits import DIRECT, EPILOGUES, INTRAWAVE, STAGED
+from tilecast.model.traits import DIRECT, INTRAWAVE, STAGED
 from tilecast.pipelines.pipeline import Pipeline, block_violations
-from tilecast.pipelines.registers import MOST_OF_A_KIND, Registers, available_registers, estimate_registers
+from tilecast.pipelines.registers import (
+    MOST_OF_A_KIND,
+    VECTOR_BYTES,
+    Registers,
+    available_registers,
+    estimate_registers,
+)
 
 WAVE_COUNTS = (4, 8, 2, 1, 6, 3, 16)  # to try, when the config names no warps
 
@@ -26,8 +32,9 @@ class ThroughRegisters(Pipeline):
 
     kernel_header = "kernel/gemm.hpp"
     kernel_type = "GemmKernel"
+    direct_epilogue_header = "epilogue/direct.hpp"
+    direct_epilogue_type = "DirectEpilogue"
     loads = "vectors"
-    epilogues = EPILOGUES
 
     def threads(self, instance: Instance) -> int:
         return instance.warps.volume * instance.target.wave_size
@@ -46,7 +53,7 @@ class ThroughRegisters(Pipeline):
         return estimate_registers(instance, prefetch=self.prefetch(instance), slices_held=self.slices_held)
 
     def instruction_type(self, instance: Instance) -> str:
-        return _matching_instructions(instance)[0].cpp_type(instance.dtype.a)
+        return _matching_instructions(instance)[0].cpp_type(instance.operand)
 
     def candidates(self, request: Request) -> Iterator[Instance]:
         target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile
@@ -73,7 +80,7 @@ class ThroughRegisters(Pipeline):
         if not _matching_instructions(instance):
             shapes = listed(instruction.shape for instruction in target.instructions_for(instance.dtype))
             message = (
-                f"warp_tile {tile} matches no {instance.dtype.a} instruction of {target}: "
+                f"warp_tile {tile} matches no {instance.operand} instruction of {target}: "
                 f"it must be {shapes}, or a multiple of that along K"
             )
             yield Refusal(Rule.INSTRUCTION, "warp_tile", message)
@@ -84,14 +91,29 @@ class ThroughRegisters(Pipeline):
                     f"(warps {warps} times warp_tile {tile} on {target})"
                 )
                 yield Refusal(Rule.TILING, "block_tile", message, count * step)
+        yield from _vector_violations(instance)
         if instance.cluster != UNIT:
             message = f"cluster {instance.cluster} needs a pipeline with clusters, and {self} has none"
             yield Refusal(Rule.CLUSTER, "cluster", message)
         yield from block_violations(instance)
-        yield from _register_violations(instance, self.registers(instance))
+        yield from register_violations(instance, self.registers(instance))
 
 
-def _register_violations(instance: Instance, registers: Registers) -> Iterator[Refusal]:
+def _vector_violations(instance: Instance) -> Iterator[Refusal]:
+    """A tile is copied in whole vectors, along K and along the side that is contiguous."""
+    block = instance.block_tile
+    for element, major, axis, rows in zip(instance.dtype, instance.majors, "MN", block):
+        vector = VECTOR_BYTES * 8 // element.bits
+        for side, extent in (("K", block.k), (axis, rows if major == "mn" else 0)):
+            if extent % vector:
+                message = (
+                    f"block_tile {block} has {side} = {extent}, which is not a multiple of {vector}, "
+                    f"the {element} values in a load of {VECTOR_BYTES} bytes"
+                )
+                yield Refusal(Rule.TILING, "block_tile", message, vector)
+
+
+def register_violations(instance: Instance, registers: Registers) -> Iterator[Refusal]:
     for needed, purpose, available in (
         (registers.sums + registers.others, "", available_registers(instance)),
         (registers.sums, " for its sums", MOST_OF_A_KIND),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tilecast.diagnostics import listed
 from tilecast.model.dtypes import INT4, PRODUCTS, Dtype
 from tilecast.model.instance import Instance, Request
-from tilecast.model.layouts import ANY_LAYOUT, DEFAULT_LAYOUT
+from tilecast.model.layouts import ANY_LAYOUT, DEFAULT_LAYOUT, majors
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import Shape
 from tilecast.model.targets import TARGETS, Target
@@ -13,7 +13,7 @@ from tilecast.model.traits import INTERWAVE
 from tilecast.pipelines import BASIC, pipeline_on
 from tilecast.pipelines.pipeline import Pipeline
 
-FALLBACK_BLOCK_TILE = Shape(64, 64, 32)
+FALLBACK_BLOCK_TILES = (Shape(64, 64, 32), Shape(64, 64, 64), Shape(64, 64, 128))  # the first that is legal
 FALLBACK_WARPS = Shape(2, 2, 1)
 
 
@@ -23,21 +23,26 @@ def resolve(request: Request) -> Instance | Refusal:
     if not request.dtype.is_product:
         return Refusal(Rule.DTYPE, "dtype", _why_no_product(request.dtype))
 
-    name = request.pipeline or target.pipelines[0]
+    if request.dtype.b is INT4 and majors(request.layout)[1] != "k":
+        message = (
+            f"an {INT4} B has K contiguous, so it takes layout rcr, ccr, rcc or ccc, not {request.layout}"
+        )
+        return Refusal(Rule.LAYOUT, "layout", message)
+
+    name = request.pipeline or _default_pipeline(request)
     if name not in target.pipelines:
         homes = listed((other for other in TARGETS if name in other.pipelines), "and")
         return Refusal(Rule.PIPELINE, "pipeline", f"pipeline {name} runs on {homes}, not on {target}")
 
     pipeline = pipeline_on(target, name)
+    if refusal := pipeline.refuse_operands(request):
+        return refusal
     if request.scheduler and request.scheduler not in pipeline.schedulers:
         message = f"pipeline {name} takes scheduler {listed(pipeline.schedulers)}, not {request.scheduler}"
         return Refusal(Rule.SCHEDULER, "scheduler", message)
     if request.scheduler == INTERWAVE and not target.has_wave_priority:
         message = f"scheduler {INTERWAVE} alternates waves by their priority, and those of {target} have none"
         return Refusal(Rule.SCHEDULER, "scheduler", message)
-    if request.epilogue and request.epilogue not in pipeline.epilogues:
-        message = f"pipeline {name} takes epilogue {listed(pipeline.epilogues)}, not {request.epilogue}"
-        return Refusal(Rule.EPILOGUE, "epilogue", message)
 
     refusals = []
     for candidate in pipeline.candidates(request):
@@ -46,6 +51,11 @@ def resolve(request: Request) -> Instance | Refusal:
             return candidate
         refusals.append(refusal)
     return max(refusals, key=lambda refusal: refusal.closeness)
+
+
+def _default_pipeline(request: Request) -> str:
+    target = request.target
+    return next(name for name in target.pipelines if not pipeline_on(target, name).refuse_operands(request))
 
 
 def _why_no_product(dtype: Dtype) -> str:
@@ -61,5 +71,9 @@ def _why_no_product(dtype: Dtype) -> str:
 
 def fallback(target: Target, dtype: Dtype, pipeline: Pipeline = BASIC) -> Instance:
     """The instance that takes any size, layout, stride and alignment."""
-    request = Request(target, dtype, DEFAULT_LAYOUT, FALLBACK_BLOCK_TILE, warps=FALLBACK_WARPS)
-    return next(pipeline.candidates(request))._replace(layout=ANY_LAYOUT, fallback=True)
+    outcomes = (
+        resolve(Request(target, dtype, DEFAULT_LAYOUT, tile, pipeline.name, FALLBACK_WARPS))
+        for tile in FALLBACK_BLOCK_TILES
+    )
+    instance = next(outcome for outcome in outcomes if isinstance(outcome, Instance))
+    return instance._replace(layout=ANY_LAYOUT, fallback=True)

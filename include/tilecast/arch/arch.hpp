@@ -6,7 +6,7 @@
 //   allocate_shared, load_shared, store_shared                   shared memory, by 32-bit address
 //   load_global, store_global, Window, discard_line              global memory
 //   pack                                                         rounding of sums
-//   pair_halves                                                  transposition in registers
+//   pick_bytes, multiply_fp16_pairs, subtract_pairs              transposing and widening in registers
 //   interleave, keep_order, pin, reread                          hints to the compiler
 //
 // and a type for each of its matrix instructions. sm_80 and gfx950 add copy_async, copy_async_or_zero,

@@ -11,6 +11,7 @@ template <class Config>
 class AsyncStageCopy {
     static_assert(Config::a_major == Major::k && Config::b_major == Major::k,
                   "these copies cannot transpose");
+    static_assert(same_type<typename Config::B, typename Stage<Config>::Element>, "or widen");
     using ReaderA = AsyncReader<typename Stage<Config>::TileA, block_threads<Config>>;
     using ReaderB = AsyncReader<typename Stage<Config>::TileB, block_threads<Config>>;
 

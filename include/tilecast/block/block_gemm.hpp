@@ -17,8 +17,8 @@ constexpr int choose_slice_depth(int registers_per_instruction) {
     constexpr int step = Config::block_tile.k / Config::warps.k, burst = Config::warp_tile.k,
                   register_budget = 32;
     constexpr int wide = Instruction::shape.k * vector_bytes / sizeof(typename Instruction::A);
-    constexpr int least = burst % wide != 0 && step % (2 * burst) == 0 ? 2 * burst : burst;
-    int depth = least;
+    int depth = burst;
+    while (depth % wide != 0 && step % (2 * depth) == 0) depth *= 2;
     while (step % (4 * depth) == 0 &&
            2 * depth / Instruction::shape.k * registers_per_instruction <= register_budget)
         depth *= 2;

@@ -14,20 +14,25 @@ class PreshuffledReader {
     using Offset = Either<Config::fallback, int64_t, unsigned>;
 
     static constexpr int panel_rows = PreshuffledFormat{Config::lane_order}.panel_rows();
-    static constexpr int element_bytes = sizeof(typename Config::B);
+    using Stored = typename Config::B;
+    using Wide = typename Instruction::Element;
+    static constexpr int times = growth<Stored, Wide>;
+    static constexpr int step_row_bytes = Config::block_tile.k * sizeof(Wide) / times;
     static constexpr int operand_words = sizeof(typename Instruction::B) / 4;
     static constexpr int slice_words = Gemm::Warp::count * operand_words;
-    static constexpr int loads = Gemm::slices * slice_words / 4;  ///< in a step, for one instruction's rows
-    static constexpr int step_bytes = Config::block_tile.k * element_bytes * panel_rows;  ///< of a panel
+    static constexpr int loads =
+        Gemm::slices * slice_words / times / 4;                     ///< in a step, for one instruction's rows
+    static constexpr int step_bytes = step_row_bytes * panel_rows;  ///< of a panel
     static constexpr int layer_bytes = step_bytes / Config::warps.k;
 
     static_assert(Instruction::loads_by_matrix == (Config::lane_order == LaneOrder::words));
-    static_assert(PreshuffledFormat::row_bytes_multiple % (Config::block_tile.k * element_bytes) == 0);
-    static_assert(Gemm::slices * slice_words % 4 == 0);
-    // Reads of A that are narrower than a vector would take K in another order.
-    static_assert(Instruction::loads_by_matrix || slice_words % 4 == 0);
+    static_assert(PreshuffledFormat::row_bytes_multiple % step_row_bytes == 0);
+    static_assert(Gemm::slices * slice_words % (4 * times) == 0);
 
 public:
+    /// How many neighbouring words of a row a lane holds, once they are widened. A must be read likewise.
+    static constexpr int run_words = (Config::lane_order == LaneOrder::words ? 1 : 4) * times;
+
     /// One step.
     struct Registers {
         Words<4> vectors[Gemm::across][loads];
@@ -38,7 +43,8 @@ public:
                 TILECAST_UNROLL
                 for (int w = 0; w < slice_words; ++w) {
                     const int at = index * slice_words + w;
-                    slice.b[j].operands[w / operand_words][w % operand_words] = vectors[j][at / 4][at % 4];
+                    slice.b[j].operands[w / operand_words][w % operand_words] =
+                        widen<Stored, Wide>(vectors[j][at / times / 4][at / times % 4], at % times);
                 }
             }
         }
@@ -67,7 +73,7 @@ public:
     TILECAST_DEVICE void read(Registers& registers, int index, int step, bool wanted) const {
         TILECAST_UNROLL
         for (int i = 0; i < loads; ++i) {
-            if ((4 * i + 3) / slice_words != index) continue;
+            if ((4 * (i + 1) * times - 1) / slice_words != index) continue;
             TILECAST_UNROLL
             for (int j = 0; j < Gemm::across; ++j)
                 registers.vectors[j][i] = load(offsets_[j] + i * (layer_bytes / loads), step, wanted);

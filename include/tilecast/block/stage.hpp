@@ -10,11 +10,12 @@ namespace tilecast {
 template <class Config>
 inline constexpr int block_threads = Config::warps.m * Config::warps.n * Config::warps.k * arch::wave_size;
 
-/// The tiles of A and B for one step.
+/// The tiles of A and B for one step, in the type that the matrix instruction takes.
 template <class Config>
 struct Stage {
-    using TileA = SharedTile<typename Config::A, Config::block_tile.m, Config::block_tile.k>;
-    using TileB = SharedTile<typename Config::B, Config::block_tile.n, Config::block_tile.k>;
+    using Element = typename Config::Instruction::Element;
+    using TileA = SharedTile<Element, Config::block_tile.m, Config::block_tile.k>;
+    using TileB = SharedTile<Element, Config::block_tile.n, Config::block_tile.k>;
     static constexpr int bytes = TileA::bytes + TileB::bytes;
 
     unsigned base;
@@ -24,18 +25,16 @@ struct Stage {
 };
 
 /// The reader of each operand.
-template <class Config, bool Fallback = Config::fallback>
+template <class Config>
 struct Readers {
     template <class Tile, Major Contiguous>
-    using For = Either<Contiguous == Major::k, VectorReader<Tile, block_threads<Config>>,
-                       TransposingReader<Tile, block_threads<Config>>>;
-    using A = For<typename Stage<Config>::TileA, Config::a_major>;
-    using B = For<typename Stage<Config>::TileB, Config::b_major>;
-};
-template <class Config>
-struct Readers<Config, true> {
-    using A = ElementReader<typename Stage<Config>::TileA, block_threads<Config>>;
-    using B = ElementReader<typename Stage<Config>::TileB, block_threads<Config>>;
+    using Fast = Either<Contiguous == Major::k, VectorReader<Tile, block_threads<Config>>,
+                        TransposingReader<Tile, block_threads<Config>>>;
+    template <class Tile, Major Contiguous>
+    using For = Either<Config::fallback, ElementReader<Tile, block_threads<Config>>, Fast<Tile, Contiguous>>;
+
+    using A = For<OperandTile<typename Config::A, typename Stage<Config>::TileA>, Config::a_major>;
+    using B = For<OperandTile<typename Config::B, typename Stage<Config>::TileB>, Config::b_major>;
 };
 
 /// Copies a work's steps: start() brings the last, and each read() and store() one of the others. The

@@ -6,27 +6,27 @@
 
 namespace tilecast {
 
-/// Epilogues store this many neighbouring columns at once: one vector of a 16-bit C.
-inline constexpr int store_columns = 8;
+/// Sums are fp32 or int32.
+inline constexpr int sum_bytes = 4;
 
-/// Split-K adds this many at once: one vector of sums.
-inline constexpr int sum_columns = 4;
+/// Split-K adds this many neighbouring columns at once.
+inline constexpr int sum_columns = vector_bytes / sum_bytes;
 
-/// Split-K's fp32 sums in the workspace: `parts` matrices of C's shape, with rows of whole cache lines.
+/// Split-K's sums in the workspace: `parts` matrices of C's shape, with rows of whole cache lines.
 struct Partials {
     static constexpr int line_columns = 32;
 
-    float* data;
+    uint32_t* data;
     int parts;
     int rows, stride;
 
-    TILECAST_HOST_DEVICE float* at(int part, int row, int column) const {
+    TILECAST_HOST_DEVICE uint32_t* at(int part, int row, int column) const {
         return data + (int64_t{part} * rows + row) * stride + column;
     }
 
     template <class Visit>
     void describe(Visit& visit, bool writable) const {
-        const int64_t row_bytes = stride * int64_t{sizeof(float)};
+        const int64_t row_bytes = stride * int64_t{sum_bytes};
         visit("the workspace", data, int64_t{parts} * rows, row_bytes, row_bytes, writable);
     }
 };
@@ -56,7 +56,8 @@ struct TileOrder {
 };
 
 struct GemmArguments {
-    Matrix a, b, c;
+    Matrix a, b;
+    Matrix c;           ///< transposed, as the partial sums are too, if the instance is for a column-major C
     Partials partials;  ///< used in place of C if tiling.parts > 1
     Tiling tiling;
     TileOrder order;

@@ -10,7 +10,8 @@ namespace tilecast {
 /// Which side of an operand is contiguous in memory: K, or else A's M or B's N.
 enum class Major { k, mn };
 
-/// Kernels see A as M x K, B as N x K and C as M x N, whatever their order in memory.
+/// Kernels see A as M x K, B as N x K and C as M x N, whatever their order in memory. The elements of an
+/// int4 B are its bytes, so it has half of K's columns, rounded up.
 struct Matrix {
     char* data;
     int64_t row_stride, column_stride;  ///< in bytes; one of them is element_bytes

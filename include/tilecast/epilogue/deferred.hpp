@@ -19,19 +19,33 @@ class DeferredEpilogue {
     static constexpr int pieces_across = ceil_div(Instruction::width, width);
     static constexpr int pieces = Gemm::stack * pieces_across;
     static constexpr int longest_interval = 4;
+    static_assert(sizeof(typename Config::C) == 2);
+    /// Whether the registers hold one tile's rounded sums beside the next tile's sums. If they do not, a
+    /// tile must be stored in full before the next begins.
+    static constexpr bool overlaps = Gemm::registers + Gemm::stack * Instruction::values / 2 <= 192;
     using Patch =
-        Either<Gemm::swapped, SharedTile<uint16_t, width, height>, SharedTile<uint16_t, height, width>>;
+        Either<Gemm::transposed, SharedTile<uint16_t, width, height>, SharedTile<uint16_t, height, width>>;
 
 public:
     static constexpr int shared_bytes = Gemm::threads / arch::wave_size * Patch::bytes;
-    /// Whether the registers hold one tile's rounded sums beside the next tile's sums. If they do not, a
-    /// tile must be stored in full before the next begins.
-    static constexpr bool overlaps = Gemm::stack * Instruction::values <= 128;
 
     TILECAST_DEVICE DeferredEpilogue(const Matrix& c, unsigned shared)
         : c_(c), patch_{shared + warp_id() * Patch::bytes} {}
 
-    /// Takes a tile's sums. The tile before it must have been stored.
+    TILECAST_DEVICE void store(const Gemm& gemm, const Work& work, bool is_last) {
+        if constexpr (overlaps) store_rest(gemm);  // a short K loop leaves some of the tile before
+        take(gemm, work);
+        if (!overlaps || is_last) store_rest(gemm);
+    }
+
+    /// For each step of the next tile.
+    TILECAST_DEVICE void store_due_piece(const Gemm& gemm, int step) {
+        if (!overlaps || step != due_ || next_ == pieces) return;
+        store_piece(gemm);
+        due_ += interval_;
+    }
+
+private:
     TILECAST_DEVICE void take(const Gemm& gemm, const Work& work) {
         if constexpr (overlaps) {
             TILECAST_UNROLL
@@ -48,19 +62,11 @@ public:
         due_ = warp_id() / arch::warpgroup_warps * interval_ / Gemm::warpgroups + (interval_ > 2 ? 1 : 0);
     }
 
-    /// For each step of the next tile.
-    TILECAST_DEVICE void store_due_piece(const Gemm& gemm, int step) {
-        if (!overlaps || step != due_ || next_ == pieces) return;
-        store_piece(gemm);
-        due_ += interval_;
-    }
-
     TILECAST_DEVICE void store_rest(const Gemm& gemm) {
         TILECAST_NO_UNROLL
         while (next_ < pieces) store_piece(gemm);
     }
 
-private:
     TILECAST_DEVICE void store_piece(const Gemm& gemm) {
         const int lane = arch::fresh_lane_id();
         with_known<pieces>(next_, [&]<int Piece>() {
@@ -72,9 +78,9 @@ private:
         const int used = smaller(width, Instruction::width - across);
         const auto corner = gemm.position(next_ / pieces_across, 0, across);
         const int row = row_ + corner.row, column = column_ + corner.column;
-        const int rows = smaller(c_.rows - row, Gemm::swapped ? used : height);
-        const int columns = smaller(c_.columns - column, Gemm::swapped ? height : used);
-        if (c_.has_aligned_rows() && columns % store_columns == 0) {
+        const int rows = smaller(c_.rows - row, Gemm::transposed ? used : height);
+        const int columns = smaller(c_.columns - column, Gemm::transposed ? height : used);
+        if (c_.has_aligned_rows() && columns * 2 % vector_bytes == 0) {
             drain_vectors(lane, c_.at(row, column), rows, columns);
         } else {
             drain_elements(lane, c_.at(row, column), rows, columns);
@@ -84,7 +90,7 @@ private:
     }
 
     static TILECAST_DEVICE unsigned round_pair(const Gemm& gemm, int i, int w) {
-        return arch::pack<typename Config::C>(gemm.sums[i][2 * w], gemm.sums[i][2 * w + 1]);
+        return rounded_word<typename Config::C, Instruction::values>(gemm.sums[i], w);
     }
 
     TILECAST_DEVICE void fill(const Gemm& gemm, int lane, int i, int first_across) const {
@@ -93,7 +99,7 @@ private:
         for (int pair = 0; pair < width; pair += 16) {
             const int across = pair + lane / 16 * 8, left = Instruction::width - first_across - pair;
             const unsigned address =
-                Gemm::swapped ? patch_.at(across + line, down * 2) : patch_.at(down + line, across * 2);
+                Gemm::transposed ? patch_.at(across + line, down * 2) : patch_.at(down + line, across * 2);
             unsigned words[4] = {};
             TILECAST_UNROLL
             for (int j = 0; j < 4; ++j) {
@@ -101,9 +107,9 @@ private:
                 if (4 * j < left) words[j] = overlaps ? words_[i][w] : round_pair(gemm, i, w);
             }
             if (left >= 16) {
-                arch::store_matrices<4, Gemm::swapped>(address, words);
+                arch::store_matrices<4, Gemm::transposed>(address, words);
             } else if (left > 0) {
-                arch::store_matrices<2, Gemm::swapped>(address, words);
+                arch::store_matrices<2, Gemm::transposed>(address, words);
             }
         }
     }
@@ -111,7 +117,7 @@ private:
     TILECAST_DEVICE void drain_vectors(int lane, char* corner, int rows, int columns) const {
         constexpr int pass_rows = arch::wave_size / Patch::row_vectors;
         constexpr int passes =
-            ceil_div(Gemm::swapped ? smaller(width, Instruction::width) : height, pass_rows);
+            ceil_div(Gemm::transposed ? smaller(width, Instruction::width) : height, pass_rows);
         const int row = lane / Patch::row_vectors, byte = lane % Patch::row_vectors * vector_bytes;
         Words<4> vectors[passes];
         TILECAST_UNROLL

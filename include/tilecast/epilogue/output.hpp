@@ -6,62 +6,99 @@
 
 namespace tilecast {
 
-TILECAST_DEVICE void add_to(Floats<sum_columns>& sums, Floats<sum_columns> more) {
+/// Integer sums wrap, as they do in the matrix instructions.
+TILECAST_DEVICE int32 plus(int32 a, int32 b) { return static_cast<int32>(static_cast<unsigned>(a) + b); }
+TILECAST_DEVICE fp32 plus(fp32 a, fp32 b) { return a + b; }
+
+template <class Sums>
+TILECAST_DEVICE void add_to(Sums& sums, const Sums& more) {
     TILECAST_UNROLL
-    for (int i = 0; i < sum_columns; ++i) sums[i] += more[i];
+    for (int i = 0; i < int{sizeof(Sums)} / sum_bytes; ++i) sums[i] = plus(sums[i], more[i]);
 }
 
-template <class C>
-TILECAST_DEVICE Words<2> rounded(Floats<sum_columns> sums) {
-    return Words<2>{arch::pack<C>(sums[0], sums[1]), arch::pack<C>(sums[2], sums[3])};
+/// An fp32 that rounds to 16 bits as the sum itself would. Where an integer has more bits than fp32 holds,
+/// one stands for its lowest eight.
+TILECAST_DEVICE fp32 before_rounding(int32 sum) {
+    const bool fits = sum > -(1 << 24) && sum < 1 << 24;
+    return static_cast<fp32>(fits || (sum & 0xff) == 0 ? sum : (sum & ~0xff) | 0x80);
 }
+TILECAST_DEVICE fp32 before_rounding(fp32 sum) { return sum; }
 
-/// The sums of the store_columns neighbouring columns that one thread stores.
-struct SumRun {
-    Floats<sum_columns> low, high;
-
-    TILECAST_DEVICE void add(const SumRun& more) {
-        add_to(low, more.low);
-        add_to(high, more.high);
+/// Word `index` of `Count` sums, as elements of type C.
+template <class C, int Count, class Sums>
+TILECAST_DEVICE unsigned rounded_word(const Sums& sums, int index) {
+    if constexpr (sizeof(C) == sum_bytes) {
+        return bit_cast<unsigned>(static_cast<C>(sums[index]));
+    } else {
+        return arch::pack<C>(before_rounding(sums[2 * index]),
+                             before_rounding(sums[smaller(2 * index + 1, Count - 1)]));
     }
-};
-
-template <class C>
-TILECAST_DEVICE Words<4> rounded(const SumRun& sums) {
-    const Words<2> low = rounded<C>(sums.low), high = rounded<C>(sums.high);
-    return Words<4>{low[0], low[1], high[0], high[1]};
 }
 
-/// Stores a vector of 16-bit elements from (row, column) on, or as many of them, if any, as that row has.
-template <class Elements>
-TILECAST_DEVICE void store_run(const Matrix& c, int row, int column, Elements elements) {
-    constexpr int count = sizeof(Elements) / 2;
-    char* const first = c.at(row, column);
-    if (c.has_aligned_rows() && column + count <= c.columns) {
-        arch::store_global(first, elements);
-        return;
+/// A run is sums of neighbouring columns, at most a vector of C's elements, that start on a multiple of their
+/// count.
+template <class C, class Run>
+class RoundedRun {
+    static constexpr int words = ceil_div<int>(sizeof(Run) / sum_bytes * sizeof(C), 4);
+
+public:
+    static constexpr int count = sizeof(Run) / sum_bytes;
+
+    TILECAST_DEVICE explicit RoundedRun(const Run& sums) {
+        TILECAST_UNROLL
+        for (int w = 0; w < words; ++w) words_[w] = rounded_word<C, count>(sums, w);
     }
-    TILECAST_UNROLL
-    for (int i = 0; i < count; ++i) {
-        if (column + i < c.columns) {
-            arch::store_global(first + i * c.column_stride,
-                               static_cast<uint16_t>(elements[i / 2] >> i % 2 * 16));
+
+    TILECAST_DEVICE void store_whole(char* first) const {
+        if constexpr (count == 1) {
+            arch::store_global(first, element(0));
+        } else {
+            arch::store_global(first, words_);
         }
     }
+
+    /// Stores up to `columns` elements, `stride` bytes apart.
+    TILECAST_DEVICE void store_each(char* first, int64_t stride, int columns) const {
+        TILECAST_UNROLL
+        for (int i = 0; i < count; ++i) {
+            if (i < columns) arch::store_global(first + i * stride, element(i));
+        }
+    }
+
+private:
+    TILECAST_DEVICE BitsOf<C> element(int i) const {
+        constexpr int size = sizeof(C);
+        return static_cast<BitsOf<C>>(words_[i * size / 4] >> i * size % 4 * 8);
+    }
+
+    Words<words> words_;
+};
+
+/// Stores a run from (row, column) on, or as much of it, if any, as that row has.
+template <class C, class Run>
+TILECAST_DEVICE void store_run(const Matrix& c, int row, int column, const Run& sums) {
+    const RoundedRun<C, Run> run(sums);
+    if (run.count > 1 && c.has_aligned_rows() && column + run.count <= c.columns) {
+        run.store_whole(c.at(row, column));
+    } else {
+        run.store_each(c.at(row, column), c.column_stride, c.columns - column);
+    }
 }
 
-/// Stores a run of one part's sums. The column is a multiple of store_columns; either index may lie outside
-/// C.
-template <class C>
+/// Stores a run of one part's sums. Either index may lie outside C.
+template <class C, class Sum, int Count>
 TILECAST_DEVICE void store_sums(const GemmArguments& arguments, int part, int row, int column,
-                                const SumRun& sums) {
+                                const Vector<Sum, Count>& sums) {
     if (!arguments.c.contains(row, column)) return;
-    if (arguments.tiling.parts > 1) {
-        float* const first = arguments.partials.at(part, row, column);
-        arch::store_global(first, sums.low);
-        arch::store_global(first + sum_columns, sums.high);
-    } else {
-        store_run(arguments.c, row, column, rounded<C>(sums));
+    if (arguments.tiling.parts == 1) return store_run<C>(arguments.c, row, column, sums);
+
+    constexpr int width = smaller(Count, sum_columns);
+    TILECAST_UNROLL
+    for (int first = 0; first < Count; first += width) {
+        Vector<Sum, width> piece;
+        TILECAST_UNROLL
+        for (int i = 0; i < width; ++i) piece[i] = sums[first + i];
+        arch::store_global(arguments.partials.at(part, row, column) + first, piece);
     }
 }
 

@@ -10,14 +10,15 @@ namespace tilecast {
 template <class Config>
 class SplitEpilogue {
     using Gemm = WarpgroupGemm<Config>;
-    using Tile = SharedTile<float, Config::block_tile.m, Config::block_tile.n>;
+    using Sum = typename Gemm::Instruction::Sum;
+    using Tile = SharedTile<Sum, Gemm::output_tile.m, Gemm::output_tile.n>;
     static constexpr int tile_blocks = Config::cluster.m * Config::cluster.n;
 
 public:
     /// Stores them in the workspace, straight from the registers.
     static TILECAST_DEVICE void store_part(const Gemm& gemm, const GemmArguments& arguments,
                                            const Work& work) {
-        float* const corner = arguments.partials.at(work.part, work.row, work.column);
+        uint32_t* const corner = arguments.partials.at(work.part, work.row, work.column);
         const int rows = arguments.c.rows - work.row, columns = arguments.partials.stride - work.column;
         gemm.for_each_run([&](auto at, auto run) {
             if (at.row < rows && at.column < columns) {
@@ -33,7 +34,7 @@ public:
         const Tile tile{ring};
         arch::partial_barrier<Gemm::threads>();  // the ring is read
         gemm.for_each_run(
-            [&](auto at, auto run) { arch::store_shared(tile.at(at.row, at.column * sizeof(float)), run); });
+            [&](auto at, auto run) { arch::store_shared(tile.at(at.row, at.column * sum_bytes), run); });
 
         const int pieces = arguments.tiling.cluster_split;
         arch::cluster_barrier();  // every block's sums are written
@@ -47,7 +48,7 @@ public:
     }
 
 private:
-    using Sums = Floats<sum_columns>;
+    using Sums = Vector<Sum, sum_columns>;
     static constexpr int most_pieces = max_cluster_blocks / tile_blocks;
     static constexpr int runs_across = Tile::columns / sum_columns;
 
@@ -75,8 +76,8 @@ private:
                     if (piece == own) {
                         loaded[i][piece] = arch::load_shared<Sums>(address);
                     } else if (piece < pieces) {
-                        loaded[i][piece] =
-                            arch::load_from_block(rank % tile_blocks + piece * tile_blocks, address);
+                        loaded[i][piece] = bit_cast<Sums>(
+                            arch::load_from_block(rank % tile_blocks + piece * tile_blocks, address));
                     }
                 }
             }
@@ -86,9 +87,8 @@ private:
                 if (run >= end) break;
                 TILECAST_UNROLL
                 for (int piece = 1; piece < MostPieces; ++piece) add_to(loaded[i][0], loaded[i][piece]);
-                store_run(arguments.c, work.row + run / runs_across,
-                          work.column + run % runs_across * sum_columns,
-                          rounded<typename Config::C>(loaded[i][0]));
+                store_run<typename Config::C>(arguments.c, work.row + run / runs_across,
+                                              work.column + run % runs_across * sum_columns, loaded[i][0]);
             }
         }
     }

@@ -6,9 +6,9 @@
 // makes large tiles spill.
 #pragma once
 
-#include <tilecast/block/block_gemm.hpp>
 #include <tilecast/core/unrolled.hpp>
 #include <tilecast/epilogue/output.hpp>
+#include <tilecast/epilogue/warp_sums.hpp>
 
 namespace tilecast {
 
@@ -17,19 +17,23 @@ template <class Config, int Budget>
 class StagedEpilogue {
     using Gemm = BlockGemm<Config>;
     using Instruction = typename Gemm::Instruction;
-    static constexpr Shape shape = Instruction::shape;
+    using Sums = WarpSums<Config>;
+    using Sum = typename Sums::Sum;
     static constexpr int layers = Config::warps.k;
     static constexpr int warps = Config::warps.m * Config::warps.n * layers;
 
     /// Instructions side by side in a strip: up to 128 bytes of a 16-bit C, which fills a cache line.
     static constexpr int strip_width = [] {
-        int width = smaller(Gemm::across, 64 / shape.n);
-        while (width > 1 && (Gemm::across % width != 0 || warps * width * shape.m * shape.n * 4 > Budget))
+        int width = smaller(Sums::across, 64 / Sums::columns);
+        while (width > 1 &&
+               (Sums::across % width != 0 || warps * width * Sums::rows * Sums::columns * sum_bytes > Budget))
             --width;
         return width;
     }();
-    static constexpr int strips_across = Gemm::across / strip_width;
-    using Strip = SharedTile<float, shape.m, strip_width * shape.n>;
+    static constexpr int strips_across = Sums::across / strip_width;
+    using Strip = SharedTile<Sum, Sums::rows, strip_width * Sums::columns>;
+    static constexpr int run_columns = vector_bytes / sizeof(typename Config::C);
+    using Run = Vector<Sum, run_columns>;
 
 public:
     static constexpr int shared_bytes = warps * Strip::bytes;
@@ -41,14 +45,14 @@ public:
         const Strip strip{shared + warp_id() * Strip::bytes};
         const Strip first_strip{strip.base - gemm.layer * Strip::bytes};
         TILECAST_NO_UNROLL
-        for (int at = 0; at < Gemm::down * strips_across; ++at) {
-            with_known<Gemm::down * strips_across>(at, [&]<int At>() TILECAST_INLINE {
+        for (int at = 0; at < Sums::down * strips_across; ++at) {
+            with_known<Sums::down * strips_across>(at, [&]<int At>() TILECAST_INLINE {
                 fill(strip, gemm, At / strips_across, At % strips_across * strip_width);
             });
             layers > 1 ? arch::barrier() : arch::wave_barrier();  // the strips are written
             drain(first_strip, gemm.layer, arguments, work.part,
-                  work.row + gemm.first_row + at / strips_across * Strip::rows,
-                  work.column + gemm.first_column + at % strips_across * Strip::columns);
+                  Sums::first_row(gemm, work) + at / strips_across * Strip::rows,
+                  Sums::first_column(gemm, work) + at % strips_across * Strip::columns);
             layers > 1 ? arch::barrier() : arch::wave_barrier();  // the strips are read
         }
     }
@@ -59,34 +63,40 @@ private:
         TILECAST_UNROLL
         for (int j = 0; j < strip_width; ++j) {
             TILECAST_UNROLL
-            for (int value = 0; value < Instruction::values; value += Instruction::run) {
-                Floats<Instruction::run> run;
-                TILECAST_UNROLL
-                for (int v = 0; v < Instruction::run; ++v) run[v] = gemm.sums[i][first_j + j][value + v];
-                const int column = j * shape.n + Instruction::sum_column(lane, value);
-                arch::store_shared(strip.at(Instruction::sum_row(lane, value), column * sizeof(float)), run);
+            for (int value = 0; value < Instruction::values; value += Sums::run) {
+                const int column = j * Sums::columns + Sums::column(lane, value);
+                arch::store_shared(strip.at(Sums::row(lane, value), column * sum_bytes),
+                                   Sums::run_of(Sums::of(gemm, i, first_j + j), value));
             }
         }
     }
 
-    static TILECAST_DEVICE SumRun load(Strip strip, int row, int column) {
-        return {arch::load_shared<Floats<4>>(strip.at(row, column * sizeof(float))),
-                arch::load_shared<Floats<4>>(strip.at(row, (column + 4) * sizeof(float)))};
+    static TILECAST_DEVICE Run load(Strip strip, int row, int column) {
+        Run run;
+        TILECAST_UNROLL
+        for (int first = 0; first < run_columns; first += sum_columns) {
+            const auto piece =
+                arch::load_shared<Vector<Sum, sum_columns>>(strip.at(row, (column + first) * sum_bytes));
+            TILECAST_UNROLL
+            for (int i = 0; i < sum_columns; ++i) run[first + i] = piece[i];
+        }
+        return run;
     }
 
     /// The warps of a rectangle share out its runs. Their strips follow `first_strip`.
     static TILECAST_DEVICE void drain(Strip first_strip, int layer, const GemmArguments& arguments, int part,
                                       int first_row, int first_column) {
-        constexpr int runs_across = Strip::columns / store_columns;
+        constexpr int runs_across = Strip::columns / run_columns;
         TILECAST_NO_UNROLL
         for (int run = layer * arch::wave_size + lane_id(); run < Strip::rows * runs_across;
              run += layers * arch::wave_size) {
-            const int row = run / runs_across, column = run % runs_across * store_columns;
-            SumRun sums = load(first_strip, row, column);
+            const int row = run / runs_across, column = run % runs_across * run_columns;
+            Run sums = load(first_strip, row, column);
             TILECAST_UNROLL
             for (int i = 1; i < layers; ++i)
-                sums.add(load({first_strip.base + i * Strip::bytes}, row, column));
-            store_sums<typename Config::C>(arguments, part, first_row + row, first_column + column, sums);
+                add_to(sums, load({first_strip.base + i * Strip::bytes}, row, column));
+            store_sums<typename Config::C, Sum, run_columns>(arguments, part, first_row + row,
+                                                             first_column + column, sums);
         }
     }
 };

@@ -22,11 +22,19 @@ struct PreshuffleKernel {
         Words<4> vector;
         TILECAST_UNROLL
         for (int w = 0; w < 4; ++w) {
-            const int column = static_cast<int>(first_byte / 2) + w * word_stride / 2;
-            const int count = row < b.rows ? smaller(b.columns - column, 2) : 0;
-            vector[w] = gather<uint16_t>(b.at(row, column), b.column_stride, count)[0];
+            const int64_t byte = first_byte + int64_t{w} * word_stride;
+            vector[w] =
+                b.element_bytes == 1 ? word_at<uint8_t>(b, row, byte) : word_at<uint16_t>(b, row, byte);
         }
         arch::store_global(arguments.padded.data + index * vector_bytes, vector);
+    }
+
+private:
+    template <class T>
+    static TILECAST_DEVICE unsigned word_at(const Matrix& b, int row, int64_t byte) {
+        const auto column = static_cast<int>(byte / sizeof(T));
+        const int count = row < b.rows ? smaller<int>(b.columns - column, 4 / sizeof(T)) : 0;
+        return gather<T>(b.at(row, column), b.column_stride, count)[0];
     }
 };
 

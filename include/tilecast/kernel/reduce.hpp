@@ -9,12 +9,22 @@ namespace tilecast {
 /// adds parts i, i + team, ..., and the first member adds the members' sums in turn.
 struct ReduceKernel {
     using Arguments = ReduceArguments;
-    using Sums = Floats<sum_columns>;
     static constexpr int threads = Arguments::threads;
     static constexpr int shared_bytes = Arguments::shared_bytes;
 
     static TILECAST_DEVICE void run(const Arguments& arguments) {
         const unsigned shared = arch::allocate_shared<shared_bytes>();
+        if (arguments.integer_sums) {
+            reduce<int32>(arguments, shared);
+        } else {
+            reduce<fp32>(arguments, shared);
+        }
+    }
+
+private:
+    template <class Sum>
+    static TILECAST_DEVICE void reduce(const Arguments& arguments, unsigned shared) {
+        using Sums = Vector<Sum, sum_columns>;
         const Partials& partials = arguments.partials;
         const int teams = threads / arguments.team, member = arch::thread_id() / teams;
         const int64_t run = int64_t{arch::block_id()} * teams + arch::thread_id() % teams;
@@ -26,7 +36,7 @@ struct ReduceKernel {
         Sums sums{};
         if (inside) {
             arch::follow_previous_kernel();  // under the condition, so that all above is done by then
-            sums = add_parts(partials, member, arguments.team, row, column);
+            sums = add_parts<Sums>(partials, member, arguments.team, row, column);
         }
         const unsigned slot = shared + arch::thread_id() * sizeof(Sums);
         arch::store_shared(slot, sums);
@@ -37,8 +47,7 @@ struct ReduceKernel {
             for (int other = 1; other < arguments.team; ++other) {
                 add_to(sums, arch::load_shared<Sums>(slot + other * teams * sizeof(Sums)));
             }
-            store_run(arguments.c, row, column,
-                      arguments.c_type == OutputType::bf16 ? rounded<bf16>(sums) : rounded<fp16>(sums));
+            store(arguments, row, column, sums);
         }
         // The parts are spent. Writing them back to memory would slow whatever runs next.
         if (column % Partials::line_columns != 0) return;
@@ -46,7 +55,21 @@ struct ReduceKernel {
             arch::discard_line(partials.at(part, row, column));
     }
 
-private:
+    template <class Sums>
+    static TILECAST_DEVICE void store(const Arguments& arguments, int row, int column, const Sums& sums) {
+        switch (arguments.c_type) {
+            case OutputType::fp16:
+                return store_run<fp16>(arguments.c, row, column, sums);
+            case OutputType::bf16:
+                return store_run<bf16>(arguments.c, row, column, sums);
+            case OutputType::fp32:
+                return store_run<fp32>(arguments.c, row, column, sums);
+            case OutputType::int32:
+                return store_run<int32>(arguments.c, row, column, sums);
+        }
+    }
+
+    template <class Sums>
     static TILECAST_DEVICE Sums add_parts(const Partials& partials, int first, int step, int row,
                                           int column) {
         constexpr int in_flight = ReduceArguments::parts_in_flight;

@@ -25,7 +25,8 @@ struct RepackKernel {
         for (int i = 0; i < count; ++i) {
             const unsigned vector = first_vector + i * threads;
             const int64_t row = first_row + vector / row_vectors;
-            if (row < source.rows) vectors[i] = read(source, row, vector % row_vectors * elements);
+            if (row < source.rows)
+                vectors[i] = read(source, row, int64_t{vector % row_vectors} * vector_bytes);
         }
         TILECAST_UNROLL
         for (int i = 0; i < count; ++i) {
@@ -37,13 +38,15 @@ struct RepackKernel {
     }
 
 private:
-    static constexpr int elements = vector_bytes / 2;
-
     /// Inside a row, five aligned words cover a vector. At its ends they would reach outside the matrix.
-    static TILECAST_DEVICE Words<4> read(const Matrix& source, int64_t row, int column) {
-        const char* const first = source.at(row, column);
-        const int left = source.columns - column;
-        if (column == 0 || left < elements + 2) return gather<uint16_t>(first, 2, left);
+    static TILECAST_DEVICE Words<4> read(const Matrix& source, int64_t row, int64_t byte) {
+        constexpr int span = vector_bytes + 4;
+        const char* const first = source.at(row, 0) + byte;
+        const auto left =
+            static_cast<int>(smaller<int64_t>(int64_t{source.columns} * source.element_bytes - byte, span));
+        if (byte == 0 || left < span)
+            return source.element_bytes == 1 ? gather<uint8_t>(first, 1, left)
+                                             : gather<uint16_t>(first, 2, left / 2);
 
         const unsigned skew = reinterpret_cast<uintptr_t>(first) % 4;
         unsigned words[5];

@@ -8,10 +8,9 @@
 
 namespace tilecast {
 
-template <class Config, class Pipeline>
+template <class Config, class Pipeline, class Epilogue = DeferredEpilogue<Config>>
 class SpecialisedGemmKernel {
     using Gemm = WarpgroupGemm<Config>;
-    using Epilogue = DeferredEpilogue<Config>;
     using Schedule = TileSchedule<Config::block_tile, Config::cluster>;
 
 public:
@@ -54,9 +53,8 @@ private:
 
     // Warpgroups start with equal shares of the registers. Where that is too few for the sums, the producer's
     // go to the consumers.
-    static constexpr int lane_sums = Gemm::stack * Gemm::Instruction::values;
     static constexpr bool moves_registers =
-        resident == 2 ? lane_sums > 32 : Gemm::warpgroups == 2 && lane_sums > 64;
+        resident == 2 ? Gemm::registers > 32 : Gemm::warpgroups == 2 && Gemm::registers > 64;
     static constexpr int producer_registers = 40, consumer_registers = resident == 2 ? 216 : 232;
 
     static TILECAST_DEVICE void produce(const Arguments& arguments, Pipeline& pipeline, Schedule schedule) {
@@ -77,17 +75,16 @@ private:
             const Work work = schedule.work();
             pipeline.consume(gemm, work, [&](int step) { epilogue.store_due_piece(gemm, step); });
             schedule.advance();
+            const Work output = Config::column_major_c ? work.turned() : work;
             if (tiling.cluster_split > 1) {
-                SplitEpilogue<Config>::reduce_in_cluster(gemm, arguments, work, ring, rank);
+                SplitEpilogue<Config>::reduce_in_cluster(gemm, arguments, output, ring, rank);
                 break;
             }
             if (tiling.parts > 1) {
-                SplitEpilogue<Config>::store_part(gemm, arguments, work);
-                continue;
+                SplitEpilogue<Config>::store_part(gemm, arguments, output);
+            } else {
+                epilogue.store(gemm, output, !schedule.has_work());
             }
-            if constexpr (Epilogue::overlaps) epilogue.store_rest(gemm);  // a short K loop leaves some
-            epilogue.take(gemm, work);
-            if (!Epilogue::overlaps || !schedule.has_work()) epilogue.store_rest(gemm);
         } while (schedule.has_work());
     }
 };

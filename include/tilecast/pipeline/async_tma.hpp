@@ -80,19 +80,30 @@ public:
     /// each step's multiplies.
     template <class Meanwhile>
     TILECAST_DEVICE void consume(Gemm& gemm, const Work& work, Meanwhile meanwhile) {
-        int previous = 0;
-        TILECAST_NO_UNROLL
-        for (int step = 0; step < work.steps; ++step) {
-            full(stage_).wait(parity_);
-            gemm.multiply(stage_ * Stage::bytes, step > 0);
-            arch::wait_for_multiplies<1>();
-            if (step > 0) release(previous);
-            previous = stage_;
-            turn();
-            meanwhile(step);
+        if constexpr (Gemm::promotes) {
+            gemm.clear();
+            TILECAST_NO_UNROLL
+            for (int step = 0; step < work.steps; ++step) {
+                full(stage_).wait(parity_);
+                gemm.multiply_and_promote(stage_ * Stage::bytes, [&] { release(stage_); });
+                turn();
+                meanwhile(step);
+            }
+        } else {
+            int previous = 0;
+            TILECAST_NO_UNROLL
+            for (int step = 0; step < work.steps; ++step) {
+                full(stage_).wait(parity_);
+                gemm.multiply(stage_ * Stage::bytes, step > 0);
+                arch::wait_for_multiplies<1>();
+                if (step > 0) release(previous);
+                previous = stage_;
+                turn();
+                meanwhile(step);
+            }
+            gemm.finish();
+            release(previous);
         }
-        gemm.finish();
-        release(previous);
     }
 
 private:

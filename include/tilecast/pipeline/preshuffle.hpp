@@ -77,11 +77,17 @@ private:
     }
 
     TILECAST_DEVICE void multiply(Gemm& gemm, int slot, TileA tile, int index) {
-        const int k = gemm.layer * Gemm::warp_depth + index * Gemm::slice_depth;
+        const int k = gemm.layer * Gemm::warp_depth;
         typename Gemm::Slice slice;
         TILECAST_UNROLL
-        for (int i = 0; i < Gemm::down; ++i)
-            slice.a[i].read(tile, gemm.first_row, i * Gemm::Instruction::shape.m, k);
+        for (int i = 0; i < Gemm::down; ++i) {
+            const int rows = i * Gemm::Instruction::shape.m;
+            if constexpr (ReaderB::run_words == 1) {
+                slice.a[i].read(tile, gemm.first_row, rows, k + index * Gemm::slice_depth);
+            } else {
+                slice.a[i].template read_in_runs<ReaderB::run_words>(tile, gemm.first_row, rows, k, index);
+            }
+        }
         b_[slot].copy_slice(index, slice);
         gemm.multiply(slice);
     }

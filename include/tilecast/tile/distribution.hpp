@@ -10,8 +10,8 @@ TILECAST_DEVICE int warp_id() {
     return arch::uniform(static_cast<unsigned>(arch::thread_id()) / arch::wave_size);
 }
 
-/// A tile in registers, as 16-byte vectors. Neighbouring threads hold neighbouring vectors of a row, so their
-/// loads coalesce. The threads cover a patch of the tile, which repeats `down` and `across`.
+/// An OperandTile in registers, as 16-byte vectors. Neighbouring threads hold neighbouring vectors of a row,
+/// so their loads coalesce. The threads cover a patch of the tile, which repeats `down` and `across`.
 template <class Tile, int Threads>
 struct RegisterTile {
     using Element = typename Tile::Element;
@@ -41,10 +41,7 @@ struct RegisterTile {
         for (int i = 0; i < down; ++i) {
             TILECAST_UNROLL
             for (int j = 0; j < across; ++j) {
-                if (holds(i)) {
-                    arch::store_shared(tile.at(row(0), column(j) * sizeof(Element), i * patch_rows),
-                                       vectors[i][j]);
-                }
+                if (holds(i)) tile.store(row(0), column(j), i * patch_rows, vectors[i][j]);
             }
         }
     }

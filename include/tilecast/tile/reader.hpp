@@ -12,12 +12,13 @@ namespace tilecast {
 /// `count` elements that lie `stride` bytes apart, followed by zeros.
 template <class T>
 TILECAST_DEVICE Words<4> gather(const char* first, int64_t stride, int count) {
-    static_assert(sizeof(T) == 2);
+    constexpr int size = sizeof(T);
     Words<4> words{};
     TILECAST_UNROLL
-    for (int i = 0; i < 8; ++i) {
+    for (int i = 0; i < vector_bytes / size; ++i) {
         if (i < count)
-            words[i / 2] |= unsigned{arch::load_global<uint16_t>(first + i * stride)} << i % 2 * 16;
+            words[i * size / 4] |= unsigned{arch::load_global<BitsOf<T>>(first + i * stride)}
+                                   << i * size % 4 * 8;
     }
     return words;
 }
@@ -76,9 +77,9 @@ public:
         if (count == 0 || column >= Tile::columns || column % patch_columns != Registers::column(0)) return;
         TILECAST_NO_UNROLL
         for (int row = Registers::row(0); row < rows(); row += Registers::patch_rows) {
-            arch::store_shared(tile.at(row, column * sizeof(Element)),
-                               gather<Element>(matrix_.at(first_row_ + row, matrix_.columns - count),
-                                               sizeof(Element), count));
+            tile.store(row, column, 0,
+                       gather<Element>(matrix_.at(first_row_ + row, matrix_.columns - count), sizeof(Element),
+                                       count));
         }
     }
 

@@ -1,21 +1,23 @@
 // Which thread holds which part of a tile that arrives with its rows, not K, contiguous.
 #pragma once
 
-#include <tilecast/tile/shared_tile.hpp>
+#include <tilecast/tile/operand_tile.hpp>
 
 namespace tilecast {
 
-/// A tile in registers, as 16-byte vectors that each hold eight rows of one column. A thread holds blocks of
-/// `Depth` neighbouring columns, which it stores as eight pieces, one for each row. The threads cover a patch
-/// of the tile, which repeats `down` and `across`.
+/// An OperandTile in registers, as 16-byte vectors that each hold 8 or 16 rows of one column. A thread holds
+/// blocks of `Depth` neighbouring columns, which it stores as one piece for each row. The threads cover a
+/// patch of the tile, which repeats `down` and `across`.
 ///
 /// Four neighbouring threads hold 64 contiguous bytes of a column, so their loads coalesce. Their rows are
-/// eight apart, which the swizzle puts in the same banks. So odd threads store each pair of rows in reverse
-/// order, and the next threads go along K: with a K of 16, 32, 64 and so on, at most two share a bank.
+/// a vector apart, which the swizzle puts in the same banks. So odd threads store each pair of rows in
+/// reverse order, and the next threads go along K: with a K of 16, 32, 64 and so on, at most two share a
+/// bank.
 template <class Tile, int Threads, int Depth>
 struct TransposedRegisterTile {
     using Element = typename Tile::Element;
-    static_assert(sizeof(Element) == 2);
+    static_assert(values_in<Element> == 1);
+    static constexpr int word_elements = 4 / sizeof(Element);
     static constexpr int depth = Depth;
     static constexpr int vector_elements = vector_bytes / sizeof(Element);
     static constexpr int neighbours = power_of_two_in(Tile::rows / vector_elements, 4);
@@ -66,14 +68,23 @@ private:
         const int odd = arch::thread_id() & 1;
         TILECAST_UNROLL
         for (int at = 0; at < vector_elements; ++at) {
-            Words<Depth / 2> piece;
+            Words<Depth / word_elements> piece;
             TILECAST_UNROLL
-            for (int w = 0; w < Depth / 2; ++w) {
-                piece[w] = arch::pair_halves(vectors[i][j][2 * w][at / 2], vectors[i][j][2 * w + 1][at / 2],
-                                             at % 2 != odd);
+            for (int w = 0; w < Depth / word_elements; ++w) {
+                const Words<4>* const columns = &vectors[i][j][w * word_elements];
+                piece[w] = zip_halves(two_rows(columns, at), two_rows(columns + word_elements / 2, at),
+                                      at % 2 != odd);
             }
-            arch::store_shared(tile.at(row(0) + (at ^ odd), column(j) * sizeof(Element), i * patch_rows),
-                               piece);
+            tile.store(row(0) + (at ^ odd), column(j), i * patch_rows, piece);
+        }
+    }
+
+    /// 16 bits of each row in the pair to which row `at` belongs: of one column, or of two.
+    static TILECAST_DEVICE unsigned two_rows(const Words<4>* columns, int at) {
+        if constexpr (word_elements == 2) {
+            return columns[0][at / 2];
+        } else {
+            return zip_bytes(columns[0][at / 4], columns[1][at / 4], at % 4 >= 2);
         }
     }
 };
@@ -81,9 +92,10 @@ private:
 /// The deepest blocks, and so the widest stores, that take no more registers than the shallowest.
 template <class Tile, int Threads>
 constexpr int choose_block_depth() {
-    constexpr int fewest = TransposedRegisterTile<Tile, Threads, 2>::count;
-    if (TransposedRegisterTile<Tile, Threads, 8>::count <= fewest) return 8;
-    return TransposedRegisterTile<Tile, Threads, 4>::count <= fewest ? 4 : 2;
+    constexpr int word = 4 / sizeof(typename Tile::Element);
+    constexpr int fewest = TransposedRegisterTile<Tile, Threads, word>::count;
+    if (TransposedRegisterTile<Tile, Threads, 4 * word>::count <= fewest) return 4 * word;
+    return TransposedRegisterTile<Tile, Threads, 2 * word>::count <= fewest ? 2 * word : word;
 }
 
 }  // namespace tilecast

@@ -56,9 +56,9 @@ public:
         }
         TILECAST_NO_UNROLL
         for (int row = cut; row < rows(); ++row) {
-            arch::store_shared(
-                tile.at(row, column * sizeof(Element)),
-                arch::load_global<uint16_t>(matrix_.at(first_row_ + row, matrix_.columns - 1)));
+            tile.store_element(
+                row, column,
+                arch::load_global<BitsOf<Element>>(matrix_.at(first_row_ + row, matrix_.columns - 1)));
         }
     }
 

@@ -25,11 +25,33 @@ struct WarpGemm {
         /// Reads from K = `k` on, and from row `row + more_rows` on, as in SharedTile::at.
         template <class Tile>
         TILECAST_DEVICE void read(Tile tile, int row, int more_rows, int k) {
-            const int byte = k * sizeof(typename Tile::Element);
             if constexpr (Instruction::loads_by_matrix) {
-                read_matrices(tile, row, more_rows, byte);
+                read_matrices(tile, row, more_rows, k * sizeof(typename Tile::Element));
             } else {
-                read_vectors(tile, row, more_rows, byte);
+                read_in_runs<read_words<Operand>>(tile, row, more_rows, k, 0);
+            }
+        }
+
+        /// The order of K is free, as long as A and B agree. So a lane takes its operands for neighbouring
+        /// instructions from one wide read, or one wide operand from several reads. The lanes that share a
+        /// row are dealt its words from `k` on, `Run` at a time, and this is the `index`-th fragment of
+        /// those.
+        template <int Run, class Tile>
+        TILECAST_DEVICE void read_in_runs(Tile tile, int row, int more_rows, int k, int index) {
+            constexpr int sets = Instruction::loads_by_matrix ? sizeof(Operand) / 8 : 1;  // of eight rows
+            constexpr int operand_words = sizeof(Operand) / 4 / sets, total = count * operand_words;
+            constexpr int words = power_of_two_in(total, smaller(Run, vector_bytes / 4));
+            const int lane = lane_id(), first_byte = k * sizeof(typename Tile::Element);
+            TILECAST_UNROLL
+            for (int i = 0; i < total * sets; i += words) {
+                const int set = i / total, first = i % total, own = index * total + first;
+                const int run = own / Run * Instruction::lane_groups + Instruction::operand_group(lane);
+                const auto read = arch::load_shared<Words<words>>(
+                    tile.at(row + Instruction::operand_row(lane), first_byte + (run * Run + own % Run) * 4,
+                            more_rows + 8 * set));
+                TILECAST_UNROLL
+                for (int w = 0; w < words; ++w)
+                    operands[(first + w) / operand_words][(first + w) % operand_words * sets + set] = read[w];
             }
         }
 
@@ -42,24 +64,6 @@ struct WarpGemm {
             for (int i = 0; i < count; ++i) {
                 operands[i] = Instruction::template load_matrices<Operand>(
                     tile.at(row + lane % rows, byte + (2 * i + lane / rows % 2) * vector_bytes, more_rows));
-            }
-        }
-
-        // The order of K within a fragment is free, as long as A and B agree. So a lane takes its operands
-        // for neighbouring instructions from one wide read, or one wide operand from several reads.
-        template <class Tile>
-        TILECAST_DEVICE void read_vectors(Tile tile, int row, int more_rows, int byte) {
-            constexpr int operand_words = sizeof(Operand) / 4, words = read_words<Operand>;
-            using Read = Words<words>;
-            const int lane = lane_id();
-            TILECAST_UNROLL
-            for (int i = 0; i < reads<Operand>; ++i) {
-                const int group = i * Instruction::lane_groups + Instruction::operand_group(lane);
-                const auto read = arch::load_shared<Read>(
-                    tile.at(row + Instruction::operand_row(lane), byte + group * sizeof(Read), more_rows));
-                TILECAST_UNROLL
-                for (int w = 0; w < words; ++w)
-                    operands[(i * words + w) / operand_words][(i * words + w) % operand_words] = read[w];
             }
         }
     };

@@ -13,6 +13,7 @@ namespace {
 
 enum class Specials {
     ieee,  ///< the largest exponent means infinity or NaN
+    fn,    ///< no infinity, and only a magnitude of all ones is NaN
     fnuz,  ///< no infinity, and the pattern of -0 is the only NaN
 };
 
@@ -32,6 +33,8 @@ float decode(Encoding encoding, int bits) {
     if (encoding.specials == Specials::ieee && exponent == largest_exponent) {
         return fraction != 0 ? nan : sign * std::numeric_limits<float>::infinity();
     }
+    if (encoding.specials == Specials::fn && exponent == largest_exponent && fraction == implicit_one - 1)
+        return nan;
     if (encoding.specials == Specials::fnuz && sign < 0 && exponent == 0 && fraction == 0) return nan;
     return sign * std::ldexp(static_cast<float>(exponent != 0 ? implicit_one + fraction : fraction),
                              std::max(exponent, 1) - encoding.bias - encoding.fraction_bits);
@@ -65,6 +68,10 @@ std::span<const float> values_of(Format format) {
             return float_values<Encoding{5, 10, 15, Specials::ieee}>();
         case Format::bf16:
             return float_values<Encoding{8, 7, 127, Specials::ieee}>();
+        case Format::e4m3:
+            return float_values<Encoding{4, 3, 7, Specials::fn}>();
+        case Format::e5m2:
+            return float_values<Encoding{5, 2, 15, Specials::ieee}>();
         case Format::e4m3fnuz:
             return float_values<Encoding{4, 3, 8, Specials::fnuz}>();
         case Format::e5m2fnuz:
@@ -79,20 +86,24 @@ float smallest_normal(Format format) {
     return format == Format::f16 ? 0x1p-14F : std::numeric_limits<float>::min();
 }
 
-uint16_t to_fp16(float value) {
-    constexpr int fraction_bits = 10;
-    constexpr int smallest_exponent = -14;
-    constexpr int infinity = 0x7c00;
-    constexpr int nan = 0x7e00;
+float from_fp16(unsigned bits) {
+    static const std::span<const float> values = values_of(Format::f16);
+    return values[bits & 0xffff];
+}
 
-    const int sign = std::signbit(value) ? 0x8000 : 0;
-    if (!std::isfinite(value)) return static_cast<uint16_t>(sign | (std::isnan(value) ? nan : infinity));
-    const int exponent = value == 0 ? smallest_exponent : std::max(std::ilogb(value), smallest_exponent);
-    // The implicit one, and a carry out of the fraction, both add to the exponent's field.
-    const auto significand =
-        static_cast<int>(std::lrint(std::ldexp(std::abs(value), fraction_bits - exponent)));
-    return static_cast<uint16_t>(
-        sign | std::min(((exponent - smallest_exponent) << fraction_bits) + significand, infinity));
+uint16_t to_fp16(float value) {
+    constexpr int dropped_bits = 13;
+    constexpr uint32_t smallest_normal = 0x38800000, rebias = (127 - 15) << 23;
+    constexpr uint32_t infinity = 0x7c00, nan = 0x7e00;
+
+    const uint32_t sign = std::signbit(value) ? 0x8000 : 0;
+    const auto bits = std::bit_cast<uint32_t>(std::abs(value));
+    if (std::isnan(value)) return static_cast<uint16_t>(sign | nan);
+    // Beside one half, fp32 counts in steps of fp16's smallest number, so the addition rounds.
+    if (bits < smallest_normal)
+        return static_cast<uint16_t>(sign | (std::bit_cast<uint32_t>(std::abs(value) + 0.5F) & 0xffff));
+    const uint32_t rounded = bits - rebias + (1 << (dropped_bits - 1)) - 1 + (bits >> dropped_bits & 1);
+    return static_cast<uint16_t>(sign | std::min(rounded >> dropped_bits, infinity));
 }
 
 uint16_t to_bf16(float value) {

@@ -82,8 +82,8 @@ std::optional<int> MatrixUnit::find_bad_copy(std::span<const Registers> lanes) c
     const int originals = instruction_.m * instruction_.k / elements;
     for (int lane = originals; lane < std::ssize(lanes); ++lane) {
         const Registers& original = lanes[lane % originals];
-        if (std::memcmp(lanes[lane].a, original.a, elements * bytes_of(instruction_.a)) != 0 ||
-            std::memcmp(lanes[lane].b, original.b, elements * bytes_of(instruction_.b)) != 0) {
+        if (std::memcmp(lanes[lane].a, original.a, elements * bytes_of(instruction_.format)) != 0 ||
+            std::memcmp(lanes[lane].b, original.b, elements * bytes_of(instruction_.format)) != 0) {
             return lane;
         }
     }
@@ -91,7 +91,7 @@ std::optional<int> MatrixUnit::find_bad_copy(std::span<const Registers> lanes) c
 }
 
 void MatrixUnit::multiply(Isa isa, std::span<const Registers> lanes) const {
-    if (instruction_.a == Format::i8) {
+    if (instruction_.format == Format::i8) {
         multiply_as<uint32_t>(lanes, false);  // unsigned, to wrap as the hardware does
     } else {
         // MIOpen's "MI200 MFMA behavior specifics": these flush subnormal inputs and outputs to zero.
@@ -102,20 +102,20 @@ void MatrixUnit::multiply(Isa isa, std::span<const Registers> lanes) const {
 template <class Sum>
 void MatrixUnit::multiply_as(std::span<const Registers> lanes, bool flushes) const {
     constexpr float smallest_sum = std::numeric_limits<float>::min();
-    const auto [name, isas, m, n, k, a_format, b_format, input_layout, sum_layout] = instruction_;
+    const auto [name, isas, m, n, k, format, input_layout, sum_layout] = instruction_;
     float a[most_elements];
     float b[most_elements];
     Sum d[most_elements];
 
-    gather(lanes, &Registers::a, a_format, input_layout.elements, a_places_.data(), a);
-    gather(lanes, &Registers::b, b_format, input_layout.elements, b_places_.data(), b);
+    gather(lanes, &Registers::a, format, input_layout.elements, a_places_.data(), a);
+    gather(lanes, &Registers::b, format, input_layout.elements, b_places_.data(), b);
     for (const int* place = sum_places_.data(); const Registers& lane : lanes) {
         for (int i = 0; i < sum_layout.elements; ++i) d[*place++] = element_of<Sum>(lane.sums, i);
     }
 
     if (flushes) {
-        flush(std::span(a, m * k), smallest_normal(a_format));
-        flush(std::span(b, n * k), smallest_normal(b_format));
+        flush(std::span(a, m * k), smallest_normal(format));
+        flush(std::span(b, n * k), smallest_normal(format));
         flush(std::span(d, m * n), smallest_sum);
     }
 

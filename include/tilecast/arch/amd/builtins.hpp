@@ -1,8 +1,9 @@
-// One wrapper for each AMD builtin, with no logic. arch/emulator/builtins.hpp replaces this file, and no
-// other, on the CPU.
+// One wrapper for each AMD builtin, with no logic. arch/emulator/builtins.hpp replaces this file and
+// matrix_builtins.hpp, and no other, on the CPU.
 #pragma once
 
 #include <tilecast/arch/amd/isa.hpp>
+#include <tilecast/arch/amd/matrix_builtins.hpp>
 #include <tilecast/core/compiler.hpp>
 
 #include <stddef.h>
@@ -174,61 +175,12 @@ TILECAST_DEVICE unsigned cvt_pk_bf16_f32(float low, float high) {
     return bit_cast<unsigned>(__builtin_convertvector((Floats<2>{low, high}), Vector<__bf16, 2>));
 }
 
-template <int N>
-using Halves = Vector<_Float16, N>;
-template <int N>
-using Shorts = Vector<short, N>;
-template <int N>
-using Bfloats = Vector<__bf16, N>;
-
-TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_f16(Words<2> a, Words<2> b, Floats<16> c) {
-    return __builtin_amdgcn_mfma_f32_32x32x8f16(bit_cast<Halves<4>>(a), bit_cast<Halves<4>>(b), c, 0, 0, 0);
+// On two fp16 in a word. These keep subnormals on every target.
+TILECAST_DEVICE unsigned pk_mul_f16(unsigned a, unsigned b) {
+    return bit_cast<unsigned>(as<_Float16>(a) * as<_Float16>(b));
 }
-TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_bf16(Words<2> a, Words<2> b, Floats<16> c) {
-    return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(bit_cast<Shorts<4>>(a), bit_cast<Shorts<4>>(b), c, 0, 0,
-                                                    0);
-}
-TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_f16(Words<2> a, Words<2> b, Floats<4> c) {
-    return __builtin_amdgcn_mfma_f32_16x16x16f16(bit_cast<Halves<4>>(a), bit_cast<Halves<4>>(b), c, 0, 0, 0);
-}
-TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_bf16(Words<2> a, Words<2> b, Floats<4> c) {
-    return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(bit_cast<Shorts<4>>(a), bit_cast<Shorts<4>>(b), c, 0, 0,
-                                                     0);
-}
-
-// CDNA 4's, on Words<4>. As templates, they are no error for a clang that is too old to know them.
-template <class Operand>
-TILECAST_DEVICE Floats<16> mfma_f32_32x32x16_f16(Operand a, Operand b, Floats<16> c) {
-    return __builtin_amdgcn_mfma_f32_32x32x16_f16(bit_cast<Halves<8>>(a), bit_cast<Halves<8>>(b), c, 0, 0, 0);
-}
-template <class Operand>
-TILECAST_DEVICE Floats<16> mfma_f32_32x32x16_bf16(Operand a, Operand b, Floats<16> c) {
-    return __builtin_amdgcn_mfma_f32_32x32x16_bf16(bit_cast<Bfloats<8>>(a), bit_cast<Bfloats<8>>(b), c, 0, 0,
-                                                   0);
-}
-template <class Operand>
-TILECAST_DEVICE Floats<4> mfma_f32_16x16x32_f16(Operand a, Operand b, Floats<4> c) {
-    return __builtin_amdgcn_mfma_f32_16x16x32_f16(bit_cast<Halves<8>>(a), bit_cast<Halves<8>>(b), c, 0, 0, 0);
-}
-template <class Operand>
-TILECAST_DEVICE Floats<4> mfma_f32_16x16x32_bf16(Operand a, Operand b, Floats<4> c) {
-    return __builtin_amdgcn_mfma_f32_16x16x32_bf16(bit_cast<Bfloats<8>>(a), bit_cast<Bfloats<8>>(b), c, 0, 0,
-                                                   0);
-}
-
-TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_f16_rdna3(Words<8> a, Words<8> b, Floats<8> c) {
-    return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(bit_cast<Halves<16>>(a), bit_cast<Halves<16>>(b), c);
-}
-TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_bf16_rdna3(Words<8> a, Words<8> b, Floats<8> c) {
-    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(bit_cast<Shorts<16>>(a), bit_cast<Shorts<16>>(b), c);
-}
-TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_f16_rdna4(Words<4> a, Words<4> b, Floats<8> c) {
-    return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(bit_cast<Halves<8>>(a), bit_cast<Halves<8>>(b),
-                                                            c);
-}
-TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_bf16_rdna4(Words<4> a, Words<4> b, Floats<8> c) {
-    return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(bit_cast<Shorts<8>>(a), bit_cast<Shorts<8>>(b),
-                                                             c);
+TILECAST_DEVICE unsigned pk_sub_f16(unsigned a, unsigned b) {
+    return bit_cast<unsigned>(as<_Float16>(a) - as<_Float16>(b));
 }
 
 }  // namespace tilecast::arch::builtin

@@ -18,9 +18,10 @@ struct Mfma {
     static constexpr int values = M * N / wave_size;
     static constexpr int run = 4;
 
+    using Element = T;
     using A = Words<K / lane_groups * sizeof(T) / 4>;
     using B = A;
-    using Sums = Floats<values>;
+    using Sums = Vector<SumOf<T>, values>;
 
     static TILECAST_DEVICE int operand_row(int lane) { return lane % M; }
     static TILECAST_DEVICE int operand_group(int lane) { return lane / M; }
@@ -30,21 +31,7 @@ struct Mfma {
     }
 
     static TILECAST_DEVICE void multiply(Sums& sums, A a, B b) {
-        constexpr bool is_fp16 = same_type<T, fp16>;
-        if constexpr (M == 32 && K == 8) {
-            sums = is_fp16 ? builtin::mfma_f32_32x32x8_f16(b, a, sums)
-                           : builtin::mfma_f32_32x32x8_bf16(b, a, sums);
-        } else if constexpr (M == 16 && K == 16) {
-            sums = is_fp16 ? builtin::mfma_f32_16x16x16_f16(b, a, sums)
-                           : builtin::mfma_f32_16x16x16_bf16(b, a, sums);
-        } else if constexpr (M == 32 && K == 16) {
-            sums = is_fp16 ? builtin::mfma_f32_32x32x16_f16(b, a, sums)
-                           : builtin::mfma_f32_32x32x16_bf16(b, a, sums);
-        } else {
-            static_assert(M == 16 && K == 32);
-            sums = is_fp16 ? builtin::mfma_f32_16x16x32_f16(b, a, sums)
-                           : builtin::mfma_f32_16x16x32_bf16(b, a, sums);
-        }
+        sums = builtin::matrix<isa, T, M, K>(b, a, sums);
     }
 };
 

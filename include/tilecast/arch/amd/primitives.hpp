@@ -99,9 +99,21 @@ TILECAST_DEVICE unsigned pack(float low, float high) {
     }
 }
 
-/// The lower 16 bits of two words, or their `upper` 16 bits, as one word.
-TILECAST_DEVICE unsigned pair_halves(unsigned first, unsigned second, bool upper) {
-    return builtin::perm_b32(second, first, upper ? 0x07060302 : 0x05040100);
+/// Each byte of `indices`, from 0 to 7, picks a byte of `low` or, from 4 on, of `high`.
+TILECAST_DEVICE unsigned pick_bytes(unsigned low, unsigned high, unsigned indices) {
+    return builtin::perm_b32(high, low, indices);
+}
+
+TILECAST_DEVICE unsigned multiply_fp16_pairs(unsigned a, unsigned b) { return builtin::pk_mul_f16(a, b); }
+
+/// For pairs of type T whose differences need no rounding.
+template <class T>
+TILECAST_DEVICE unsigned subtract_pairs(unsigned a, unsigned b) {
+    if constexpr (same_type<T, fp16>) return builtin::pk_sub_f16(a, b);
+    const auto difference = [](unsigned x, unsigned y) TILECAST_INLINE {
+        return bit_cast<unsigned>(bit_cast<float>(x) - bit_cast<float>(y));
+    };
+    return pick_bytes(difference(a << 16, b << 16), difference(a & 0xffff0000, b & 0xffff0000), 0x07060302);
 }
 
 /// The compiler moves no instruction across this point.

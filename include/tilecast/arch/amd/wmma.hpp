@@ -18,9 +18,10 @@ struct WmmaRdna3 {
     static constexpr int values = 8;
     static constexpr int run = 1;
 
+    using Element = T;
     using A = Words<K * sizeof(T) / 4>;
     using B = A;
-    using Sums = Floats<values>;
+    using Sums = Vector<SumOf<T>, values>;
 
     static TILECAST_DEVICE int operand_row(int lane) { return lane % M; }
     static TILECAST_DEVICE int operand_group(int /*lane*/) { return 0; }
@@ -28,11 +29,7 @@ struct WmmaRdna3 {
     static TILECAST_DEVICE int sum_column(int lane, int value) { return 2 * value + lane / M; }
 
     static TILECAST_DEVICE void multiply(Sums& sums, A a, B b) {
-        if constexpr (same_type<T, fp16>) {
-            sums = builtin::wmma_f32_16x16x16_f16_rdna3(b, a, sums);
-        } else {
-            sums = builtin::wmma_f32_16x16x16_bf16_rdna3(b, a, sums);
-        }
+        sums = builtin::matrix<isa, T, M, K>(b, a, sums);
     }
 };
 
@@ -46,9 +43,10 @@ struct WmmaRdna4 {
     static constexpr int values = 8;
     static constexpr int run = 4;  // all eight are neighbours, but one store takes four
 
+    using Element = T;
     using A = Words<K / lane_groups * sizeof(T) / 4>;
     using B = A;
-    using Sums = Floats<values>;
+    using Sums = Vector<SumOf<T>, values>;
 
     static TILECAST_DEVICE int operand_row(int lane) { return lane % M; }
     static TILECAST_DEVICE int operand_group(int lane) { return lane / M; }
@@ -56,11 +54,7 @@ struct WmmaRdna4 {
     static TILECAST_DEVICE int sum_column(int lane, int value) { return lane / M * values + value; }
 
     static TILECAST_DEVICE void multiply(Sums& sums, A a, B b) {
-        if constexpr (same_type<T, fp16>) {
-            sums = builtin::wmma_f32_16x16x16_f16_rdna4(b, a, sums);
-        } else {
-            sums = builtin::wmma_f32_16x16x16_bf16_rdna4(b, a, sums);
-        }
+        sums = builtin::matrix<isa, T, M, K>(b, a, sums);
     }
 };
 

@@ -119,58 +119,25 @@ TILECAST_DEVICE unsigned cvt_pk_bf16_f32(float low, float high) {
     return emulator::to_bf16(low) | unsigned{emulator::to_bf16(high)} << 16;
 }
 
-template <int Row, class A, class B, class Sums>
-TILECAST_DEVICE Sums matrix_instruction(A a, B b, Sums sums, Where where) {
-    constexpr emulator::MatrixInstruction instruction = emulator::matrix_instructions[Row];
-    static_assert(int{sizeof(A)} == instruction.inputs.elements * bytes_of(instruction.a));
-    static_assert(int{sizeof(B)} == instruction.inputs.elements * bytes_of(instruction.b));
-    static_assert(sizeof(Sums) == instruction.sums.elements * sizeof(float));
-    emulator::multiply(Row, &a, &b, &sums, where);
+TILECAST_DEVICE unsigned pk_mul_f16(unsigned a, unsigned b) {
+    using emulator::from_fp16, emulator::to_fp16;
+    return to_fp16(from_fp16(a) * from_fp16(b)) | unsigned{to_fp16(from_fp16(a >> 16) * from_fp16(b >> 16))}
+                                                      << 16;
+}
+TILECAST_DEVICE unsigned pk_sub_f16(unsigned a, unsigned b) {
+    using emulator::from_fp16, emulator::to_fp16;
+    return to_fp16(from_fp16(a) - from_fp16(b)) | unsigned{to_fp16(from_fp16(a >> 16) - from_fp16(b >> 16))}
+                                                      << 16;
+}
+
+template <Isa Set, class T, int M, int K, class Operand, class Sums>
+TILECAST_DEVICE Sums matrix(Operand a, Operand b, Sums sums, Where where = {}) {
+    constexpr int row = emulator::find_instruction(Set, emulator::format_of<T>(), M, K);
+    constexpr emulator::MatrixInstruction instruction = emulator::matrix_instructions[row];
+    static_assert(int{sizeof(Operand)} == instruction.inputs.elements * bytes_of(instruction.format));
+    static_assert(same_type<Sums, Vector<SumOf<T>, instruction.sums.elements>>);
+    emulator::multiply(row, &a, &b, &sums, where);
     return sums;
-}
-
-TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_f16(Words<2> a, Words<2> b, Floats<16> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_mfma_f32_32x32x8_f16")>(a, b, c, where);
-}
-TILECAST_DEVICE Floats<16> mfma_f32_32x32x8_bf16(Words<2> a, Words<2> b, Floats<16> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_mfma_f32_32x32x8_bf16")>(a, b, c, where);
-}
-TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_f16(Words<2> a, Words<2> b, Floats<4> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x16_f16")>(a, b, c, where);
-}
-TILECAST_DEVICE Floats<4> mfma_f32_16x16x16_bf16(Words<2> a, Words<2> b, Floats<4> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x16_bf16")>(a, b, c, where);
-}
-TILECAST_DEVICE Floats<16> mfma_f32_32x32x16_f16(Words<4> a, Words<4> b, Floats<16> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_mfma_f32_32x32x16_f16")>(a, b, c, where);
-}
-TILECAST_DEVICE Floats<16> mfma_f32_32x32x16_bf16(Words<4> a, Words<4> b, Floats<16> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_mfma_f32_32x32x16_bf16")>(a, b, c, where);
-}
-TILECAST_DEVICE Floats<4> mfma_f32_16x16x32_f16(Words<4> a, Words<4> b, Floats<4> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x32_f16")>(a, b, c, where);
-}
-TILECAST_DEVICE Floats<4> mfma_f32_16x16x32_bf16(Words<4> a, Words<4> b, Floats<4> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_mfma_f32_16x16x32_bf16")>(a, b, c, where);
-}
-
-TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_f16_rdna3(Words<8> a, Words<8> b, Floats<8> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_wmma_f32_16x16x16_f16", Isa::rdna3)>(a, b, c,
-                                                                                                  where);
-}
-TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_bf16_rdna3(Words<8> a, Words<8> b, Floats<8> c,
-                                                       Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_wmma_f32_16x16x16_bf16", Isa::rdna3)>(a, b, c,
-                                                                                                   where);
-}
-TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_f16_rdna4(Words<4> a, Words<4> b, Floats<8> c, Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_wmma_f32_16x16x16_f16", Isa::rdna4)>(a, b, c,
-                                                                                                  where);
-}
-TILECAST_DEVICE Floats<8> wmma_f32_16x16x16_bf16_rdna4(Words<4> a, Words<4> b, Floats<8> c,
-                                                       Where where = {}) {
-    return matrix_instruction<emulator::instruction_named("v_wmma_f32_16x16x16_bf16", Isa::rdna4)>(a, b, c,
-                                                                                                   where);
 }
 
 }  // namespace tilecast::arch::builtin

@@ -49,6 +49,9 @@ struct KernelInfo {
     void (*list_regions)(const void* arguments, Regions& regions);  ///< null if the arguments list none
 };
 
+/// Of the low 16 bits.
+float from_fp16(unsigned bits);
+
 // These round to nearest even.
 uint16_t to_fp16(float value);
 uint16_t to_bf16(float value);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tilecast/arch/amd/isa.hpp>
+#include <tilecast/core/number.hpp>
 
 namespace tilecast::emulator {
 
@@ -12,12 +13,21 @@ constexpr unsigned bit_of(Isa isa) { return 1U << static_cast<int>(isa); }
 
 /// Sets of instruction sets.
 namespace isas {
-constexpr unsigned cdna3 = bit_of(Isa::cdna3), cdna4 = bit_of(Isa::cdna4);
-constexpr unsigned cdna = bit_of(Isa::cdna2) | cdna3 | cdna4;
+constexpr unsigned cdna2 = bit_of(Isa::cdna2), cdna3 = bit_of(Isa::cdna3), cdna4 = bit_of(Isa::cdna4);
+constexpr unsigned cdna = cdna2 | cdna3 | cdna4;
 constexpr unsigned rdna3 = bit_of(Isa::rdna3), rdna4 = bit_of(Isa::rdna4);
 }  // namespace isas
 
-enum class Format { f16, bf16, e4m3fnuz, e5m2fnuz, i8 };
+enum class Format { f16, bf16, e4m3, e5m2, e4m3fnuz, e5m2fnuz, i8 };
+
+template <class T>
+consteval Format format_of() {
+    if constexpr (is_float8<T>) {
+        if (T::fnuz) return T::exponent_bits == 4 ? Format::e4m3fnuz : Format::e5m2fnuz;
+        return T::exponent_bits == 4 ? Format::e4m3 : Format::e5m2;
+    }
+    return same_type<T, int8> ? Format::i8 : same_type<T, fp16> ? Format::f16 : Format::bf16;
+}
 
 constexpr int bytes_of(Format format) { return format == Format::f16 || format == Format::bf16 ? 2 : 1; }
 
@@ -34,7 +44,7 @@ struct MatrixInstruction {
     const char* name;  ///< as the newest of its instruction sets spells it
     unsigned isas;
     int m, n, k;
-    Format a, b;
+    Format format;  ///< of A and B
     LaneLayout inputs, sums;
 
     [[nodiscard]] constexpr int lanes() const { return m * n / sums.elements; }
@@ -42,79 +52,50 @@ struct MatrixInstruction {
 };
 
 inline constexpr MatrixInstruction matrix_instructions[] = {
-    {"v_mfma_f32_32x32x8_f16", isas::cdna, 32, 32, 8, Format::f16, Format::f16, {4, 4}, {16, 4}},
-    {"v_mfma_f32_32x32x8_bf16", isas::cdna, 32, 32, 8, Format::bf16, Format::bf16, {4, 4}, {16, 4}},
-    {"v_mfma_f32_16x16x16_f16", isas::cdna, 16, 16, 16, Format::f16, Format::f16, {4, 4}, {4, 4}},
-    {"v_mfma_f32_16x16x16_bf16", isas::cdna, 16, 16, 16, Format::bf16, Format::bf16, {4, 4}, {4, 4}},
-    {"v_mfma_f32_32x32x16_fp8_fp8",
-     isas::cdna3,
-     32,
-     32,
-     16,
-     Format::e4m3fnuz,
-     Format::e4m3fnuz,
-     {8, 8},
-     {16, 4}},
-    {"v_mfma_f32_32x32x16_bf8_bf8",
-     isas::cdna3,
-     32,
-     32,
-     16,
-     Format::e5m2fnuz,
-     Format::e5m2fnuz,
-     {8, 8},
-     {16, 4}},
-    {"v_mfma_f32_16x16x32_fp8_fp8",
-     isas::cdna3,
-     16,
-     16,
-     32,
-     Format::e4m3fnuz,
-     Format::e4m3fnuz,
-     {8, 8},
-     {4, 4}},
-    {"v_mfma_f32_16x16x32_bf8_bf8",
-     isas::cdna3,
-     16,
-     16,
-     32,
-     Format::e5m2fnuz,
-     Format::e5m2fnuz,
-     {8, 8},
-     {4, 4}},
-    {"v_mfma_i32_32x32x16_i8",
-     isas::cdna3 | isas::cdna4,
-     32,
-     32,
-     16,
-     Format::i8,
-     Format::i8,
-     {8, 8},
-     {16, 4}},
-    {"v_mfma_i32_16x16x32_i8", isas::cdna3 | isas::cdna4, 16, 16, 32, Format::i8, Format::i8, {8, 8}, {4, 4}},
-    {"v_mfma_f32_32x32x16_f16", isas::cdna4, 32, 32, 16, Format::f16, Format::f16, {8, 8}, {16, 4}},
-    {"v_mfma_f32_32x32x16_bf16", isas::cdna4, 32, 32, 16, Format::bf16, Format::bf16, {8, 8}, {16, 4}},
-    {"v_mfma_f32_16x16x32_f16", isas::cdna4, 16, 16, 32, Format::f16, Format::f16, {8, 8}, {4, 4}},
-    {"v_mfma_f32_16x16x32_bf16", isas::cdna4, 16, 16, 32, Format::bf16, Format::bf16, {8, 8}, {4, 4}},
-    {"v_wmma_f32_16x16x16_f16", isas::rdna3, 16, 16, 16, Format::f16, Format::f16, {16, 16}, {8, 1}},
-    {"v_wmma_f32_16x16x16_bf16", isas::rdna3, 16, 16, 16, Format::bf16, Format::bf16, {16, 16}, {8, 1}},
-    {"v_wmma_f32_16x16x16_f16", isas::rdna4, 16, 16, 16, Format::f16, Format::f16, {8, 4}, {8, 8}},
-    {"v_wmma_f32_16x16x16_bf16", isas::rdna4, 16, 16, 16, Format::bf16, Format::bf16, {8, 4}, {8, 8}},
+    {"v_mfma_f32_32x32x8_f16", isas::cdna, 32, 32, 8, Format::f16, {4, 4}, {16, 4}},
+    {"v_mfma_f32_32x32x8_bf16", isas::cdna, 32, 32, 8, Format::bf16, {4, 4}, {16, 4}},
+    {"v_mfma_f32_16x16x16_f16", isas::cdna, 16, 16, 16, Format::f16, {4, 4}, {4, 4}},
+    {"v_mfma_f32_16x16x16_bf16", isas::cdna, 16, 16, 16, Format::bf16, {4, 4}, {4, 4}},
+    {"v_mfma_f32_32x32x16_f16", isas::cdna4, 32, 32, 16, Format::f16, {8, 8}, {16, 4}},
+    {"v_mfma_f32_32x32x16_bf16", isas::cdna4, 32, 32, 16, Format::bf16, {8, 8}, {16, 4}},
+    {"v_mfma_f32_16x16x32_f16", isas::cdna4, 16, 16, 32, Format::f16, {8, 8}, {4, 4}},
+    {"v_mfma_f32_16x16x32_bf16", isas::cdna4, 16, 16, 32, Format::bf16, {8, 8}, {4, 4}},
+    {"v_mfma_i32_32x32x8_i8", isas::cdna2, 32, 32, 8, Format::i8, {4, 4}, {16, 4}},
+    {"v_mfma_i32_16x16x16_i8", isas::cdna2, 16, 16, 16, Format::i8, {4, 4}, {4, 4}},
+    {"v_mfma_i32_32x32x16_i8", isas::cdna3 | isas::cdna4, 32, 32, 16, Format::i8, {8, 8}, {16, 4}},
+    {"v_mfma_i32_16x16x32_i8", isas::cdna3 | isas::cdna4, 16, 16, 32, Format::i8, {8, 8}, {4, 4}},
+    {"v_mfma_i32_32x32x32_i8", isas::cdna4, 32, 32, 32, Format::i8, {16, 16}, {16, 4}},
+    {"v_mfma_i32_16x16x64_i8", isas::cdna4, 16, 16, 64, Format::i8, {16, 16}, {4, 4}},
+    {"v_mfma_f32_32x32x16_fp8_fp8", isas::cdna3, 32, 32, 16, Format::e4m3fnuz, {8, 8}, {16, 4}},
+    {"v_mfma_f32_32x32x16_bf8_bf8", isas::cdna3, 32, 32, 16, Format::e5m2fnuz, {8, 8}, {16, 4}},
+    {"v_mfma_f32_16x16x32_fp8_fp8", isas::cdna3, 16, 16, 32, Format::e4m3fnuz, {8, 8}, {4, 4}},
+    {"v_mfma_f32_16x16x32_bf8_bf8", isas::cdna3, 16, 16, 32, Format::e5m2fnuz, {8, 8}, {4, 4}},
+    {"v_mfma_f32_32x32x16_fp8_fp8", isas::cdna4, 32, 32, 16, Format::e4m3, {8, 8}, {16, 4}},
+    {"v_mfma_f32_32x32x16_bf8_bf8", isas::cdna4, 32, 32, 16, Format::e5m2, {8, 8}, {16, 4}},
+    {"v_mfma_f32_16x16x32_fp8_fp8", isas::cdna4, 16, 16, 32, Format::e4m3, {8, 8}, {4, 4}},
+    {"v_mfma_f32_16x16x32_bf8_bf8", isas::cdna4, 16, 16, 32, Format::e5m2, {8, 8}, {4, 4}},
+    {"v_mfma_f32_32x32x64_f8f6f4", isas::cdna4, 32, 32, 64, Format::e4m3, {32, 16}, {16, 4}},
+    {"v_mfma_f32_32x32x64_f8f6f4", isas::cdna4, 32, 32, 64, Format::e5m2, {32, 16}, {16, 4}},
+    {"v_mfma_f32_16x16x128_f8f6f4", isas::cdna4, 16, 16, 128, Format::e4m3, {32, 16}, {4, 4}},
+    {"v_mfma_f32_16x16x128_f8f6f4", isas::cdna4, 16, 16, 128, Format::e5m2, {32, 16}, {4, 4}},
+    {"v_wmma_f32_16x16x16_f16", isas::rdna3, 16, 16, 16, Format::f16, {16, 16}, {8, 1}},
+    {"v_wmma_f32_16x16x16_bf16", isas::rdna3, 16, 16, 16, Format::bf16, {16, 16}, {8, 1}},
+    {"v_wmma_i32_16x16x16_iu8", isas::rdna3, 16, 16, 16, Format::i8, {16, 16}, {8, 1}},
+    {"v_wmma_f32_16x16x16_f16", isas::rdna4, 16, 16, 16, Format::f16, {8, 4}, {8, 8}},
+    {"v_wmma_f32_16x16x16_bf16", isas::rdna4, 16, 16, 16, Format::bf16, {8, 4}, {8, 8}},
+    {"v_wmma_i32_16x16x16_iu8", isas::rdna4, 16, 16, 16, Format::i8, {8, 8}, {8, 8}},
+    {"v_wmma_f32_16x16x16_fp8_fp8", isas::rdna4, 16, 16, 16, Format::e4m3, {8, 8}, {8, 8}},
+    {"v_wmma_f32_16x16x16_bf8_bf8", isas::rdna4, 16, 16, 16, Format::e5m2, {8, 8}, {8, 8}},
 };
 
-/// The instruction's row. A name that has none does not compile.
-consteval int instruction_named(const char* name) {
-    int row = 0;
-    while (__builtin_strcmp(matrix_instructions[row].name, name) != 0) ++row;
-    return row;
-}
-
-/// The same, for a name whose meaning depends on the instruction set.
-consteval int instruction_named(const char* name, Isa isa) {
-    int row = 0;
-    while (__builtin_strcmp(matrix_instructions[row].name, name) != 0 || !matrix_instructions[row].is_in(isa))
-        ++row;
-    return row;
+/// The instruction's row. One that the instruction set lacks does not compile.
+consteval int find_instruction(Isa isa, Format format, int m, int k) {
+    for (int row = 0;; ++row) {
+        const MatrixInstruction& instruction = matrix_instructions[row];
+        if (instruction.is_in(isa) && instruction.format == format && instruction.m == m &&
+            instruction.k == k)
+            return row;
+    }
 }
 
 }  // namespace tilecast::emulator

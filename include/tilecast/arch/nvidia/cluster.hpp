@@ -24,10 +24,10 @@ TILECAST_DEVICE unsigned in_block(int rank, unsigned address) {
     return remote;
 }
 
-TILECAST_DEVICE Floats<4> load_from_block(int rank, unsigned address) {
-    Floats<4> values;
-    asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
-                 : "=f"(values[0]), "=f"(values[1]), "=f"(values[2]), "=f"(values[3])
+TILECAST_DEVICE Words<4> load_from_block(int rank, unsigned address) {
+    Words<4> values;
+    asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(values[0]), "=r"(values[1]), "=r"(values[2]), "=r"(values[3])
                  : "r"(in_block(rank, address))
                  : "memory");
     return values;

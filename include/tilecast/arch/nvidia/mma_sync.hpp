@@ -11,12 +11,18 @@ struct MmaSync {
     static_assert(M == 16 && N == 8 && K * sizeof(T) == 32);
     static constexpr Shape shape{M, N, K};
     static constexpr bool loads_by_matrix = true;
+    static constexpr int lane_groups = 4;
     static constexpr int values = 4;
     static constexpr int run = 2;
 
+    using Element = T;
     using A = Words<4>;
     using B = Words<2>;
-    using Sums = Floats<values>;
+    using Sums = Vector<SumOf<T>, values>;
+
+    // Within each matrix.
+    static TILECAST_DEVICE int operand_row(int lane) { return lane / lane_groups; }
+    static TILECAST_DEVICE int operand_group(int lane) { return lane % lane_groups; }
 
     static TILECAST_DEVICE int sum_row(int lane, int value) { return value / run * 8 + lane / 4; }
     static TILECAST_DEVICE int sum_column(int lane, int value) { return lane % 4 * run + value % run; }
@@ -40,15 +46,21 @@ struct MmaSync {
     }
 
     static TILECAST_DEVICE void multiply(Sums& sums, A a, B b) {
-#define TILECAST_MMA_SYNC(TYPE)                                                \
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." TYPE "." TYPE                 \
-        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
+#define TILECAST_MMA_SYNC(FORM, SUM)                                                                \
+    asm("mma.sync.aligned." FORM " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+        : SUM(sums[0]), SUM(sums[1]), SUM(sums[2]), SUM(sums[3])                                    \
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
         if constexpr (same_type<T, fp16>) {
-            TILECAST_MMA_SYNC("f16");
+            TILECAST_MMA_SYNC("m16n8k16.row.col.f32.f16.f16.f32", "+f");
+        } else if constexpr (same_type<T, bf16>) {
+            TILECAST_MMA_SYNC("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
+        } else if constexpr (same_type<T, e4m3>) {
+            TILECAST_MMA_SYNC("m16n8k32.row.col.f32.e4m3.e4m3.f32", "+f");
+        } else if constexpr (same_type<T, e5m2>) {
+            TILECAST_MMA_SYNC("m16n8k32.row.col.f32.e5m2.e5m2.f32", "+f");
         } else {
-            TILECAST_MMA_SYNC("bf16");
+            static_assert(same_type<T, int8>);
+            TILECAST_MMA_SYNC("m16n8k32.row.col.s32.s8.s8.s32", "+r");
         }
 #undef TILECAST_MMA_SYNC
     }

@@ -116,9 +116,27 @@ TILECAST_DEVICE unsigned pack(float low, float high) {
     return word;
 }
 
-/// The lower 16 bits of two words, or their `upper` 16 bits, as one word.
-TILECAST_DEVICE unsigned pair_halves(unsigned first, unsigned second, bool upper) {
-    return __byte_perm(first, second, upper ? 0x7632 : 0x5410);
+/// Each byte of `indices`, from 0 to 7, picks a byte of `low` or, from 4 on, of `high`.
+TILECAST_DEVICE unsigned pick_bytes(unsigned low, unsigned high, unsigned indices) {
+    const unsigned nibbles = indices | indices >> 4;
+    return __byte_perm(low, high, (nibbles & 0xff) | (nibbles >> 8 & 0xff00));
+}
+
+TILECAST_DEVICE unsigned multiply_fp16_pairs(unsigned a, unsigned b) {
+    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+/// For pairs of type T whose differences need no rounding.
+template <class T>
+TILECAST_DEVICE unsigned subtract_pairs(unsigned a, unsigned b) {
+    if constexpr (same_type<T, fp16>) {
+        asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    } else {
+        constexpr unsigned minus_ones = 0xbf80bf80;  // Ampere can only multiply and add
+        asm("fma.rn.bf16x2 %0, %1, %2, %0;" : "+r"(a) : "r"(b), "r"(minus_ones));
+    }
+    return a;
 }
 
 // Warps have no priorities, so these are never defined: a kernel that needs them does not build.

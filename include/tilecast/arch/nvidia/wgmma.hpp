@@ -10,7 +10,7 @@ namespace tilecast::arch {
 constexpr int warpgroup_warps = 4;
 constexpr int warpgroup_size = warpgroup_warps * wave_size;
 
-/// sums[64, Width] += tall[64, 16] * transpose(wide[Width, 16]). Warp w of the group holds rows 16w to
+/// sums[64, Width] += tall[64, depth] * transpose(wide[Width, depth]). Warp w of the group holds rows 16w to
 /// 16w + 15, as 8 x 8 matrices of two values a lane that go down and then across.
 template <class T, int Width>
 struct Wgmma {
@@ -18,7 +18,12 @@ struct Wgmma {
     static constexpr int warp_height = height / warpgroup_warps;
     static constexpr int values = height * Width / warpgroup_size;
 
-    using Sums = Floats<values>;
+    /// With 8-bit floats, its sums keep only about 14 bits. After this much of K they must be added into
+    /// fp32.
+    static constexpr int promotion_depth = is_float8<T> ? 128 : 0;
+
+    using Sum = SumOf<T>;
+    using Sums = Vector<Sum, values>;
 
     /// Where a value lies within its warp's rows.
     static TILECAST_DEVICE int sum_row(int lane, int value) { return value / 2 % 2 * 8 + lane / 4; }
@@ -39,6 +44,7 @@ struct Wgmma {
 
     template <Major Tall, Major Wide>
     static TILECAST_DEVICE void multiply(Sums& sums, uint64_t tall, uint64_t wide, bool accumulate) {
+        static_assert(sizeof(T) == 2 || (Tall == Major::k && Wide == Major::k));
         WgmmaAsm<Width>::template issue<T, Tall == Major::mn, Wide == Major::mn>(sums, tall, wide,
                                                                                  accumulate);
     }
@@ -46,7 +52,13 @@ struct Wgmma {
     /// Stops the compiler from moving a use of the sums across a wait, which does not name them.
     static TILECAST_DEVICE void hold(Sums& sums) {
         TILECAST_UNROLL
-        for (int i = 0; i < values; ++i) asm volatile("" : "+f"(sums[i])::"memory");
+        for (int i = 0; i < values; ++i) {
+            if constexpr (same_type<Sum, fp32>) {
+                asm volatile("" : "+f"(sums[i])::"memory");
+            } else {
+                asm volatile("" : "+r"(sums[i])::"memory");
+            }
+        }
     }
 };
 

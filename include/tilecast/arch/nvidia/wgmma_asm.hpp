@@ -47,17 +47,18 @@ struct WgmmaAsm;
 
 #define TILECAST_FIRST_TEXT(i, j, k, l) "%" #i ", %" #j ", %" #k ", %" #l
 #define TILECAST_NEXT_TEXT(i, j, k, l) ", " TILECAST_FIRST_TEXT(i, j, k, l)
-#define TILECAST_OPERANDS(i, j, k, l) , "+f"(sums[i - 3]), "+f"(sums[j - 3]), "+f"(sums[k - 3]), "+f"(sums[l - 3])
+#define TILECAST_FLOATS(i, j, k, l) , "+f"(sums[i - 3]), "+f"(sums[j - 3]), "+f"(sums[k - 3]), "+f"(sums[l - 3])
+#define TILECAST_INTEGERS(i, j, k, l) , "+r"(sums[i - 3]), "+r"(sums[j - 3]), "+r"(sums[k - 3]), "+r"(sums[l - 3])
 
 // Three inputs are listed as outputs, so that they come first and keep their numbers at every width. The two
 // constants cannot be, and take the numbers TALL and WIDE, after the sums.
-#define TILECAST_WGMMA_OF(TYPE, WIDTH, TALL, WIDE)                                               \
+#define TILECAST_WGMMA_OF(WIDTH, FORM, OPERANDS, OPTIONS)                                        \
     asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                       \
-                 "wgmma.mma_async.sync.aligned.m64n" #WIDTH "k16.f32." TYPE "." TYPE " {"        \
+                 "wgmma.mma_async.sync.aligned.m64n" #WIDTH FORM " {"                            \
                  TILECAST_SUMS_##WIDTH(TILECAST_FIRST_TEXT, TILECAST_NEXT_TEXT)                  \
-                 "}, %0, %1, p, 1, 1, %" #TALL ", %" #WIDE "; }"                                 \
+                 "}, %0, %1, p" OPTIONS "; }"                                                    \
                  : "+l"(tall), "+l"(wide), "+r"(accumulate)                                      \
-                 TILECAST_SUMS_##WIDTH(TILECAST_OPERANDS, TILECAST_OPERANDS)                     \
+                 TILECAST_SUMS_##WIDTH(OPERANDS, OPERANDS)                                       \
                  : "n"(TransposeTall), "n"(TransposeWide))
 
 #define TILECAST_WGMMA(WIDTH, TALL, WIDE)                                                        \
@@ -66,9 +67,15 @@ struct WgmmaAsm;
         template <class T, int TransposeTall, int TransposeWide, class Sums>                     \
         static TILECAST_DEVICE void issue(Sums& sums, uint64_t tall, uint64_t wide, int accumulate) { \
             if constexpr (same_type<T, fp16>) {                                                  \
-                TILECAST_WGMMA_OF("f16", WIDTH, TALL, WIDE);                                     \
+                TILECAST_WGMMA_OF(WIDTH, "k16.f32.f16.f16", TILECAST_FLOATS, ", 1, 1, %" #TALL ", %" #WIDE); \
+            } else if constexpr (same_type<T, bf16>) {                                           \
+                TILECAST_WGMMA_OF(WIDTH, "k16.f32.bf16.bf16", TILECAST_FLOATS, ", 1, 1, %" #TALL ", %" #WIDE); \
+            } else if constexpr (same_type<T, e4m3>) {                                           \
+                TILECAST_WGMMA_OF(WIDTH, "k32.f32.e4m3.e4m3", TILECAST_FLOATS, ", 1, 1");        \
+            } else if constexpr (same_type<T, e5m2>) {                                           \
+                TILECAST_WGMMA_OF(WIDTH, "k32.f32.e5m2.e5m2", TILECAST_FLOATS, ", 1, 1");        \
             } else {                                                                             \
-                TILECAST_WGMMA_OF("bf16", WIDTH, TALL, WIDE);                                    \
+                TILECAST_WGMMA_OF(WIDTH, "k32.s32.s8.s8", TILECAST_INTEGERS, "");                \
             }                                                                                    \
         }                                                                                        \
     };

@@ -1,0 +1,94 @@
+// The builtin of each of AMD's matrix instructions. arch/emulator/builtins.hpp replaces this file on the CPU.
+#pragma once
+
+#include <tilecast/arch/amd/isa.hpp>
+#include <tilecast/core/number.hpp>
+
+namespace tilecast::arch::builtin {
+
+/// The same registers, as elements of the type that a builtin declares.
+template <class Element, class Operand>
+TILECAST_DEVICE auto as(Operand operand) {
+    if constexpr (sizeof(Operand) == sizeof(Element)) {
+        return bit_cast<Element>(operand);
+    } else {
+        return bit_cast<Vector<Element, sizeof(Operand) / sizeof(Element)>>(operand);
+    }
+}
+
+// Every call below depends on a template's parameter, so a clang that lacks the builtin minds only its use.
+// clang-format off
+// NOLINTBEGIN(readability-braces-around-statements, readability-else-after-return)
+
+template <class T, int M, int K, class Operand, class Sums>
+TILECAST_DEVICE Sums mfma(Operand a, Operand b, Sums c) {
+    if constexpr (same_type<T, fp16>) {
+        const auto x = as<_Float16>(a), y = as<_Float16>(b);
+        if constexpr (M == 32 && K == 8) return __builtin_amdgcn_mfma_f32_32x32x8f16(x, y, c, 0, 0, 0);
+        if constexpr (M == 16 && K == 16) return __builtin_amdgcn_mfma_f32_16x16x16f16(x, y, c, 0, 0, 0);
+        if constexpr (M == 32 && K == 16) return __builtin_amdgcn_mfma_f32_32x32x16_f16(x, y, c, 0, 0, 0);
+        if constexpr (M == 16 && K == 32) return __builtin_amdgcn_mfma_f32_16x16x32_f16(x, y, c, 0, 0, 0);
+    } else if constexpr (same_type<T, bf16>) {
+        using Element = Either<sizeof(a) == 8, short, __bf16>;
+        const auto x = as<Element>(a), y = as<Element>(b);
+        if constexpr (M == 32 && K == 8) return __builtin_amdgcn_mfma_f32_32x32x8bf16_1k(x, y, c, 0, 0, 0);
+        if constexpr (M == 16 && K == 16) return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(x, y, c, 0, 0, 0);
+        if constexpr (M == 32 && K == 16) return __builtin_amdgcn_mfma_f32_32x32x16_bf16(x, y, c, 0, 0, 0);
+        if constexpr (M == 16 && K == 32) return __builtin_amdgcn_mfma_f32_16x16x32_bf16(x, y, c, 0, 0, 0);
+    } else {
+        using Element = Either<sizeof(a) == 8, int64_t, int>;
+        const auto x = as<Element>(a), y = as<Element>(b);
+        if constexpr (same_type<T, int8>) {
+            if constexpr (M == 32 && K == 8) return __builtin_amdgcn_mfma_i32_32x32x8i8(x, y, c, 0, 0, 0);
+            if constexpr (M == 16 && K == 16) return __builtin_amdgcn_mfma_i32_16x16x16i8(x, y, c, 0, 0, 0);
+            if constexpr (M == 32 && K == 16) return __builtin_amdgcn_mfma_i32_32x32x16_i8(x, y, c, 0, 0, 0);
+            if constexpr (M == 16 && K == 32) return __builtin_amdgcn_mfma_i32_16x16x32_i8(x, y, c, 0, 0, 0);
+            if constexpr (M == 32 && K == 32) return __builtin_amdgcn_mfma_i32_32x32x32_i8(x, y, c, 0, 0, 0);
+            if constexpr (M == 16 && K == 64) return __builtin_amdgcn_mfma_i32_16x16x64_i8(x, y, c, 0, 0, 0);
+        } else if constexpr (sizeof(a) == 32) {
+            // With scales that are the constant 0, clang picks the instruction that has none.
+            constexpr int format = T::exponent_bits == 4 ? 0 : 1;
+            if constexpr (M == 32) return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(x, y, c, format, format, 0, 0, 0, 0);
+            if constexpr (M == 16) return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(x, y, c, format, format, 0, 0, 0, 0);
+        } else if constexpr (T::exponent_bits == 4) {
+            if constexpr (M == 32) return __builtin_amdgcn_mfma_f32_32x32x16_fp8_fp8(x, y, c, 0, 0, 0);
+            if constexpr (M == 16) return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(x, y, c, 0, 0, 0);
+        } else {
+            if constexpr (M == 32) return __builtin_amdgcn_mfma_f32_32x32x16_bf8_bf8(x, y, c, 0, 0, 0);
+            if constexpr (M == 16) return __builtin_amdgcn_mfma_f32_16x16x32_bf8_bf8(x, y, c, 0, 0, 0);
+        }
+    }
+}
+
+template <Isa Set, class T, class Operand, class Sums>
+TILECAST_DEVICE Sums wmma(Operand a, Operand b, Sums c) {
+    using Element = Either<same_type<T, fp16>, _Float16, Either<same_type<T, bf16>, short, int>>;
+    const auto x = as<Element>(a), y = as<Element>(b);
+    [[maybe_unused]] constexpr bool with_sign = true, clamps = false;
+    if constexpr (Set == Isa::rdna3) {
+        if constexpr (same_type<T, fp16>) return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(x, y, c);
+        if constexpr (same_type<T, bf16>) return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(x, y, c);
+        if constexpr (same_type<T, int8>) return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(with_sign, x, with_sign, y, c, clamps);
+    } else {
+        if constexpr (same_type<T, fp16>) return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(x, y, c);
+        if constexpr (same_type<T, bf16>) return __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(x, y, c);
+        if constexpr (same_type<T, int8>) return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32_gfx12(with_sign, x, with_sign, y, c, clamps);
+        if constexpr (same_type<T, e4m3>) return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(x, y, c);
+        if constexpr (same_type<T, e5m2>) return __builtin_amdgcn_wmma_f32_16x16x16_bf8_bf8_w32_gfx12(x, y, c);
+    }
+}
+
+// NOLINTEND(readability-braces-around-statements, readability-else-after-return)
+// clang-format on
+
+/// c + a · b, by the M x M x K instruction that `Set` has for elements of type T.
+template <Isa Set, class T, int M, int K, class Operand, class Sums>
+TILECAST_DEVICE Sums matrix(Operand a, Operand b, Sums c) {
+    if constexpr (is_rdna(Set)) {
+        return wmma<Set, T>(a, b, c);
+    } else {
+        return mfma<T, M, K>(a, b, c);
+    }
+}
+
+}  // namespace tilecast::arch::builtin

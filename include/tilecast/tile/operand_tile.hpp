@@ -1,0 +1,50 @@
+// An operand's tile as a reader sees it: with the elements that global memory has.
+#pragma once
+
+#include <tilecast/tile/shared_tile.hpp>
+#include <tilecast/tile/widen.hpp>
+
+namespace tilecast {
+
+/// Its sizes count elements of type `Stored`. What is stored in it reaches the SharedTile as that one's type.
+template <class Stored, class Shared>
+class OperandTile {
+    using Wide = typename Shared::Element;
+    static constexpr int times = growth<Stored, Wide>;
+
+public:
+    using Element = Stored;
+    static constexpr int rows = Shared::rows, columns = Shared::columns / values_in<Stored>;
+    static constexpr int row_bytes = Shared::row_bytes / times;
+    static constexpr int row_vectors = row_bytes / vector_bytes;
+    static_assert(row_bytes % vector_bytes == 0);
+
+    TILECAST_DEVICE OperandTile(Shared shared) : shared_(shared) {}  // NOLINT(*-explicit-*): the same tile
+
+    /// Stores words from (`row` + `more_rows`, `column`) on, as in SharedTile::at.
+    template <class Piece>
+    TILECAST_DEVICE void store(int row, int column, int more_rows, Piece piece) const {
+        constexpr int total = sizeof(Piece) / 4 * times, words = smaller(total, vector_bytes / 4);
+        TILECAST_UNROLL
+        for (int first = 0; first < total; first += words) {
+            Words<words> wide;
+            TILECAST_UNROLL
+            for (int w = 0; w < words; ++w)
+                wide[w] = widen<Stored, Wide>(piece[(first + w) / times], (first + w) % times);
+            arch::store_shared(shared_.at(row, byte_of(column) + first * 4, more_rows), wide);
+        }
+    }
+
+    TILECAST_DEVICE void store_element(int row, int column, BitsOf<Stored> bits) const {
+        static_assert(values_in<Stored> == 1);
+        arch::store_shared(shared_.at(row, byte_of(column)),
+                           static_cast<BitsOf<Wide>>(widen<Stored, Wide>(bits, 0)));
+    }
+
+private:
+    static TILECAST_DEVICE unsigned byte_of(int column) { return column * sizeof(Stored) * times; }
+
+    Shared shared_;
+};
+
+}  // namespace tilecast

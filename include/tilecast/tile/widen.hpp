@@ -1,0 +1,100 @@
+// Turning numbers that no matrix instruction of the target takes into ones that it does. No value changes.
+#pragma once
+
+#include <tilecast/arch/arch.hpp>
+#include <tilecast/core/number.hpp>
+
+namespace tilecast {
+
+/// How many times the bytes of `From` grow as `To`.
+template <class From, class To>
+inline constexpr int growth = sizeof(To) * values_in<From> / (sizeof(From) * values_in<To>);
+
+TILECAST_HOST_DEVICE constexpr unsigned in_each_byte(unsigned bits) { return bits * 0x01010101; }
+TILECAST_HOST_DEVICE constexpr unsigned in_each_half(unsigned bits) { return bits * 0x00010001; }
+
+/// Bytes 0 and 1 of both words in turn, or else their bytes 2 and 3.
+TILECAST_DEVICE unsigned zip_bytes(unsigned even, unsigned odd, bool upper) {
+    return arch::pick_bytes(even, odd, upper ? 0x07030602 : 0x05010400);
+}
+
+/// Half 0 of both words, or else their half 1.
+TILECAST_DEVICE unsigned zip_halves(unsigned even, unsigned odd, bool upper) {
+    return arch::pick_bytes(even, odd, upper ? 0x07060302 : 0x05040100);
+}
+
+/// Two of the four 8-bit floats in `codes`, as fp16. Their fields move to where fp16 has them, and a
+/// multiplication makes up for the other bias, in subnormals too.
+template <class From>
+TILECAST_DEVICE unsigned float8_as_fp16(unsigned codes, bool upper) {
+    constexpr unsigned signs = in_each_byte(0x80), fp16_bias = 15, fp16_fraction_bits = 10;
+    constexpr unsigned factors = in_each_half((2 * fp16_bias - From::bias) << fp16_fraction_bits);
+    if constexpr (same_type<From, e5m2>) return zip_bytes(0, codes, upper);
+
+    const unsigned magnitudes = codes & ~signs;
+    const unsigned nans =
+        signs & (From::fnuz ? codes & ~(magnitudes + ~signs) : magnitudes + in_each_byte(1));
+    if constexpr (From::exponent_bits == 4) {
+        // Shifted right, a NaN's top bit completes fp16's largest exponent.
+        const unsigned fields = magnitudes | (From::fnuz ? nans | (nans - (nans >> 7)) : nans);
+        const unsigned halves = zip_bytes(0, fields, upper) >> 1 | zip_bytes(0, codes & signs, upper);
+        return arch::multiply_fp16_pairs(halves, factors);
+    } else {
+        // The largest exponent is an ordinary one here, so large numbers are halved in their bits.
+        const unsigned large = zip_bytes(0, codes >> 4 & in_each_byte(0x04), upper);
+        const unsigned halves = zip_bytes(0, codes | (nans - (nans >> 7)), upper);
+        return arch::multiply_fp16_pairs(halves - large, factors + large);
+    }
+}
+
+/// For each byte of the result, the 8-bit float of `first` - 8, `first` + 1 - 8, and so on.
+template <class To>
+consteval unsigned float8_integers(int first) {
+    unsigned codes = 0;
+    for (int i = 0; i < 4; ++i) {
+        const int value = first + i - 8, magnitude = value < 0 ? -value : value;
+        if (value == 0) continue;
+        const int exponent = 31 - __builtin_clz(magnitude);
+        const int code =
+            ((To::bias + exponent - 1) << To::fraction_bits) + (magnitude << To::fraction_bits >> exponent);
+        codes |= static_cast<unsigned>(code | (value < 0 ? 0x80 : 0)) << 8 * i;
+    }
+    return codes;
+}
+
+/// Word `index` of four int4 values, given as a nibble in each byte.
+template <class To>
+TILECAST_DEVICE unsigned nibbles_as(unsigned nibbles, int index) {
+    if constexpr (sizeof(To) == 2) {
+        // From this number on, the format counts in ones.
+        constexpr unsigned base = same_type<To, fp16> ? 0x64 : 0x43;
+        return arch::subtract_pairs<To>(zip_bytes(nibbles, in_each_byte(base), index != 0),
+                                        in_each_half(base << 8 | 8));
+    } else if constexpr (same_type<To, int8>) {
+        return (nibbles + in_each_byte(0x80 - 8)) ^ in_each_byte(0x80);
+    } else {
+        constexpr unsigned table[] = {float8_integers<To>(0), float8_integers<To>(4), float8_integers<To>(8),
+                                      float8_integers<To>(12)};
+        const unsigned entries = nibbles & in_each_byte(7);
+        return arch::pick_bytes(arch::pick_bytes(table[0], table[1], entries),
+                                arch::pick_bytes(table[2], table[3], entries),
+                                (nibbles & in_each_byte(8)) >> 1 | 0x03020100);
+    }
+}
+
+/// The values in `word`, as `To`, fill growth<From, To> words. This is the one at `index`.
+template <class From, class To>
+TILECAST_DEVICE unsigned widen(unsigned word, int index) {
+    if constexpr (same_type<From, To>) {
+        return word;
+    } else if constexpr (same_type<From, int4x2>) {
+        constexpr int words = sizeof(To);  // of four values
+        const unsigned first = word >> 4 & in_each_byte(0xf), second = word & in_each_byte(0xf);
+        return nibbles_as<To>(zip_bytes(first, second, index >= words), index % words);
+    } else {
+        static_assert(is_float8<From> && same_type<To, fp16>);
+        return float8_as_fp16<From>(word, index != 0);
+    }
+}
+
+}  // namespace tilecast
