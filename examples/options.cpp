@@ -63,7 +63,7 @@ CLI::Validator tolerance() {
 std::set<std::string> precision_names() {
     std::set<std::string> names{"fp8",       "bf8",    "int8",  "i8",    "fp16i4",
                                 "pk_int4_t", "bf16i4", "fp8i4", "bf8i4", "int4"};
-    for (const support::Precision& precision : support::precisions) names.insert(precision.name);
+    for (const support::Precision& precision : support::precisions()) names.insert(precision.name);
     return names;
 }
 

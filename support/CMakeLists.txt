@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 
 add_library(tilecast_support STATIC
   device_reference.cpp
+  dtype.cpp
   gpu.cpp
   host_reference.cpp
   layout.cpp

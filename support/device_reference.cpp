@@ -42,10 +42,11 @@ kernels::Strip* widen(const Stream& stream, const Layout& layout, const void* fr
 
 }  // namespace
 
-void randomize(const Stream& stream, const DeviceBuffer& buffer, const DataType& type, uint64_t seed) {
+void randomize(const Stream& stream, const DeviceBuffer& buffer, const DataType& type, uint64_t seed,
+               const DataType& c_type) {
     const auto elements = static_cast<int64_t>(buffer.size() * 8 / type.format.bits());
-    launch_striding(stream,
-                    kernels::Randomize{buffer.data(), type.format, elements, seed, threads_for(elements)});
+    launch_striding(stream, kernels::Randomize{buffer.data(), type.format, random_reach(type, c_type),
+                                               elements, seed, threads_for(elements)});
 }
 
 void launch_empty_kernel(const Stream& stream) { launch(stream, 1, kernels::DoNothing{}); }

@@ -9,8 +9,9 @@
 
 namespace tilecast::support {
 
-/// Fills a buffer with uniform random values in [-1, 1].
-void randomize(const Stream& stream, const DeviceBuffer& buffer, const DataType& type, uint64_t seed);
+/// Fills a buffer with uniform random values: in [-1, 1], or the integers of random_reach(type, c_type).
+void randomize(const Stream& stream, const DeviceBuffer& buffer, const DataType& type, uint64_t seed,
+               const DataType& c_type = int32);
 
 void launch_empty_kernel(const Stream& stream);
 

@@ -36,8 +36,13 @@ TILECAST_DEVICE double element(const Matrix& matrix, int64_t row, int64_t column
 }
 
 TILECAST_DEVICE void execute(const Randomize& job) {
-    for (int64_t i = thread_index(); i < job.elements; i += job.threads) {
-        job.format.store(job.data, i, uniform(job.seed, i));
+    const int share = job.format.bits() < 8 ? 8 / job.format.bits() : 1;  // no two threads write one byte
+    for (int64_t first = thread_index() * share; first < job.elements; first += job.threads * share) {
+        for (int64_t i = first; i < first + share; ++i) {
+            job.format.store(
+                job.data, i,
+                job.format.is_integer() ? uniform_whole(job.seed, i, job.reach) : uniform(job.seed, i));
+        }
     }
 }
 

@@ -26,10 +26,11 @@ struct Matrix {
 
 // In the kernels that take `threads`, that many stride over the elements together.
 
-/// Uniform random values in [-1, 1].
+/// Uniform random values in [-1, 1], or integers from -reach to reach - 1. `elements` fills whole bytes.
 struct Randomize {
     void* data;
     Format format;
+    int reach;
     int64_t elements;
     uint64_t seed;
     int64_t threads;

@@ -1,5 +1,6 @@
 #include "support/layout.hpp"
 
+#include <cmath>
 #include <stdexcept>
 
 #include "support/text.hpp"
@@ -9,7 +10,10 @@ namespace {
 
 Layout packed(const DataType& type, int64_t rows, int64_t columns, char order) {
     const bool row_major = order == 'r';
-    return {type, rows, columns, row_major, row_major ? columns : rows};
+    Layout layout{type, rows, columns, row_major, 0};
+    const int64_t unit = layout.stride_unit();
+    layout.stride = (layout.line_length() + unit - 1) / unit * unit;
+    return layout;
 }
 
 tilecast_order order_of(const Layout& layout) {
@@ -22,7 +26,7 @@ double Layout::approximate_bytes() const {
     if (rows == 0 || columns == 0) return 0;
     const double elements =
         static_cast<double>(lines() - 1) * static_cast<double>(stride) + static_cast<double>(line_length());
-    return elements * type.format.bits() / 8;
+    return std::ceil(elements * type.format.bits() / 8);
 }
 
 size_t Layout::bytes() const {

@@ -29,7 +29,11 @@ struct Layout {
     int64_t row_step() const { return row_major ? stride : 1; }
     int64_t column_step() const { return row_major ? 1 : stride; }
     int64_t index(int64_t row, int64_t column) const { return row * row_step() + column * column_step(); }
-    size_t bytes_of(int64_t elements) const { return static_cast<size_t>(elements) * type.format.bits() / 8; }
+    size_t bytes_of(int64_t elements) const {
+        return (static_cast<size_t>(elements) * type.format.bits() + 7) / 8;
+    }
+    /// Strides are multiples of this, since every line starts on a byte.
+    int64_t stride_unit() const { return type.format.bits() < 8 ? 8 / type.format.bits() : 1; }
 
     /// From the first element to the last. Throws if that is beyond any address space.
     size_t bytes() const;

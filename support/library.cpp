@@ -3,8 +3,10 @@
 #include <tilecast_gemm.h>
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 
+#include "support/layout.hpp"
 #include "support/text.hpp"
 
 namespace tilecast::support {
@@ -66,17 +68,30 @@ Plan plan_of(const Problem& problem) {
     return plan;
 }
 
-const Precision& precision_of(const Instance& instance) {
-    for (const Precision& precision : precisions) {
+const Precision& precision_of(const tilecast_instance& instance) {
+    for (const Precision& precision : precisions()) {
         if (precision.matches(instance)) return precision;
     }
-    throw std::logic_error(concat("support/dtype.hpp has no row for the data types of ", instance.name));
+    throw std::logic_error(concat("support/dtype.cpp has no row for the data types of ", instance.name));
+}
+
+std::string orders_of(const Instance& instance) { return instance.fallback != 0 ? "rcr" : instance.layout; }
+
+std::vector<Instance> runnable_instances() {
+    std::vector<Instance> table = instances();
+    std::erase_if(table, [](const Instance& instance) {
+        Problem problem = Gemm(precision_of(instance), {256, 256, 256}, orders_of(instance)).problem();
+        problem.instance = instance.name;
+        size_t bytes = 0;
+        return library().get_workspace_bytes(problem, bytes).code == TILECAST_UNSUPPORTED_DEVICE;
+    });
+    return table;
 }
 
 std::vector<const Precision*> built_precisions() {
     const std::vector<Instance> table = instances();
     std::vector<const Precision*> built;
-    for (const Precision& precision : precisions) {
+    for (const Precision& precision : precisions()) {
         if (std::ranges::any_of(table, [&](const Instance& row) { return precision.matches(row); })) {
             built.push_back(&precision);
         }
@@ -85,10 +100,19 @@ std::vector<const Precision*> built_precisions() {
 }
 
 const Precision& find_precision(std::string_view flag, std::string_view name) {
+    // On a GPU that runs none of them any row will do, as the library then says what is wrong.
+    std::vector<Instance> table = runnable_instances();
+    if (table.empty()) table = instances();
+    std::map<std::string_view, const Precision*> meanings;
+    for (const Instance& row : table) {
+        const auto [meaning, is_new] = meanings.try_emplace(row.target);
+        if (is_new) meaning->second = parse_precision(name, row.target);
+        if (meaning->second != nullptr && meaning->second->matches(row)) return *meaning->second;
+    }
     std::string others;
-    for (const Precision* precision : built_precisions()) {
-        if (name == precision->name) return *precision;
-        others += concat(others.empty() ? "" : ", ", precision->name);
+    for (const Precision& precision : precisions()) {
+        if (std::ranges::any_of(table, [&](const Instance& row) { return precision.matches(row); }))
+            others += concat(others.empty() ? "" : ", ", precision.name);
     }
     throw std::invalid_argument(
         concat(flag, "=", name, ": this library has no ", name, " kernels; it has ", others));

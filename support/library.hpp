@@ -4,6 +4,7 @@
 #include <tilecast/tilecast.hpp>
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -32,13 +33,19 @@ std::optional<Instance> find_instance(std::string_view name);
 
 Plan plan_of(const Problem& problem);
 
-const Precision& precision_of(const Instance& instance);
+const Precision& precision_of(const tilecast_instance& instance);
+
+/// The instance's layout, or "rcr" for a fallback, which takes any.
+std::string orders_of(const Instance& instance);
+
+/// The rows of the table that the current device runs.
+std::vector<Instance> runnable_instances();
 
 /// Those that the table has a row for.
 std::vector<const Precision*> built_precisions();
 
-/// The precision of that name. Throws, naming `flag` and the alternatives, if the library has no kernel for
-/// it.
+/// The precision of that name, where fp8 and bf8 are those of the current device's target. Throws, naming
+/// `flag` and the alternatives, if the library has no kernel for it.
 const Precision& find_precision(std::string_view flag, std::string_view name);
 
 }  // namespace tilecast::support

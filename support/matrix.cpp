@@ -32,8 +32,9 @@ bool HostMatrix::padding_is_poison() const {
     if (bytes_.empty()) return true;
     for (int64_t line = 1; line < layout_.lines(); ++line) {
         const uint8_t* end = bytes_.data() + layout_.bytes_of(line * layout_.stride);
-        const uint8_t* begin = end - layout_.bytes_of(layout_.stride - layout_.line_length());
-        if (std::any_of(begin, end, [](uint8_t byte) { return byte != poison; })) return false;
+        const uint8_t* begin =
+            bytes_.data() + layout_.bytes_of((line - 1) * layout_.stride + layout_.line_length());
+        if (std::count(begin, end, layout_.type.format.poison()) != end - begin) return false;
     }
     return true;
 }

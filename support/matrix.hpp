@@ -8,13 +8,14 @@
 
 namespace tilecast::support {
 
-/// Repeated, this byte is a NaN in every floating-point format, so it spoils any sum that reads it.
+/// For memory of no one type, such as a workspace: a NaN in fp32. A matrix has Format::poison().
 inline constexpr uint8_t poison = 0xff;
 
 class HostMatrix {
 public:
     /// All poison, the padding between lines included.
-    explicit HostMatrix(const Layout& layout) : layout_(layout), bytes_(layout.bytes(), poison) {}
+    explicit HostMatrix(const Layout& layout)
+        : layout_(layout), bytes_(layout.bytes(), layout.type.format.poison()) {}
 
     const Layout& layout() const { return layout_; }
     std::vector<uint8_t>& bytes() { return bytes_; }

@@ -17,63 +17,117 @@ TILECAST_ANYWHERE double power_of_two(int exponent) {
     return __builtin_bit_cast(double, static_cast<uint64_t>(exponent + 1023) << 52);
 }
 
-/// A binary floating-point format with a sign, subnormals, infinities and NaNs.
+/// To the nearest whole number, and the even one of two. For magnitudes below 2^51.
+TILECAST_ANYWHERE double round_to_whole(double value) {
+    return (value + 0x1.8p52) - 0x1.8p52;  // a double of this size has no fraction
+}
+
+enum class Encoding {
+    ieee,             ///< the last exponent holds the infinities and NaNs
+    finite,           ///< no infinity; NaN has every bit of its magnitude set
+    fnuz,             ///< no infinity, a bias larger by one, and NaN in the place of -0
+    twos_complement,  ///< an integer
+    excess,           ///< an integer, stored with half of its range added
+};
+
+/// A signed binary number. An integer has no exponent, and all of its other bits count as the mantissa.
 struct Format {
     int exponent_bits;
     int mantissa_bits;
+    Encoding encoding = Encoding::ieee;
 
+    TILECAST_ANYWHERE bool is_integer() const { return exponent_bits == 0; }
     TILECAST_ANYWHERE int bits() const { return 1 + exponent_bits + mantissa_bits; }
-    TILECAST_ANYWHERE int min_exponent() const { return 2 - (1 << (exponent_bits - 1)); }
     TILECAST_ANYWHERE uint32_t sign() const { return 1U << (bits() - 1); }
-    TILECAST_ANYWHERE uint32_t infinity() const { return ((1U << exponent_bits) - 1) << mantissa_bits; }
 
     /// The most by which rounding changes a normal number, as a fraction of it.
-    TILECAST_ANYWHERE double unit_roundoff() const { return power_of_two(-mantissa_bits - 1); }
-    TILECAST_ANYWHERE double smallest() const { return power_of_two(min_exponent() - mantissa_bits); }
+    TILECAST_ANYWHERE double unit_roundoff() const {
+        return is_integer() ? 0 : power_of_two(-mantissa_bits - 1);
+    }
+    TILECAST_ANYWHERE double smallest() const {
+        return is_integer() ? 1 : power_of_two(min_exponent() - mantissa_bits);
+    }
+    TILECAST_ANYWHERE double largest() const { return is_integer() ? sign() - 1 : decode(largest_code()); }
 
-    TILECAST_ANYWHERE double decode(uint32_t code) const {
-        const uint32_t magnitude = code & (sign() - 1);
-        if (magnitude > infinity()) return __builtin_bit_cast(double, ~uint64_t{0});
-        const auto field = static_cast<int>(magnitude >> mantissa_bits);
-        const int binade = field > 0 ? field - 1 : 0;
-        const uint32_t units = magnitude - (static_cast<uint32_t>(binade) << mantissa_bits);
-        const double value = magnitude == infinity()
-                                 ? __builtin_huge_val()
-                                 : units * power_of_two(min_exponent() + binade - mantissa_bits);
-        return (code & sign()) != 0 ? -value : value;
+    // These two are for floating-point formats.
+    TILECAST_ANYWHERE int min_exponent() const {
+        return (encoding == Encoding::fnuz ? 1 : 2) - (1 << (exponent_bits - 1));
+    }
+    TILECAST_ANYWHERE uint32_t largest_code() const {
+        if (encoding == Encoding::ieee) return sign() - (1U << mantissa_bits) - 1;
+        return sign() - (encoding == Encoding::finite ? 2 : 1);
     }
 
-    /// Rounds to nearest even.
+    /// Repeated, this byte is a NaN, so it spoils any sum that reads it. In an integer it is an end of the
+    /// range, which moves a sum, and integers' sums are checked exactly.
+    TILECAST_ANYWHERE uint8_t poison() const {
+        return encoding == Encoding::fnuz || encoding == Encoding::twos_complement ? 0x80 : 0xff;
+    }
+
+    TILECAST_ANYWHERE double decode(uint32_t code) const {
+        if (is_integer()) return static_cast<double>(code ^ flipped_bit()) - sign();
+        const uint32_t magnitude = code & (sign() - 1);
+        double value = __builtin_huge_val();
+        if (magnitude <= largest_code() && (encoding != Encoding::fnuz || code != sign())) {
+            const auto field = static_cast<int>(magnitude >> mantissa_bits);
+            const int binade = field > 0 ? field - 1 : 0;
+            const uint32_t units = magnitude - (static_cast<uint32_t>(binade) << mantissa_bits);
+            value = units * power_of_two(min_exponent() + binade - mantissa_bits);
+        } else if (encoding != Encoding::ieee || magnitude != largest_code() + 1) {
+            return __builtin_bit_cast(double, ~uint64_t{0});
+        }
+        return code != magnitude ? -value : value;
+    }
+
+    /// Rounds to nearest even. What is too large becomes infinity, or else NaN; an integer wraps.
     TILECAST_ANYWHERE uint32_t encode(double value) const {
-        if (value != value) return sign() - 1;
+        if (is_integer()) {
+            const auto excess = static_cast<uint32_t>(static_cast<int64_t>(round_to_whole(value)) + sign());
+            return (excess & (2 * sign() - 1)) ^ flipped_bit();
+        }
+        const uint32_t nan = encoding == Encoding::fnuz ? sign() : sign() - 1;
+        if (value != value) return nan;
         const auto raw = __builtin_bit_cast(uint64_t, value);
-        const bool negative = raw >> 63 != 0;
-        const uint32_t sign_bit = negative ? sign() : 0;
+        const uint32_t sign_bit = raw >> 63 != 0 ? sign() : 0;
         const int exponent = static_cast<int>(raw >> 52 & 0x7ff) - 1023;
-        if (exponent > 1 - min_exponent()) return sign_bit | infinity();
         const int binade = exponent > min_exponent() ? exponent - min_exponent() : 0;
         const double units =
-            (negative ? -value : value) * power_of_two(mantissa_bits - min_exponent() - binade);
-        const double whole = (units + 0x1p52) - 0x1p52;  // a double of this size has no fraction
-        return sign_bit | ((static_cast<uint32_t>(binade) << mantissa_bits) + static_cast<uint32_t>(whole));
+            __builtin_bit_cast(double, raw << 1 >> 1) * power_of_two(mantissa_bits - min_exponent() - binade);
+        const uint32_t magnitude = binade >= (1 << exponent_bits) - 1
+                                       ? sign()
+                                       : (static_cast<uint32_t>(binade) << mantissa_bits) +
+                                             static_cast<uint32_t>(round_to_whole(units));
+        if (magnitude > largest_code())
+            return encoding == Encoding::ieee ? sign_bit | (largest_code() + 1) : nan;
+        return magnitude == 0 && encoding == Encoding::fnuz ? 0 : sign_bit | magnitude;
     }
 
     TILECAST_ANYWHERE double round(double value) const { return decode(encode(value)); }
 
-    TILECAST_ANYWHERE double load(const void* array, int64_t index) const {
-        const int bytes = bits() / 8;
-        const uint8_t* element = static_cast<const uint8_t*>(array) + index * bytes;
+    // Four-bit elements lie two to a byte, the first in the high half.
+    TILECAST_ANYWHERE uint32_t load_code(const void* array, int64_t index) const {
+        const uint8_t* const at = static_cast<const uint8_t*>(array) + index * bits() / 8;
+        if (bits() == 4) return index % 2 == 0 ? at[0] >> 4 : at[0] & 15;
         uint32_t code = 0;
-        for (int i = 0; i < bytes; ++i) code |= static_cast<uint32_t>(element[i]) << (8 * i);
-        return decode(code);
+        for (int shift = 0; shift < bits(); shift += 8) code |= static_cast<uint32_t>(at[shift / 8]) << shift;
+        return code;
     }
 
-    TILECAST_ANYWHERE void store(void* array, int64_t index, double value) const {
-        const int bytes = bits() / 8;
-        uint8_t* element = static_cast<uint8_t*>(array) + index * bytes;
-        const uint32_t code = encode(value);
-        for (int i = 0; i < bytes; ++i) element[i] = static_cast<uint8_t>(code >> (8 * i));
+    TILECAST_ANYWHERE void store_code(void* array, int64_t index, uint32_t code) const {
+        uint8_t* const at = static_cast<uint8_t*>(array) + index * bits() / 8;
+        if (bits() == 4) code = index % 2 == 0 ? code << 4 | (at[0] & 15) : (at[0] & 0xf0) | code;
+        for (int shift = 0; shift < bits(); shift += 8) at[shift / 8] = static_cast<uint8_t>(code >> shift);
     }
+
+    TILECAST_ANYWHERE double load(const void* array, int64_t index) const {
+        return decode(load_code(array, index));
+    }
+    TILECAST_ANYWHERE void store(void* array, int64_t index, double value) const {
+        store_code(array, index, encode(value));
+    }
+
+    /// The bit in which an integer's code differs from its excess code.
+    TILECAST_ANYWHERE uint32_t flipped_bit() const { return encoding == Encoding::excess ? 0 : sign(); }
 };
 
 /// Element `index` of the sequence `seed`: uniform in [-1, 1), by SplitMix64's mixing function.
@@ -84,6 +138,11 @@ TILECAST_ANYWHERE double uniform(uint64_t seed, uint64_t index) {
     x = (x ^ x >> 27) * 0x94d049bb133111ebU;
     const double value = static_cast<double>((x ^ x >> 31) >> 11) * 0x1p-52 - 1;
     return value > -0x1p-14 && value < 0x1p-14 ? 0 : value;
+}
+
+/// The same, among the whole numbers from -reach to reach - 1.
+TILECAST_ANYWHERE double uniform_whole(uint64_t seed, uint64_t index, int reach) {
+    return static_cast<double>(static_cast<int>((uniform(seed, index) + 1) * reach) - reach);
 }
 
 }  // namespace tilecast::support

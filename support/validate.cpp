@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/library.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
@@ -18,26 +19,54 @@ double summation_error(int64_t k) {
     return static_cast<double>(std::max(k, instruction_terms)) * 0x1p-24;
 }
 
+/// Brief sums truncate each term to this fraction of the partial sum, for this many terms in a row.
+constexpr double brief_last_place = 0x1p-13;
+constexpr int64_t brief_terms = 128;
+
 bool acceptable(double value, double reference, const Format& format, Tolerance tolerance) {
+    if (value == reference) return true;
+    if (std::isnan(reference)) return std::isnan(value);
     // A sum beyond C's range rightly becomes infinite.
     if (std::isinf(value)) return format.round(reference + std::copysign(tolerance.absolute, value)) == value;
-    return std::abs(value - reference) <= tolerance.relative * std::abs(reference) + tolerance.absolute;
+    return std::isfinite(reference) &&
+           std::abs(value - reference) <= tolerance.relative * std::abs(reference) + tolerance.absolute;
 }
 
 }  // namespace
 
+Sums sums_of(const tilecast_instance& instance) {
+    const bool wgmma =
+        std::string_view(instance.target) == "sm_90a" && std::string_view(instance.pipeline) == "async";
+    return wgmma && precision_of(instance).a.is_8_bit_float() ? Sums::brief : Sums::full;
+}
+
 Tolerance default_tolerance(const HostMatrix& a, const HostMatrix& b, const DataType& c_type,
-                            const std::vector<double>& reference) {
+                            const std::vector<double>& reference, Sums sums) {
+    const double rounding = c_type.format.unit_roundoff();
+    if (a.layout().type.format.is_integer()) return {rounding, 0};
+
     // Partial sums of terms with mixed signs wander about as far as sqrt(K) terms; those of terms with one
     // sign grow up to the result.
     const int64_t k = a.layout().columns;
-    double partial_sum = std::sqrt(static_cast<double>(k)) * a.largest_magnitude() * b.largest_magnitude();
+    const double wander = std::sqrt(static_cast<double>(k)) * a.largest_magnitude() * b.largest_magnitude();
+    double partial_sum = wander;
     for (const double value : reference) partial_sum = std::max(partial_sum, std::abs(value));
-    return {c_type.format.unit_roundoff(), summation_error(k) * partial_sum + c_type.format.smallest() / 2};
+    Tolerance tolerance{rounding, summation_error(k) * partial_sum + c_type.format.smallest() / 2};
+    if (sums == Sums::brief) {
+        // Terms of one sign each lose half a place on average. With mixed signs a partial sum wanders as far
+        // as sqrt(run) terms, and the K losses wander in their turn.
+        const auto run = static_cast<double>(std::min(k, brief_terms));
+        tolerance.relative += run * brief_last_place / 2;
+        tolerance.absolute += 2 * brief_last_place * std::sqrt(run) * wander;
+    }
+    return tolerance;
 }
 
-double relative_error_bound(const Gemm& gemm) {
-    return gemm.c.type.format.unit_roundoff() + summation_error(gemm.size().k);
+double relative_error_bound(const Gemm& gemm, Sums sums) {
+    const double rounding = gemm.c.type.format.unit_roundoff();
+    if (gemm.a.type.format.is_integer()) return rounding;
+    const double truncation = sums == Sums::brief ? brief_last_place * std::sqrt(double{brief_terms}) : 0;
+    return rounding + summation_error(gemm.size().k) + truncation;
 }
 
 Verdict validate(const HostMatrix& c, const std::vector<double>& reference, Tolerance tolerance) {

@@ -14,13 +14,22 @@ struct Tolerance {
     double absolute;
 };
 
-/// What fp32 sums in any order and one rounding of C can cost. The reference sees the same rounded inputs, so
+/// How wide a kernel's floating-point sums are. Those of integers are exact.
+enum class Sums {
+    full,   ///< fp32
+    brief,  ///< 14 bits, which are added to an fp32 sum after every 128 of K
+};
+
+/// Brief only where Hopper's wgmma multiplies 8-bit floats.
+Sums sums_of(const tilecast_instance& instance);
+
+/// What sums in any order and one rounding of C can cost. The reference sees the same rounded inputs, so
 /// their coarseness adds nothing.
 Tolerance default_tolerance(const HostMatrix& a, const HostMatrix& b, const DataType& c_type,
-                            const std::vector<double>& reference);
+                            const std::vector<double>& reference, Sums sums = Sums::full);
 
 /// The same allowance, for norm(C - reference) / norm(reference) on random inputs.
-double relative_error_bound(const Gemm& gemm);
+double relative_error_bound(const Gemm& gemm, Sums sums = Sums::full);
 
 struct Verdict {
     int64_t wrong_elements = 0;

@@ -3,12 +3,14 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "support/library.hpp"
 #include "support/matrix.hpp"
 #include "support/testing/guarded.hpp"
+#include "support/validate.hpp"
 
 namespace tilecast::support {
 
@@ -16,13 +18,16 @@ enum class Placement {
     aligned,  ///< pointer and stride are multiples of 16 bytes, with padding after every line
     packed,   ///< an aligned pointer, and no padding
     shifted,  ///< the stride of `aligned`, from one element past an aligned address
-    odd,      ///< an aligned pointer, and an odd stride
+    odd,      ///< an aligned pointer, and an odd stride: for int4, an odd count of bytes
 };
 
 enum class Values {
     integers,  ///< small, so that sums are exact and C must be their correct rounding
-    random,    ///< uniform, so that C must be within the tolerance
+    random,    ///< uniform, so that C must be within the tolerance; sums of int8 must still be exact
 };
+
+/// Sets the elements of A, as M x K, and of B, as K x N, which are poison until then.
+using Inputs = std::function<void(HostMatrix& a, HostMatrix& b)>;
 
 struct Case {
     const Precision* precision = built_precisions().front();
@@ -30,6 +35,7 @@ struct Case {
     std::string orders = "rcr";
     Placement a = Placement::aligned, b = Placement::aligned, c = Placement::aligned;
     Values values = Values::integers;
+    Inputs inputs = nullptr;  ///< replaces those of `values`, which still says how C is judged
     const char* instance = nullptr;
     int split_k = 0;
     tilecast_schedule schedule = TILECAST_SCHEDULE_AUTO;
@@ -53,9 +59,9 @@ public:
     testing::AssertionResult verify() const;
     testing::AssertionResult run_and_verify() const;
 
-    void poison_c() const { stream_.fill(c_.data(), poison, c_.size()); }
+    void poison_c() const { c_.fill_with_poison(); }
     std::vector<uint8_t> c_bytes() const { return c_.read(); }
-    bool c_is_untouched() const { return is_poison(c_.read()) && c_.guards_are_intact(); }
+    bool c_is_untouched() const { return c_.is_untouched(); }
 
     const Stream& stream() const { return stream_; }
     const Gemm& gemm() const { return gemm_; }
@@ -64,6 +70,7 @@ public:
 
 private:
     std::vector<double> reference() const;
+    Sums sums() const;
     testing::AssertionResult failure(const std::string& message) const;
 
     Values values_;

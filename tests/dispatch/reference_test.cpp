@@ -34,7 +34,7 @@ TEST(Numbers, HaveTheirStandardCodes) {
 
 TEST(Numbers, RoundToNearestEven) {
     for (const Format format : {fp16.format, bf16.format}) {
-        for (uint32_t code = 0; code + 1 < format.infinity(); ++code) {
+        for (uint32_t code = 0; code < format.largest_code(); ++code) {
             const double middle = (format.decode(code) + format.decode(code + 1)) / 2;
             ASSERT_EQ(format.encode(format.decode(code)), code);
             ASSERT_EQ(format.encode(std::nextafter(middle, 0)), code);
@@ -46,7 +46,7 @@ TEST(Numbers, RoundToNearestEven) {
 }
 
 TEST(References, TheHostsGivesAKnownProduct) {
-    const Gemm gemm(precisions[0], {2, 2, 3}, "rcr");
+    const Gemm gemm(precisions()[0], {2, 2, 3}, "rcr");
     HostMatrix a(gemm.a);
     HostMatrix b(gemm.b);
     a.fill([](int64_t i) { return static_cast<double>(1 + i); });

@@ -15,19 +15,6 @@ namespace {
 
 constexpr tilecast_schedule schedules[] = {TILECAST_SCHEDULE_GRID, TILECAST_SCHEDULE_PERSISTENT};
 
-std::string orders_of(const Instance& instance) { return instance.fallback != 0 ? "rcr" : instance.layout; }
-
-std::vector<Instance> runnable_instances() {
-    std::vector<Instance> table = instances();
-    std::erase_if(table, [](const Instance& instance) {
-        Problem problem = Gemm(precision_of(instance), {256, 256, 256}, orders_of(instance)).problem();
-        problem.instance = instance.name;
-        size_t bytes = 0;
-        return library().get_workspace_bytes(problem, bytes).code == TILECAST_UNSUPPORTED_DEVICE;
-    });
-    return table;
-}
-
 class Kernel : public testing::TestWithParam<Instance> {
 protected:
     const int64_t tile_m = GetParam().block_tile[0];

@@ -202,7 +202,7 @@ TEST(Preshuffle, BadArgumentsOfTheShuffleAreRefusedAndNothingIsWritten) {
     expect_refusal(shuffle(out.data(), bytes), TILECAST_UNSUPPORTED_DEVICE, "for gfx803");
     weights.b_stride = 55;
     expect_refusal(shuffle(out.data(), bytes), TILECAST_BAD_STRIDE, "b_stride is 55");
-    EXPECT_TRUE(is_poison(out.read()));
+    EXPECT_TRUE(out.is_untouched());
 }
 
 }  // namespace
