@@ -19,7 +19,8 @@ struct GemmKernel {
         while (true) {
             const Work work = schedule.work();
             BlockGemm<Config> gemm;
-            Pipeline::run(gemm, arguments.a, arguments.b, work, shared);
+            const Arguments& fresh = arch::reread(arguments);
+            Pipeline::run(gemm, fresh.a, fresh.b, work, shared);
             Epilogue::store(gemm, arch::reread(arguments), work, shared);
 
             schedule.advance();

@@ -15,9 +15,9 @@ TILECAST_DEVICE Words<4> gather(const char* first, int64_t stride, int count) {
     constexpr int size = sizeof(T);
     Words<4> words{};
     TILECAST_UNROLL
-    for (int i = 0; i < vector_bytes / size; ++i) {
+    for (int i = 0; i < vector_bytes / size; ++i, first += stride) {
         if (i < count)
-            words[i * size / 4] |= unsigned{arch::load_global<BitsOf<T>>(first + i * stride)}
+            words[i * size / 4] |= unsigned{arch::load_global<BitsOf<T>>(first)}
                                    << i * size % 4 * 8;
     }
     return words;
