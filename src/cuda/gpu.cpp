@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "cuda/check.hpp"
+#include "cuda/shared_memory.hpp"
 #include "cuda/tensor_map.hpp"
 #include "dispatch/rows.hpp"
 
@@ -19,13 +20,6 @@ long capability_of(const char* name) { return std::strtol(name + std::strlen("sm
 
 /// Hopper brought clusters and dependent launch. Kernels of older targets use neither, on any GPU.
 bool is_hopper_or_later(const TargetRow& target) { return capability_of(target.name) >= 90; }
-
-tilecast_status allow_shared_memory(const void* kernel, int bytes) {
-    constexpr int allowed_anyway = 48 << 10;
-    if (bytes <= allowed_anyway) return TILECAST_SUCCESS;
-    return check("cudaFuncSetAttribute",
-                 cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-}
 
 cudaLaunchAttribute cluster_of(int blocks) {
     cudaLaunchAttribute attribute{};

@@ -1,66 +1,53 @@
 #include "cuda/tensor_map.hpp"
 
-#include <cuda.h>
-
-#include <atomic>
 #include <cstring>
 
-#include "cuda/check.hpp"
+#include "cuda/driver.hpp"
+#include "cuda/hash.hpp"
+#include "dispatch/cache.hpp"
 
 namespace tilecast::TILECAST_BACKEND::gpu {
 namespace {
 
-using Encode = decltype(&cuTensorMapEncodeTiled);
+/// All that a map says of a matrix but its address. A model's layers repeat a few of these.
+struct Geometry {
+    int64_t row_stride;
+    int rows, columns, element_bytes, box_rows;
 
-/// The encoder belongs to the driver. Reaching it through the runtime spares users a link to libcuda.
-tilecast_status find_encoder(Encode& encode) {
-    static std::atomic<void*> found;
-    void* address = found.load(std::memory_order_relaxed);
-    if (address == nullptr) {
-        constexpr const char* name = "cuTensorMapEncodeTiled";
-#if CUDART_VERSION >= 12050
-        constexpr unsigned first_version = 12000;
-        const cudaError_t error =
-            cudaGetDriverEntryPointByVersion(name, &address, first_version, cudaEnableDefault, nullptr);
-#else
-        const cudaError_t error = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault, nullptr);
-#endif
-        TILECAST_TRY(check("finding the driver's entry point", error));
-        if (address == nullptr)
-            return fail(TILECAST_RUNTIME_ERROR, "the driver lacks cuTensorMapEncodeTiled");
-        found.store(address, std::memory_order_relaxed);
-    }
-    encode = reinterpret_cast<Encode>(address);
-    return TILECAST_SUCCESS;
+    bool operator==(const Geometry&) const = default;
+};
+
+constinit Cache<Geometry, CUtensorMap, 1024> encoded_maps;
+constinit DriverFunction<decltype(&cuTensorMapEncodeTiled)> encode_tiled("cuTensorMapEncodeTiled");
+constinit DriverFunction<decltype(&cuTensorMapReplaceAddress)> replace_address("cuTensorMapReplaceAddress");
+
+tilecast_status encode(const Geometry& geometry, void* data, CUtensorMap& map) {
+    // The engine only copies, so the size of an element is all that matters of its type.
+    const CUtensorMapDataType type =
+        geometry.element_bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    const cuuint64_t sizes[] = {static_cast<cuuint64_t>(geometry.columns),
+                                static_cast<cuuint64_t>(geometry.rows)};
+    const cuuint64_t strides[] = {static_cast<cuuint64_t>(geometry.row_stride)};
+    const cuuint32_t box[] = {static_cast<cuuint32_t>(box_row_bytes / geometry.element_bytes),
+                              static_cast<cuuint32_t>(geometry.box_rows)};
+    const cuuint32_t element_steps[] = {1, 1};
+    // Promoting fetches to 256 bytes gains nothing, and costs a tenth where rows straddle cache lines.
+    return encode_tiled(&map, type, 2U, data, sizes, strides, box, element_steps,
+                        CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                        CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
 /// For swizzled boxes of `box_rows` by box_row_bytes.
 tilecast_status make_tensor_map(const Matrix& matrix, int box_rows, TensorMap& map) {
-    Encode encode = nullptr;
-    TILECAST_TRY(find_encoder(encode));
-    const cuuint64_t sizes[] = {static_cast<cuuint64_t>(matrix.columns),
-                                static_cast<cuuint64_t>(matrix.rows)};
-    const cuuint64_t strides[] = {static_cast<cuuint64_t>(matrix.row_stride)};
-    const cuuint32_t box[] = {static_cast<cuuint32_t>(box_row_bytes / matrix.element_bytes),
-                              static_cast<cuuint32_t>(box_rows)};
-    const cuuint32_t element_steps[] = {1, 1};
+    const Geometry geometry{matrix.row_stride, matrix.rows, matrix.columns, matrix.element_bytes, box_rows};
+    const size_t hash = hash_of(matrix.row_stride, matrix.rows, matrix.columns, box_rows);
     CUtensorMap encoded;
-    // Promoting fetches to 256 bytes gains nothing, and costs a tenth where rows straddle cache lines.
-    const auto try_to_encode = [&] {
-        return encode(&encoded, CU_TENSOR_MAP_DATA_TYPE_UINT16, 2, matrix.data, sizes, strides, box,
-                      element_steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-    };
-    CUresult result = try_to_encode();
-    if (result == CUDA_ERROR_INVALID_CONTEXT) {
-        // The driver wants a current context, which a thread lacks until the runtime first needs one.
-        int ordinal = 0;
-        TILECAST_TRY(check("cudaGetDevice", cudaGetDevice(&ordinal)));
-        TILECAST_TRY(check("cudaSetDevice", cudaSetDevice(ordinal)));
-        result = try_to_encode();
+    if (encoded_maps.find(hash, geometry, encoded)) {
+        TILECAST_TRY(replace_address(&encoded, matrix.data));
+    } else {
+        TILECAST_TRY(encode(geometry, matrix.data, encoded));
+        encoded_maps.keep(hash, geometry, encoded);
     }
-    if (result != CUDA_SUCCESS)
-        return fail(TILECAST_RUNTIME_ERROR, "cuTensorMapEncodeTiled failed with error %d", result);
     static_assert(sizeof(map) == sizeof(encoded));
     std::memcpy(&map, &encoded, sizeof(map));
     return TILECAST_SUCCESS;

@@ -1,0 +1,47 @@
+#include "cuda/shared_memory.hpp"
+
+#include "cuda/driver.hpp"
+#include "cuda/hash.hpp"
+#include "dispatch/cache.hpp"
+
+namespace tilecast::TILECAST_BACKEND::gpu {
+namespace {
+
+/// A permission ends with its context, as at cudaDeviceReset. The next context has the same device and may
+/// have the same handle, but an id is never used again.
+struct LoadedKernel {
+    const void* kernel;
+    unsigned long long context_id;
+
+    bool operator==(const LoadedKernel&) const = default;
+};
+
+constinit Cache<LoadedKernel, int, 2048> allowed_bytes;
+constinit DriverFunction<decltype(&cuCtxGetId)> context_id("cuCtxGetId");
+
+tilecast_status ask_runtime(const void* kernel, int bytes) {
+    return check("cudaFuncSetAttribute",
+                 cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+}
+
+}  // namespace
+
+tilecast_status allow_shared_memory(const void* kernel, int bytes) {
+    constexpr int allowed_anyway = 48 << 10;
+    if (bytes <= allowed_anyway) return TILECAST_SUCCESS;
+
+    decltype(&cuCtxGetId) get_id = nullptr;
+    TILECAST_TRY(context_id.find(get_id));
+    LoadedKernel key{kernel, 0};
+    // A thread has no live context until the runtime first needs one.
+    if (get_id(nullptr, &key.context_id) != CUDA_SUCCESS) return ask_runtime(kernel, bytes);
+
+    const size_t hash = hash_of(reinterpret_cast<uintptr_t>(kernel), key.context_id);
+    int allowed = 0;
+    if (allowed_bytes.find(hash, key, allowed) && allowed >= bytes) return TILECAST_SUCCESS;
+    TILECAST_TRY(ask_runtime(kernel, bytes));
+    allowed_bytes.keep(hash, key, bytes);
+    return TILECAST_SUCCESS;
+}
+
+}  // namespace tilecast::TILECAST_BACKEND::gpu
