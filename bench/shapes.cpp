@@ -65,6 +65,15 @@ void review_header(const Record& header, const std::string& path) {
     if (!unused.empty()) std::cerr << path << ": note: these columns are not used: " << unused << "\n";
 }
 
+/// A spreadsheet labels its sums in the row's first cell that is not empty: "Total", "Grand Total", "decode
+/// Total".
+bool is_total(const Record& row) {
+    std::string label = lower_case(*std::ranges::find_if_not(row.fields, &std::string::empty));
+    if (label.ends_with(':')) label.pop_back();
+    return !row.unclosed_quote && (label == "total" || label == "totals" || label == "subtotal" ||
+                                   label == "sum" || label.ends_with(" total"));
+}
+
 Shape read_row(const Record& header, const Record& row, const std::string& path) {
     const std::string place = concat(path, ":", row.line);
     if (row.unclosed_quote) throw std::invalid_argument(concat(place, ": a quote is never closed"));
@@ -112,7 +121,12 @@ std::vector<Shape> read_shapes(const std::string& path) {
         review_header(*header, path);
         std::vector<Shape> shapes;
         for (auto row = header + 1; row != records.end(); ++row) {
-            if (row->fields != header->fields) shapes.push_back(read_row(*header, *row, path));
+            if (is_total(*row)) {
+                std::cerr << path << ":" << row->line
+                          << ": note: this row is taken for a total, not a shape\n";
+            } else if (row->fields != header->fields) {
+                shapes.push_back(read_row(*header, *row, path));
+            }
         }
         if (shapes.empty()) throw std::invalid_argument(concat(path, " has no shapes below its header"));
         return shapes;
