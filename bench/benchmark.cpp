@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bench/candidates.hpp"
+#include "bench/our_b.hpp"
 #include "support/text.hpp"
 #include "support/validate.hpp"
 
@@ -78,12 +79,15 @@ std::vector<Contender> Benchmark::peer_contenders(const Gemm& gemm) const {
 Measurement Benchmark::measure(const Gemm& gemm) {
     const Operands first = pool_.operands(gemm, 0);
     reference_.compute(gemm, first.a, first.b);
+    const OurB our_b(*options_, gemm, pool_, stream_);
 
     std::vector<Contender> contenders = peer_contenders(gemm);
     const size_t peers = contenders.size();
     const std::vector<Candidate> ours = candidates(*options_, gemm, workspace_, stream_);
-    for (const Candidate& candidate : ours)
-        contenders.push_back(timer_.prepare(gemm, candidate.launch, graph_us));
+    for (const Candidate& candidate : ours) {
+        const Launch launch = [&](const Operands& operands) { candidate.launch(our_b.put_in(operands)); };
+        contenders.push_back(timer_.prepare(gemm, launch, graph_us));
+    }
 
     // What is verified is the very graph that is timed. No candidate inherits another's workspace.
     std::vector<double> errors;

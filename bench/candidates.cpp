@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <string_view>
 
+#include "bench/our_b.hpp"
 #include "support/library.hpp"
+#include "support/preshuffled.hpp"
 
 namespace tilecast::bench {
 namespace {
@@ -11,8 +13,11 @@ namespace {
 using support::check;
 using support::library;
 
-std::vector<Problem> requests(const Options& options, const support::Gemm& gemm) {
+/// They point to `descriptor`, if there is one.
+std::vector<Problem> requests(const Options& options, const support::Gemm& gemm,
+                              const std::optional<Preshuffled>& descriptor) {
     Problem problem = gemm.problem();
+    if (descriptor) support::use_preshuffled(problem, *descriptor);
     problem.schedule = options.schedule;
     std::vector<Problem> problems;
     if (options.all) problems.push_back(problem);
@@ -42,8 +47,9 @@ bool same(const Plan& left, const Plan& right) {
 }  // namespace
 
 size_t workspace_bytes(const Options& options, const support::Gemm& gemm) {
+    const std::optional<Preshuffled> descriptor = b_descriptor(options, gemm);
     size_t most = 0;
-    for (const Problem& problem : requests(options, gemm)) {
+    for (const Problem& problem : requests(options, gemm, descriptor)) {
         most = std::max(most, support::workspace_bytes(problem));
     }
     return most;
@@ -51,18 +57,21 @@ size_t workspace_bytes(const Options& options, const support::Gemm& gemm) {
 
 std::vector<Candidate> candidates(const Options& options, const support::Gemm& gemm,
                                   const support::DeviceBuffer& workspace, const support::Stream& stream) {
+    const std::optional<Preshuffled> descriptor = b_descriptor(options, gemm);
     std::vector<Candidate> found;
-    for (Problem& problem : requests(options, gemm)) {
+    for (Problem& problem : requests(options, gemm, descriptor)) {
         problem.workspace = workspace.data();
         problem.workspace_bytes = workspace.size();
         const Plan plan = support::plan_of(problem);
         if (std::ranges::any_of(found, [&](const Candidate& other) { return same(other.plan, plan); }))
             continue;
-        const auto launch = [problem, gemms = library(), stream = stream.get()](const Operands& operands) {
+        const auto launch = [problem, descriptor, gemms = library(),
+                             stream = stream.get()](const Operands& operands) {
             Problem call = problem;
             call.a = operands.a;
             call.b = operands.b;
             call.c = operands.c;
+            call.b_preshuffled = descriptor ? &*descriptor : nullptr;
             check(gemms.gemm(call, stream));
         };
         found.push_back({launch, plan, problem.instance == nullptr && problem.split_k == 0});

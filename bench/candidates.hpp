@@ -9,7 +9,7 @@
 namespace tilecast::bench {
 
 struct Candidate {
-    Launch launch;
+    Launch launch;  ///< takes the operands that OurB gives
     Plan plan;
     bool chosen;  ///< whether the library was left to choose both the instance and the split
 };

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "bench/candidates.hpp"
+#include "bench/our_b.hpp"
 #include "bench/peer.hpp"
 #include "bench/table.hpp"
 #include "bench/timing.hpp"
@@ -24,14 +25,14 @@ double host_us(const Work& work) {
 }
 
 /// Each launch's median microseconds a call, over interleaved batches.
-std::vector<double> time_calls(const std::vector<Launch>& launches, const Operands& operands, int rounds,
-                               const support::Stream& stream) {
+std::vector<double> time_calls(const std::vector<Launch>& launches, const std::vector<Operands>& batch,
+                               int rounds, const support::Stream& stream) {
     std::vector<std::vector<double>> samples(launches.size());
     for (int round = 0; round < rounds; ++round) {
         for (size_t i = 0; i < launches.size(); ++i) {
             stream.synchronize();
             const double us = host_us([&] {
-                for (int call = 0; call < batch_calls; ++call) launches[i](operands);
+                for (const Operands& operands : batch) launches[i](operands);
             });
             samples[i].push_back(us / batch_calls);
         }
@@ -55,7 +56,11 @@ void report_host_cost(const Options& options, const std::vector<support::Gemm>& 
               << left("shape", 17) << right("ours", 9) << right("empty", 9) << right("peer", 9)
               << right("first", 9) << right("peer first", 10) << "instance\n";
     for (const support::Gemm& gemm : gemms) {
-        const Operands operands = pool.operands(gemm, 0);
+        // Addresses change from call to call, as they do from layer to layer.
+        std::vector<Operands> batch(batch_calls);
+        for (int call = 0; call < batch_calls; ++call) batch[call] = pool.operands(gemm, call);
+        const Operands& operands = batch.front();
+        const OurB our_b(options, gemm, pool, stream);
         empty(operands);
         stream.synchronize();
 
@@ -63,13 +68,14 @@ void report_host_cost(const Options& options, const std::vector<support::Gemm>& 
         double first_us = host_us([&] { bytes = workspace_bytes(options, gemm); });
         const support::DeviceBuffer workspace(bytes, "the workspace");
         Candidate ours{};
+        const Launch call_ours = [&](const Operands& plain) { ours.launch(our_b.put_in(plain)); };
         first_us += host_us([&] {
             ours = candidates(options, gemm, workspace, stream).front();
-            ours.launch(operands);
+            call_ours(operands);
         });
         stream.synchronize();
 
-        std::vector<Launch> launches{ours.launch, empty};
+        std::vector<Launch> launches{call_ours, empty};
         const double peer_first_us = host_us([&] {
             if (!peer) peer = make_peer(stream);
             if (!peer) return;
@@ -77,7 +83,7 @@ void report_host_cost(const Options& options, const std::vector<support::Gemm>& 
             launches.back()(operands);
         });
 
-        const std::vector<double> us = time_calls(launches, operands, options.rounds, stream);
+        const std::vector<double> us = time_calls(launches, batch, options.rounds, stream);
         std::cout << left(gemm.size().text(), 17) << right(fixed(us[0], 2), 9) << right(fixed(us[1], 2), 9)
                   << right(peer ? fixed(us[2], 2) : "", 9) << right(fixed(first_us / 1e3, 2), 9)
                   << right(peer ? fixed(peer_first_us / 1e3, 2) : "", 10) << ours.plan.instance << "\n";

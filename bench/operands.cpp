@@ -46,7 +46,8 @@ support::DeviceBuffer OperandPool::allocate(const std::vector<Gemm>& gemms, Ring
 
 Operands OperandPool::operands(const Gemm& gemm, int64_t index) const {
     const auto [a, b, c] = rings(gemm);
-    return {a_.data() + a.offset(index), b_.data() + b.offset(index), c_.data() + c.offset(index)};
+    return {a_.data() + a.offset(index), b_.data() + b.offset(index), c_.data() + c.offset(index),
+            index % b.copies};
 }
 
 void OperandPool::evict() const { stream_->fill(eviction_.data(), 0, eviction_.size()); }

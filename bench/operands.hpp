@@ -13,13 +13,14 @@ struct Operands {
     const void* a;
     const void* b;
     void* c;
+    int64_t b_copy;  ///< which of the pool's copies `b` is
 };
 
 /// Queues one GEMM on the benchmark's stream.
 using Launch = std::function<void(const Operands&)>;
 
 /// A graph grows no longer to fill its time, so more copies than this are of no use.
-inline constexpr int64_t max_launches = 2048;
+inline constexpr int64_t max_launches = support::emulated ? 1 : 2048;
 
 class OperandPool {
 public:
@@ -31,6 +32,11 @@ public:
 
     /// The operands of a graph's launch `index`.
     Operands operands(const support::Gemm& gemm, int64_t index) const;
+
+    int64_t b_copies(const support::Gemm& gemm) const { return rings(gemm).b.copies; }
+
+    /// Holds every B of every shape.
+    const support::DeviceBuffer& b_memory() const { return b_; }
 
     /// Queues writes that push everything else out of the cache.
     void evict() const;

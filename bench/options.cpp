@@ -60,6 +60,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
     app.add_option("--rounds", options.rounds, "Timed rounds, of which the median counts")
         ->capture_default_str()
         ->check(CLI::Range(1, max_count));
+    app.add_flag("--preshuffle", options.preshuffle,
+                 "Give tilecast a preshuffled B, and the peer the plain one");
     auto* all = app.add_flag("--all", options.all, "Verify, time and rank every instance on each shape");
     auto* skip = app.add_flag("--skip-peer-best", options.skip_peer_best,
                               "Do not search the peer's first 16 algorithms for the best");

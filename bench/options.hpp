@@ -20,6 +20,7 @@ struct Options {
     std::vector<int> split_k{0};         ///< exactly one, unless `all`
     tilecast_schedule schedule = TILECAST_SCHEDULE_AUTO;
     int rounds = 0;
+    bool preshuffle = false;
     bool all = false;
     bool skip_peer_best = false;
     bool host_cost = false;

@@ -41,7 +41,8 @@ Report::Report(const Options& options) : options_(&options) {
 void Report::print_heading(const Peer* peer) const {
     std::cout << support::describe_device() << "\n"
               << "Peer: " << (peer != nullptr ? peer->description() : "none") << ". " << options_->dtype
-              << " " << options_->layout << ", microseconds, median of " << options_->rounds
+              << " " << options_->layout << (options_->preshuffle ? ", our B preshuffled" : "")
+              << ", microseconds, median of " << options_->rounds
               << (options_->all ? "; * is the library's choice\n" : "\n") << left("group", 8)
               << left("shape", 17) << right("us", 9) << right("TFLOP/s", 7) << right("peer", 8)
               << right("best", 8) << right("ratio", 6) << right("error", 9) << right("split", 5)
