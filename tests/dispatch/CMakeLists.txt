@@ -12,3 +12,4 @@ set_source_files_properties(c_caller.c PROPERTIES COMPILE_OPTIONS -pedantic-erro
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
   target_sources(dispatch_test PRIVATE devices_test.cpp)
 endif()
+include(cuda_tests.cmake)
