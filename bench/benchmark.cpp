@@ -6,6 +6,8 @@
 
 #include "bench/candidates.hpp"
 #include "bench/our_b.hpp"
+#include "bench/peer_widened.hpp"
+#include "support/library.hpp"
 #include "support/text.hpp"
 #include "support/validate.hpp"
 
@@ -40,6 +42,12 @@ size_t most(const std::vector<Gemm>& gemms, Bytes bytes) {
 
 size_t reference_bytes(const Gemm& gemm) { return support::DeviceReference::bytes_for(gemm.size()); }
 
+double error_bound(const Gemm& gemm, const Plan& plan) {
+    const std::vector<Instance> table = support::instances();
+    const auto row = std::ranges::find(table, std::string_view(plan.instance), &Instance::name);
+    return support::relative_error_bound(gemm, support::sums_of(*row));
+}
+
 }  // namespace
 
 Benchmark::Benchmark(const Options& options, const std::vector<Gemm>& gemms)
@@ -49,23 +57,26 @@ Benchmark::Benchmark(const Options& options, const std::vector<Gemm>& gemms)
       pool_(stream_, gemms),
       reference_(stream_, most(gemms, reference_bytes)),
       timer_(stream_, pool_),
-      peer_(make_peer(stream_)) {}
+      peer_(widen_int4_for(make_peer(stream_), gemms.at(0), pool_, stream_)) {}
 
 double Benchmark::error_of(const Gemm& gemm, const std::function<void()>& run) const {
     void* const c = pool_.operands(gemm, 0).c;
-    stream_.fill(c, support::poison, gemm.c.bytes());
+    stream_.fill(c, gemm.c.type.format.poison(), gemm.c.bytes());
     run();
     return reference_.relative_error(c);
 }
 
-/// The peer's first choice, and then its best if that is another.
+/// The peer's first choice, and then its best if that is another. Nothing if it has no kernel.
 std::vector<Contender> Benchmark::peer_contenders(const Gemm& gemm) const {
     std::vector<Contender> finalists;
     if (!peer_) return finalists;
-    finalists.push_back(timer_.prepare(gemm, peer_->algorithms(gemm, 1).front(), graph_us));
+    const Operands trial = pool_.operands(gemm, 0);
+    const std::vector<Launch> first = peer_->algorithms(gemm, 1, trial);
+    if (first.empty()) return finalists;
+    finalists.push_back(timer_.prepare(gemm, first.front(), graph_us));
     if (options_->skip_peer_best) return finalists;
 
-    const std::vector<Launch> algorithms = peer_->algorithms(gemm, peer_algorithms);
+    const std::vector<Launch> algorithms = peer_->algorithms(gemm, peer_algorithms, trial);
     std::vector<Contender> entrants;
     entrants.reserve(algorithms.size());
     for (const Launch& launch : algorithms)
@@ -99,21 +110,22 @@ Measurement Benchmark::measure(const Gemm& gemm) {
         timer_.race(contenders, options_->rounds, std::exchange(warm_, true) ? warm_up_us : first_warm_up_us);
 
     Measurement measurement;
-    measurement.error_limit = support::relative_error_bound(gemm);
     if (peers > 0) {
+        const double bound = support::relative_error_bound(
+            gemm, gemm.a.type.is_8_bit_float() ? support::Sums::brief : support::Sums::full);
         for (size_t i = 0; i < peers; ++i) {
-            if (errors[i] <= peer_error_over_bound * measurement.error_limit) continue;
+            if (errors[i] <= peer_error_over_bound * bound) continue;
             throw std::runtime_error(support::concat(gemm.size().text(), ": ", peer_->description(),
                                                      " and the reference differ by ", errors[i]));
         }
-        measurement.error_limit = error_over_peers * errors[0];
         measurement.peer_us = us[0];
         if (!options_->skip_peer_best) measurement.peer_best_us = std::min(us[0], us[peers - 1]);
     }
     for (size_t i = 0; i < ours.size(); ++i) {
-        const double error = errors[peers + i];
-        measurement.results.push_back({ours[i].plan.instance, ours[i].plan.split_k, ours[i].chosen,
-                                       us[peers + i], error, error <= measurement.error_limit});
+        const Plan& plan = ours[i].plan;
+        const double limit = peers > 0 ? error_over_peers * errors[0] : error_bound(gemm, plan);
+        measurement.results.push_back(
+            {plan.instance, plan.split_k, ours[i].chosen, us[peers + i], errors[peers + i], limit});
     }
     std::ranges::sort(measurement.results, {}, &Result::us);
     return measurement;

@@ -17,14 +17,14 @@ struct Result {
     int split_k;
     bool chosen;
     double us;
-    double error;
-    bool correct;
+    double error, error_limit;
+
+    bool correct() const { return error <= error_limit; }  // and not NaN
 };
 
 struct Measurement {
     std::vector<Result> results;  ///< the fastest first
     std::optional<double> peer_us, peer_best_us;
-    double error_limit = 0;
 };
 
 class Benchmark {

@@ -6,7 +6,7 @@
 
 #include "bench/candidates.hpp"
 #include "bench/our_b.hpp"
-#include "bench/peer.hpp"
+#include "bench/peer_widened.hpp"
 #include "bench/table.hpp"
 #include "bench/timing.hpp"
 #include "support/device_reference.hpp"
@@ -76,17 +76,21 @@ void report_host_cost(const Options& options, const std::vector<support::Gemm>& 
         stream.synchronize();
 
         std::vector<Launch> launches{call_ours, empty};
-        const double peer_first_us = host_us([&] {
-            if (!peer) peer = make_peer(stream);
-            if (!peer) return;
-            launches.push_back(peer->algorithms(gemm, 1).front());
-            launches.back()(operands);
-        });
+        double peer_first_us = 0;
+        if (!peer) {
+            peer_first_us = host_us([&] { peer = make_peer(stream); });
+            peer = widen_int4_for(std::move(peer), gemm, pool, stream);
+        }
+        std::vector<Launch> theirs;
+        if (peer) peer_first_us += host_us([&] { theirs = peer->algorithms(gemm, 1, operands); });
+        const bool has_peer = !theirs.empty();
+        if (has_peer) launches.push_back(theirs.front());
+        if (peer && !has_peer) std::cout << "The peer has no kernel for " << gemm.size().text() << ".\n";
 
         const std::vector<double> us = time_calls(launches, batch, options.rounds, stream);
         std::cout << left(gemm.size().text(), 17) << right(fixed(us[0], 2), 9) << right(fixed(us[1], 2), 9)
-                  << right(peer ? fixed(us[2], 2) : "", 9) << right(fixed(first_us / 1e3, 2), 9)
-                  << right(peer ? fixed(peer_first_us / 1e3, 2) : "", 10) << ours.plan.instance << "\n";
+                  << right(has_peer ? fixed(us[2], 2) : "", 9) << right(fixed(first_us / 1e3, 2), 9)
+                  << right(has_peer ? fixed(peer_first_us / 1e3, 2) : "", 10) << ours.plan.instance << "\n";
     }
 }
 

@@ -24,7 +24,7 @@ bool run(const Options& options) {
     Benchmark benchmark(options, gemms);
     report.print_heading(benchmark.peer());
     for (size_t i = 0; i < gemms.size(); ++i) report.add(options.shapes[i], benchmark.measure(gemms[i]));
-    report.print_summary();
+    report.print_summary(benchmark.peer());
     return report.all_correct();
 }
 

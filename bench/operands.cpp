@@ -15,8 +15,8 @@ OperandPool::OperandPool(const support::Stream& stream, const std::vector<Gemm>&
       a_(allocate(gemms, &Rings::a, "A")),
       b_(allocate(gemms, &Rings::b, "B")),
       c_(allocate(gemms, &Rings::c, "C")) {
-    support::randomize(stream, a_, gemms.at(0).a.type, 1);
-    support::randomize(stream, b_, gemms.at(0).b.type, 2);
+    support::randomize(stream, a_, gemms.at(0).a.type, 1, gemms.at(0).c.type);
+    support::randomize(stream, b_, gemms.at(0).b.type, 2, gemms.at(0).c.type);
 }
 
 int64_t OperandPool::copies_past_cache(size_t bytes) const {

@@ -43,7 +43,8 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
         app.add_option("--shapes", file, "CSV file with the columns m, n, k and, optionally, group");
     app.add_option("--shape", sizes, "MxNxK; repeatable");
     app.add_option("--group", groups, "Only these groups of the file")->delimiter(',')->needs(shapes);
-    app.add_option("--dtype", options.dtype, "Data type")->capture_default_str();
+    app.add_option("--dtype", options.dtype, "Data type, as a config names it: bf16, fp8, int8, bf16i4, ...")
+        ->capture_default_str();
     app.add_option("--layout", options.layout, "Row- or column-major A, B and C")
         ->capture_default_str()
         ->check(CLI::IsMember({"rcr", "rrr", "crr", "ccr", "rcc", "rrc", "crc", "ccc"}));

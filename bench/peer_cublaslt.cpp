@@ -15,14 +15,24 @@ using support::Layout;
 constexpr size_t workspace_bytes = size_t{64} << 20;
 
 constexpr std::pair<tilecast_dtype, cudaDataType_t> cuda_types[] = {
-    {TILECAST_FP16, CUDA_R_16F},
-    {TILECAST_BF16, CUDA_R_16BF},
+    {TILECAST_FP16, CUDA_R_16F},     {TILECAST_BF16, CUDA_R_16BF},    {TILECAST_FP32, CUDA_R_32F},
+    {TILECAST_E4M3, CUDA_R_8F_E4M3}, {TILECAST_E5M2, CUDA_R_8F_E5M2}, {TILECAST_INT8, CUDA_R_8I},
+    {TILECAST_INT32, CUDA_R_32I},
 };
 
 void check(cublasStatus_t status) {
     if (status != CUBLAS_STATUS_SUCCESS) {
         throw std::runtime_error(support::concat("cuBLASLt failed: ", cublasLtGetStatusString(status)));
     }
+}
+
+/// Whether a call succeeded, as opposed to finding no kernel for the types, the layout or the sizes.
+bool is_supported(cublasStatus_t status) {
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE ||
+        status == CUBLAS_STATUS_ARCH_MISMATCH)
+        return false;
+    check(status);
+    return true;
 }
 
 template <class Native>
@@ -49,16 +59,18 @@ Shared<cublasLtMatrixLayout_t> describe(const Layout& layout) {
 }
 
 /// A product as BLAS sees it. Its C is column-major, so a row-major C is computed as its transpose, from the
-/// transposes of B and A.
+/// transposes of B and A. Its fp8 sums keep their default accuracy, without CUBLASLT_MATMUL_DESC_FAST_ACCUM.
 struct Matmul {
-    bool swapped;
+    bool swapped, integer;
     Shared<cublasLtMatmulDesc_t> operation;
     Shared<cublasLtMatrixLayout_t> left, right, result;
 
     explicit Matmul(const support::Gemm& gemm)
         : swapped(gemm.c.row_major),
-          operation(
-              create(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, CUBLAS_COMPUTE_32F, CUDA_R_32F)),
+          integer(gemm.a.type.format.is_integer()),
+          operation(create(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy,
+                           integer ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F,
+                           integer ? CUDA_R_32I : CUDA_R_32F)),
           left(operand(swapped ? gemm.b.transposed() : gemm.a, CUBLASLT_MATMUL_DESC_TRANSA)),
           right(operand(swapped ? gemm.a.transposed() : gemm.b, CUBLASLT_MATMUL_DESC_TRANSB)),
           result(describe(gemm.c)) {}
@@ -89,33 +101,38 @@ public:
         return support::concat("cuBLASLt ", version / 10000, ".", version / 100 % 100, ".", version % 100);
     }
 
-    std::vector<Launch> algorithms(const support::Gemm& gemm, int count) const override {
+    std::vector<Launch> algorithms(const support::Gemm& gemm, int count,
+                                   const Operands& trial) const override {
         const Matmul matmul(gemm);
         std::vector<cublasLtMatmulHeuristicResult_t> found(count);
-        check(cublasLtMatmulAlgoGetHeuristic(handle_.get(), matmul.operation.get(), matmul.left.get(),
-                                             matmul.right.get(), matmul.result.get(), matmul.result.get(),
-                                             preference_.get(), count, found.data(), &count));
-        found.resize(count);
+        const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
+            handle_.get(), matmul.operation.get(), matmul.left.get(), matmul.right.get(), matmul.result.get(),
+            matmul.result.get(), preference_.get(), count, found.data(), &count);
+        found.resize(is_supported(status) ? count : 0);
         std::vector<Launch> launches;
         for (const cublasLtMatmulHeuristicResult_t& heuristic : found) {
-            if (heuristic.state != CUBLAS_STATUS_SUCCESS) continue;
+            // The heuristic does not see the operands, and a call may yet refuse them.
+            if (heuristic.state != CUBLAS_STATUS_SUCCESS || !is_supported(run(matmul, heuristic.algo, trial)))
+                continue;
             launches.emplace_back([this, matmul, algorithm = heuristic.algo](const Operands& operands) {
-                run(matmul, algorithm, operands);
+                check(run(matmul, algorithm, operands));
             });
         }
-        if (launches.empty()) throw std::runtime_error("cuBLASLt has no algorithm for " + gemm.size().text());
         return launches;
     }
 
 private:
-    void run(const Matmul& matmul, const cublasLtMatmulAlgo_t& algorithm, const Operands& operands) const {
-        const float alpha = 1;
-        const float beta = 0;
-        check(cublasLtMatmul(handle_.get(), matmul.operation.get(), &alpha,
-                             matmul.swapped ? operands.b : operands.a, matmul.left.get(),
-                             matmul.swapped ? operands.a : operands.b, matmul.right.get(), &beta, operands.c,
-                             matmul.result.get(), operands.c, matmul.result.get(), &algorithm,
-                             workspace_.data(), workspace_.size(), stream_));
+    cublasStatus_t run(const Matmul& matmul, const cublasLtMatmulAlgo_t& algorithm,
+                       const Operands& operands) const {
+        const float float_one = 1;
+        const int32_t integer_one = 1;
+        const void* const alpha = matmul.integer ? static_cast<const void*>(&integer_one) : &float_one;
+        const int32_t beta = 0;  // the same bits in either type
+        return cublasLtMatmul(handle_.get(), matmul.operation.get(), alpha,
+                              matmul.swapped ? operands.b : operands.a, matmul.left.get(),
+                              matmul.swapped ? operands.a : operands.b, matmul.right.get(), &beta, operands.c,
+                              matmul.result.get(), operands.c, matmul.result.get(), &algorithm,
+                              workspace_.data(), workspace_.size(), stream_);
     }
 
     cudaStream_t stream_;

@@ -57,9 +57,9 @@ void Report::add(const Shape& shape, const Measurement& measurement) {
                   << right(fixed(ratio(measurement.peer_us, result.us), 3), 6)
                   << right(scientific(result.error), 9) << right(concat(result.split_k), 5) << result.instance
                   << (options_->all && result.chosen ? " *" : "")
-                  << (result.correct ? "" : " WRONG: the limit is " + scientific(measurement.error_limit))
+                  << (result.correct() ? "" : " WRONG: the limit is " + scientific(result.error_limit))
                   << "\n";
-        if (!result.correct) ++wrong_results_;
+        if (!result.correct()) ++wrong_results_;
         if (csv_.is_open()) write_row(shape, measurement, result);
     }
     std::cout.flush();
@@ -89,7 +89,7 @@ void Report::tally(const Shape& shape, const Measurement& measurement) {
     if (measurement.peer_best_us) group->best_ratios.push_back(*measurement.peer_best_us / us);
 }
 
-void Report::print_summary() const {
+void Report::print_summary(const Peer* peer) const {
     std::cout << "\nGeometric means" << (options_->all ? " of the library's choices\n" : "\n")
               << left("group", 8) << right("shapes", 6) << right("TFLOP/s", 7) << right("peer/ours", 9)
               << right("best/ours", 9) << (options_->all ? "fastest/chosen\n" : "\n");
@@ -100,6 +100,12 @@ void Report::print_summary() const {
                   << right(fixed(geometric_mean(group.best_ratios), 3), 9)
                   << (options_->all ? right(fixed(geometric_mean(group.fastest_over_chosen), 3), 14) : "")
                   << "\n";
+    }
+    for (const Group& group : groups_) {
+        if (peer == nullptr || group.ratios.size() == group.tflops.size()) continue;
+        std::cout << "The peer has no kernel for " << group.tflops.size() - group.ratios.size() << " of the "
+                  << group.tflops.size() << " shapes" << (group.name.empty() ? "" : " in " + group.name)
+                  << "; the ratios leave those out.\n";
     }
     std::cout << (all_correct() ? "Every result is correct.\n"
                                 : concat("WRONG results: ", wrong_results_, "\n"));

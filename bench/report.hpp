@@ -20,7 +20,7 @@ public:
     void add(const Shape& shape, const Measurement& measurement);
 
     /// The geometric means of each group.
-    void print_summary() const;
+    void print_summary(const Peer* peer) const;
 
     bool all_correct() const { return wrong_results_ == 0; }
 

@@ -89,9 +89,42 @@ def test_an_instance_and_a_split_can_be_demanded(measure):
     assert f" 3 {fallback}\n" in output
 
 
+def test_every_type_of_the_library_is_verified(measure, table):
+    target = measure("--shape", "8x8x8")[0][0]["instance"].split("_bf16")[0]
+    for dtype in {row["prec"] for row in table if row["target"] == target}:
+        rows, output = measure("--shape", "32x48x256", "--shape", "5x7x33", "--dtype", dtype)
+        assert [row["dtype"] for row in rows] == [dtype, dtype]
+        assert all(float(row["error"]) < 2**-8 for row in rows)
+        lacks_a_peer = "Peer: none" not in output and any(row["peer_us"] == "" for row in rows)
+        assert ("The peer has no kernel" in output) == lacks_a_peer
+
+
+@pytest.mark.parametrize("layout", ["rcr", "rrr"])
+def test_b_can_be_preshuffled(measure, layout):
+    shapes = ("--shape", "33x129x65", "--shape", "16x128x256", "--layout", layout)
+    rows, output = measure(*shapes, "--preshuffle")
+    assert "our B preshuffled" in output
+    for row, plain in zip(rows, measure(*shapes)[0]):
+        assert "preshuffle" in row["instance"]
+        assert "preshuffle" not in plain["instance"]
+        assert float(row["error"]) == pytest.approx(float(plain["error"]), rel=0.05)
+
+
+def test_all_ranks_every_instance_for_a_preshuffled_b(measure):
+    rows, _ = measure("--shape", "40x48x512", "--preshuffle", "--all", "--split-k", "1,2")
+    names = {row["instance"] for row in rows}
+    assert all("preshuffle" in name for name in names)
+    assert {name.endswith("fallback") for name in names} == {False, True}
+    assert {(name, split) for name in names for split in "12"} <= {
+        (row["instance"], row["split_k"]) for row in rows
+    }
+    assert [row["chosen"] for row in rows].count("1") == 1
+
+
 @pytest.mark.usefixtures("emulated")
-def test_host_cost(bench):
-    result = bench("--host-cost", "--shape", "64x64x64")
+@pytest.mark.parametrize("flags", [[], ["--preshuffle"]])
+def test_host_cost(bench, flags):
+    result = bench("--host-cost", "--shape", "64x64x64", *flags)
     assert result.returncode == 0, result.stderr
     shape, ours, empty, _peer, first, *_ = result.stdout.splitlines()[-1].split()
     assert shape == "64x64x64"
@@ -111,6 +144,18 @@ def test_host_cost(bench):
 def test_shapes_are_read_as_people_save_them(measure, tmp_path, text):
     (tmp_path / "in.csv").write_bytes(text.encode())
     assert shapes_of(measure("--shapes", "in.csv")[0]) == [("x y", "8x16x24")]
+
+
+@pytest.mark.usefixtures("emulated")
+@pytest.mark.parametrize(
+    "total", ["Total,,17,17,17", ",TOTAL:,17,17,17", "Grand Total,,17,17,17", ",a Total,,,", ",,Sum,17,17"]
+)
+def test_a_total_is_no_shape(bench, tmp_path, total):
+    (tmp_path / "in.csv").write_text(f"layer,group,m,n,k\nq,a,8,8,8\ntotal_proj,a,9,9,9\n{total}\n")
+    result = bench("--shapes", "in.csv")
+    assert result.returncode == 0, result.stderr
+    assert re.findall(r" (\d+x\d+x\d+) ", result.stdout) == ["8x8x8", "9x9x9"]
+    assert "in.csv:4: note: this row is taken for a total" in result.stderr
 
 
 def test_a_group_with_commas_and_quotes_survives(measure, tmp_path):
