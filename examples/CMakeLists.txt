@@ -7,6 +7,7 @@ add_library(tilecast_example_driver OBJECT
   driver.cpp
   inputs.cpp
   program.cpp
+  ramp.cpp
   report.cpp
   timing.cpp)
 target_link_libraries(tilecast_example_driver

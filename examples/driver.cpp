@@ -32,8 +32,8 @@ struct Matrices {
     DeviceBuffer device_a, device_b, device_c;
 
     Matrices(const Stream& stream, const support::Gemm& gemm, Init init, int64_t copies)
-        : a(make_input(gemm.a, init, gemm.size().k, 1)),
-          b(make_input(gemm.b, init, gemm.size().k, 2)),
+        : a(make_input(gemm, Operand::a, init)),
+          b(make_input(gemm, Operand::b, init)),
           c(gemm.c),
           device_a(upload(stream, a, copies, "matrix A")),
           device_b(upload(stream, b, copies, "matrix B")),
@@ -46,13 +46,15 @@ std::vector<double> gpu_reference(const Stream& stream, const support::Gemm& gem
     return reference.download();
 }
 
-bool validate(const Options& options, const Stream& stream, const support::Gemm& gemm, Matrices& matrices) {
+bool validate(const Options& options, const Stream& stream, const Outcome& outcome, Matrices& matrices) {
+    const support::Gemm& gemm = outcome.gemm;
     stream.download(matrices.c.bytes().data(), matrices.device_c.data(), matrices.c.bytes().size());
     const std::vector<double> reference = options.validation == Validation::cpu
                                               ? support::host_reference(matrices.a, matrices.b)
                                               : gpu_reference(stream, gemm, matrices);
+    const support::Sums sums = outcome.instance ? support::sums_of(*outcome.instance) : support::Sums::full;
     const support::Tolerance usual =
-        support::default_tolerance(matrices.a, matrices.b, gemm.c.type, reference);
+        support::default_tolerance(matrices.a, matrices.b, gemm.c.type, reference, sums);
     const support::Tolerance tolerance{options.rtol.value_or(usual.relative),
                                        options.atol.value_or(usual.absolute)};
     const support::Verdict verdict = support::validate(matrices.c, reference, tolerance);
@@ -76,6 +78,10 @@ bool run_gemm(const Program& program, const Options& options) {
     problem.workspace = workspace.data();
     problem.workspace_bytes = workspace.size();
     const Plan plan = support::plan_of(problem);
+    if (plan.instance != nullptr && plan.split_k < options.split_k) {
+        std::cerr << "note: -split_k=" << options.split_k << " is lowered to " << plan.split_k
+                  << ", one part for each step of K\n";
+    }
     std::cout << support::describe_device() << "\n" << std::flush;
 
     const Stream stream;
@@ -102,7 +108,8 @@ bool run_gemm(const Program& program, const Options& options) {
                           ran ? plan.schedule == TILECAST_SCHEDULE_PERSISTENT : options.persistent,
                           milliseconds};
     print_outcome(options, outcome, copies);
-    const bool passed = options.validation == Validation::none || validate(options, stream, gemm, matrices);
+    const bool passed =
+        options.validation == Validation::none || validate(options, stream, outcome, matrices);
     if (options.json) write_json(options, outcome, passed);
     return passed;
 }
@@ -111,7 +118,7 @@ bool run_gemm(const Program& program, const Options& options) {
 
 int run(const Program& program, int argc, const char* const* argv) {
     try {
-        const std::optional<Options> options = parse_options(program.name, argc, argv);
+        const std::optional<Options> options = parse_options(program, argc, argv);
         if (!options) return 0;
         if (!options->list) return run_gemm(program, *options) ? 0 : 1;
         program.print_instances();

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "examples/ramp.hpp"
 #include "support/device_reference.hpp"
 #include "support/library.hpp"
 #include "support/text.hpp"
@@ -19,18 +20,22 @@ void set_stride(Layout& layout, int64_t stride, const char* flag, const char* ma
         throw BadFlag(concat(flag, "=", stride, " is shorter than a ", layout.row_major ? "row" : "column",
                              " of ", matrix, ", which has ", layout.line_length(), " elements"));
     }
+    if (stride % layout.stride_unit() != 0) {
+        throw BadFlag(concat(flag, "=", stride, " is odd, and each column of an int4 ", matrix,
+                             " must start on a byte"));
+    }
     layout.stride = stride;
 }
 
-/// The ramp starts again after this many elements: a prime, so that lines differ, and exact in 8 bits.
-constexpr int ramp_period = 251;
-
-/// A power of two that keeps a sum of K products within fp16's range.
-double ramp_step(int64_t k) {
-    constexpr double largest_sum = 0x1p15;
-    double top = 1;
-    while (static_cast<double>(k) * top * top > largest_sum) top /= 2;
-    return top / 256;
+/// A named instance says whose fp8 is meant, where the device runs those of several targets.
+const support::Precision& choose_precision(const Options& options) {
+    if (const std::optional<Instance> named = support::find_instance(options.instance)) {
+        const support::Precision& own = support::precision_of(*named);
+        if (&own == support::parse_precision(options.prec, named->target)) return own;
+        throw std::runtime_error(
+            concat("-instance=", options.instance, " takes -prec=", own.name, ", not ", options.prec));
+    }
+    return support::find_precision("-prec", options.prec);
 }
 
 }  // namespace
@@ -40,8 +45,10 @@ support::Gemm describe_gemm(const Options& options) {
     for (const std::string& order : {options.a_layout, options.b_layout, options.c_layout}) {
         orders += order == "R" ? 'r' : 'c';
     }
-    support::Gemm gemm(support::find_precision("-prec", options.prec), {options.m, options.n, options.k},
-                       orders);
+    support::Gemm gemm(choose_precision(options), {options.m, options.n, options.k}, orders);
+    if (gemm.b.type == support::int4 && gemm.b.row_major)
+        throw std::runtime_error(
+            "-b_layout=R is unsupported for an int4 B, which must have K contiguous; use -b_layout=C");
     set_stride(gemm.a, options.stride_a, "-stride_a", "A");
     set_stride(gemm.b, options.stride_b, "-stride_b", "B");
     set_stride(gemm.c, options.stride_c, "-stride_c", "C");
@@ -78,15 +85,15 @@ void require_host_memory(const Options& options, const support::Gemm& gemm) {
     claim("the reference product, which -v=0 does without,", bytes);
 }
 
-support::HostMatrix make_input(const Layout& layout, Init init, int64_t k, uint64_t seed) {
-    support::HostMatrix matrix(layout);
+support::HostMatrix make_input(const support::Gemm& gemm, Operand operand, Init init) {
+    support::HostMatrix matrix(operand == Operand::a ? gemm.a : gemm.b);
+    const uint64_t seed = operand == Operand::a ? 1 : 2;
     switch (init) {
         case Init::random:
             matrix.fill([seed](int64_t i) { return 2 * support::uniform(seed, i); });
             break;
         case Init::ramp:
-            matrix.fill(
-                [step = ramp_step(k)](int64_t i) { return static_cast<double>(i % ramp_period) * step; });
+            matrix.fill(Ramp::of(matrix.layout().type, gemm));
             break;
         case Init::ones:
             matrix.fill([](int64_t /*i*/) { return 1.0; });

@@ -6,12 +6,14 @@
 
 namespace tilecast::examples {
 
-/// Throws BadFlag for a stride that is too short.
+/// Throws BadFlag for a stride that the matrix cannot have.
 support::Gemm describe_gemm(const Options& options);
 
 /// Throws, naming what does not fit. The system would grant the memory, and kill the program on its use.
 void require_host_memory(const Options& options, const support::Gemm& gemm);
 
-support::HostMatrix make_input(const support::Layout& layout, Init init, int64_t k, uint64_t seed);
+enum class Operand { a, b };
+
+support::HostMatrix make_input(const support::Gemm& gemm, Operand operand, Init init);
 
 }  // namespace tilecast::examples

@@ -59,15 +59,21 @@ CLI::Validator tolerance() {
     return {check, ""};
 }
 
-/// CK's names, whether or not this library has kernels for them, and ours.
-std::set<std::string> precision_names() {
-    std::set<std::string> names{"fp8",       "bf8",    "int8",  "i8",    "fp16i4",
-                                "pk_int4_t", "bf16i4", "fp8i4", "bf8i4", "int4"};
-    for (const support::Precision& precision : support::precisions()) names.insert(precision.name);
-    return names;
+/// Whether or not this library has kernels for it.
+CLI::Validator precision_name(const Program& program) {
+    const auto convert = [&program](std::string& text) {
+        if (text == "pk_int4_t") text = "fp16i4";
+        if (text == "int4") text = program.preshuffles() ? "fp8i4" : "fp16i4";
+        if (support::parse_precision(text) != nullptr) return std::string();
+        return concat(
+            "'", text,
+            "' is no precision; write fp16, bf16, fp8, bf8 or int8, one of these with i4 for an int4 "
+            "B, or the types of A, B and C, as in fp8_fp8_bf16");
+    };
+    return {convert, ""};
 }
 
-void declare_flags(CLI::App& app, Options& options) {
+void declare_flags(CLI::App& app, const Program& program, Options& options) {
     const auto add = [&](const char* name, auto& value, const char* help, const CLI::Validator& validator) {
         return app.add_option(concat("--", name), value, help)
             ->transform(validator.description(""))
@@ -89,7 +95,8 @@ void declare_flags(CLI::App& app, Options& options) {
     add("stride_a", options.stride_a, "Elements between A's rows, or its columns; 0: packed", stride);
     add("stride_b", options.stride_b, "The same for B", stride);
     add("stride_c", options.stride_c, "The same for C", stride);
-    add("prec", options.prec, "Data type; -list shows those built", CLI::IsMember(precision_names()));
+    add("prec", options.prec, "fp16, bf16, fp8, bf8, int8, fp16i4, fp8i4, ...; -list shows those built",
+        precision_name(program));
     add("init", options.init, "0: random, 1: a ramp, 2: ones", whole_number(0, 2));
     add("instance", options.instance, "Run the instance of this name", text);
     add("split_k", options.split_k, "Parts into which K is cut; 0: the library chooses", whole_number(0));
@@ -110,12 +117,12 @@ void declare_flags(CLI::App& app, Options& options) {
 
 }  // namespace
 
-std::optional<Options> parse_options(std::string_view program, int argc, const char* const* argv) {
+std::optional<Options> parse_options(const Program& program, int argc, const char* const* argv) {
     Options options;
     CLI::App app("Runs, times and validates C = A x B. Flags are -key=value or -key value.",
-                 std::string(program));
+                 std::string(program.name));
     app.set_help_flag("-?,--h,--help", "Print this help, and exit");
-    declare_flags(app, options);
+    declare_flags(app, program, options);
     try {
         app.parse(with_two_dashes(argc, argv));
     } catch (const CLI::CallForHelp&) {
@@ -125,6 +132,7 @@ std::optional<Options> parse_options(std::string_view program, int argc, const c
         throw BadFlag(with_one_dash(error.what()));
     }
 
+    if (options.list && app.count_all() > app.count("--list")) throw BadFlag("-list takes no other flag");
     if (app.count("--jsonfile") > 0 && !options.json)
         std::cerr << "note: -jsonfile is written only with -json=1\n";
     if ((options.rtol || options.atol) && options.validation == Validation::none) {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 
+#include "examples/program.hpp"
 #include "support/gpu.hpp"
 
 namespace tilecast::examples {
@@ -44,6 +44,6 @@ struct Options {
 };
 
 /// Gives nothing if it printed the help. Throws BadFlag.
-std::optional<Options> parse_options(std::string_view program, int argc, const char* const* argv);
+std::optional<Options> parse_options(const Program& program, int argc, const char* const* argv);
 
 }  // namespace tilecast::examples

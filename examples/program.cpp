@@ -29,26 +29,31 @@ const char* Program::choose_instance(const Problem& problem, const std::string& 
     }
     if (pipeline.empty() || preshuffles()) return nullptr;
 
-    const char* fallback = nullptr;
-    for (const Instance& instance : support::instances_for(problem)) {
-        if (!runs(instance)) continue;
-        if (instance.fallback == 0) return instance.name;
-        if (fallback == nullptr) fallback = instance.name;
-    }
-    return fallback;  // null only if nothing at all takes the problem, and then the library says why
+    // The first that is made for this order of C, else the first fast one, else the fallback.
+    const char c_order = problem.c_order == TILECAST_COLUMN_MAJOR ? 'c' : 'r';
+    std::vector<Instance> able = support::instances_for(problem);
+    std::erase_if(able, [&](const Instance& instance) { return !runs(instance); });
+    const auto best = std::ranges::min_element(able, {}, [&](const Instance& instance) {
+        return std::pair(instance.fallback, instance.layout[2] != c_order);
+    });
+    return best != able.end() ? best->name : nullptr;  // if nothing takes the problem, the library says why
 }
 
 void Program::print_instances() const {
     std::vector<Instance> table = support::instances();
     std::erase_if(table, [&](const Instance& instance) { return !runs(instance); });
     int name_width = 0;
-    for (const Instance& row : table)
+    int prec_width = 0;
+    for (const Instance& row : table) {
         name_width = std::max(name_width, static_cast<int>(std::strlen(row.name)));
+        prec_width = std::max(prec_width, static_cast<int>(support::precision_of(row).name.size()));
+    }
 
-    const auto print = [&](const char* instance, const char* target, const char* prec, const char* layout,
-                           const char* loop, const std::string& tile) {
+    const auto print = [&](const char* instance, const char* target, const std::string& prec,
+                           const char* layout, const char* loop, const std::string& tile) {
         std::cout << std::left << std::setw(name_width + 2) << instance << std::setw(9) << target
-                  << std::setw(8) << prec << std::setw(8) << layout << std::setw(12) << loop << tile << "\n";
+                  << std::setw(prec_width + 2) << prec << std::setw(8) << layout << std::setw(12) << loop
+                  << tile << "\n";
     };
     print("instance", "target", "prec", "layout", "pipeline", "block_tile");
     for (const Instance& row : table) {

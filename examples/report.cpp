@@ -4,6 +4,13 @@
 
 namespace tilecast::examples {
 
+const char* type_name(const support::Layout& layout) {
+    const support::DataType& type = layout.type;
+    if (type == support::e4m3 || type == support::e4m3fnuz) return "fp8";
+    if (type == support::e5m2 || type == support::e5m2fnuz) return "bf8";
+    return type == support::int4 ? "pk_int4" : type.name;
+}
+
 double Outcome::tflops() const { return milliseconds > 0 ? gemm.size().flops() / milliseconds * 1e-9 : 0; }
 
 double Outcome::gigabytes_per_second() const {
@@ -29,8 +36,8 @@ void print_outcome(const Options& options, const Outcome& outcome, int64_t copie
     std::cout << "Run Gemm kernel with M=" << c.rows << " N=" << c.columns << " K=" << a.columns
               << " StrideA=" << a.stride << " StrideB=" << b.stride << " StrideC=" << c.stride
               << " A_Layout=" << order_name(a) << " B_Layout =" << order_name(b)
-              << " C_Layout=" << order_name(c) << " A_Type=" << a.type.name << " B_Type=" << b.type.name
-              << " C_Type=" << c.type.name
+              << " C_Layout=" << order_name(c) << " A_Type=" << type_name(a) << " B_Type=" << type_name(b)
+              << " C_Type=" << type_name(c)
               << " StructuredSparsity=off Persistent=" << switch_name(outcome.persistent) << " : "
               << outcome.milliseconds << " ms, " << outcome.tflops() << " TFlops, "
               << outcome.gigabytes_per_second() << " GB/s, \n"

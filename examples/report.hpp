@@ -19,9 +19,11 @@ struct Outcome {
     double gigabytes_per_second() const;
 };
 
+// CK's names.
 inline const char* order_name(const support::Layout& layout) {
     return layout.row_major ? "RowMajor" : "ColumnMajor";
 }
+const char* type_name(const support::Layout& layout);
 inline const char* switch_name(bool on) { return on ? "on" : "off"; }
 
 void print_outcome(const Options& options, const Outcome& outcome, int64_t copies);
