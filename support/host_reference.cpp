@@ -12,7 +12,9 @@ std::vector<double> host_reference(const HostMatrix& a, const HostMatrix& b) {
     const int64_t k = a.layout().columns;
     if (m == 0 || n == 0) return {};
 
-    std::vector<double> wide_b(k * n);
+    // Several terms are added for each pass over a row of C. Zeros pad K to a multiple of them.
+    constexpr int64_t terms = 8;
+    std::vector<double> wide_b((k + terms - 1) / terms * terms * n);
     parallel_for(k, n, [&](int64_t depth) {
         for (int64_t column = 0; column < n; ++column) wide_b[depth * n + column] = b.get(depth, column);
     });
@@ -21,12 +23,17 @@ std::vector<double> host_reference(const HostMatrix& a, const HostMatrix& b) {
     constexpr int64_t band_rows = 8;
     std::vector<double> c(m * n);
     parallel_for((m + band_rows - 1) / band_rows, band_rows * n * k, [&](int64_t band) {
-        for (int64_t depth = 0; depth < k; ++depth) {
+        for (int64_t depth = 0; depth < k; depth += terms) {
             for (int64_t row = band * band_rows; row < std::min(m, (band + 1) * band_rows); ++row) {
-                const double factor = a.get(row, depth);
+                double factors[terms] = {};
+                for (int64_t i = 0; i < std::min(terms, k - depth); ++i) factors[i] = a.get(row, depth + i);
                 const double* from = wide_b.data() + depth * n;
                 double* to = c.data() + row * n;
-                for (int64_t column = 0; column < n; ++column) to[column] += factor * from[column];
+                for (int64_t column = 0; column < n; ++column) {
+                    double sum = to[column];
+                    for (int64_t i = 0; i < terms; ++i) sum += factors[i] * from[i * n + column];
+                    to[column] = sum;
+                }
             }
         }
     });

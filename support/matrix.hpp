@@ -27,6 +27,9 @@ public:
     void set(int64_t row, int64_t column, double value) {
         layout_.type.format.store(bytes_.data(), layout_.index(row, column), value);
     }
+    void set_code(int64_t row, int64_t column, uint32_t code) {
+        layout_.type.format.store_code(bytes_.data(), layout_.index(row, column), code);
+    }
 
     /// Sets the i-th element in memory order, not counting padding, to `value(i)`. Several threads call it.
     void fill(const std::function<double(int64_t)>& value);

@@ -59,6 +59,15 @@ std::string describe(const char* name, const Layout& layout, const void* data) {
 
 }  // namespace
 
+Case case_for(const Instance& instance, Size size) {
+    return {.precision = &precision_of(instance),
+            .size = size,
+            .orders = orders_of(instance),
+            .instance = instance.name,
+            .split_k = 1,
+            .preshuffled = takes_preshuffled_b(instance)};
+}
+
 Trial::Trial(const Case& what)
     : values_(what.values),
       gemm_(lay_out(what)),

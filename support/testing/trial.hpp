@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <optional>
+#include <ostream>
 #include <string>
 
 #include "support/library.hpp"
@@ -12,7 +13,15 @@
 #include "support/testing/guarded.hpp"
 #include "support/validate.hpp"
 
+namespace tilecast {
+
+inline void PrintTo(const Instance& instance, std::ostream* out) { *out << instance.name; }
+
+}  // namespace tilecast
+
 namespace tilecast::support {
+
+inline void PrintTo(const Precision* precision, std::ostream* out) { *out << precision->name; }
 
 enum class Placement {
     aligned,  ///< pointer and stride are multiples of 16 bytes, with padding after every line
@@ -41,6 +50,9 @@ struct Case {
     tilecast_schedule schedule = TILECAST_SCHEDULE_AUTO;
     bool preshuffled = false;  ///< B, on the device, from the order and placement above
 };
+
+/// A case that names the instance, in its own types, layout and format of B, with K in one piece.
+Case case_for(const Instance& instance, Size size);
 
 class Trial {
 public:

@@ -2,6 +2,7 @@ tilecast_add_device_test(dispatch
   arguments_test.cpp
   c_caller.c
   chain_test.cpp
+  number_test.cpp
   reference_test.cpp
   results_test.cpp
   server_test.cpp

@@ -69,6 +69,18 @@ const Mistake mistakes[] = {
     {"EmptyInstanceName", [](Problem& p) { p.instance = ""; }, TILECAST_UNKNOWN_INSTANCE, "instance"},
     {"TypesOutsideTheConfig", [](Problem& p) { p.a_dtype = TILECAST_FP16; p.b_dtype = TILECAST_BF16; },
      TILECAST_UNSUPPORTED_PROBLEM, "fp16.*bf16"},
+    {"Fp16IntoInt32", [](Problem& p) { p.c_dtype = TILECAST_INT32; }, TILECAST_UNSUPPORTED_PROBLEM, "into int32$"},
+    {"Fp32Operands", [](Problem& p) { p.a_dtype = p.b_dtype = TILECAST_FP32; }, TILECAST_UNSUPPORTED_PROBLEM, "fp32 by fp32 into [a-z0-9]+$"},
+    {"TwoEncodings", [](Problem& p) { p.a_dtype = TILECAST_E4M3; p.b_dtype = TILECAST_E4M3FNUZ; },
+     TILECAST_UNSUPPORTED_PROBLEM, "e4m3 by e4m3fnuz into [a-z0-9]+$"},
+    {"HalfAnElementIntoAWideC", [](Problem& p) { p.c_dtype = TILECAST_FP32; advance(p.c, 2); }, TILECAST_BAD_ALIGNMENT, "^c .*fp32"},
+
+    {"Int4A", [](Problem& p) { p.a_dtype = TILECAST_INT4; }, TILECAST_UNSUPPORTED_PROBLEM, "a_dtype is int4"},
+    {"Int4C", [](Problem& p) { p.c_dtype = TILECAST_INT4; }, TILECAST_UNSUPPORTED_PROBLEM, "c_dtype is int4"},
+    {"RowMajorInt4", [](Problem& p) { p.b_dtype = TILECAST_INT4; p.b_order = TILECAST_ROW_MAJOR; },
+     TILECAST_UNSUPPORTED_PROBLEM, "int4.*K contiguous"},
+    {"OddInt4Stride", [](Problem& p) { p.b_dtype = TILECAST_INT4; p.b_stride = 57; }, TILECAST_BAD_STRIDE, "b_stride is 57.*int4"},
+    {"Int4StrideInBytes", [](Problem& p) { p.b_dtype = TILECAST_INT4; p.b_stride = 28; }, TILECAST_BAD_STRIDE, "b_stride is 28.*56"},
 
     {"NullA", [](Problem& p) { p.a = nullptr; }, TILECAST_NULL_POINTER, "^a is NULL", true},
     {"NullB", [](Problem& p) { p.b = nullptr; }, TILECAST_NULL_POINTER, "^b is NULL", true},

@@ -1,9 +1,10 @@
-// The judges themselves: number formats, the two references, and that validation can fail.
+// The judges themselves: the two references, and that validation can fail.
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <set>
 
 #include "support/device_reference.hpp"
 #include "support/host_reference.hpp"
@@ -17,34 +18,6 @@ using testing::HasSubstr;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-TEST(Numbers, HaveTheirStandardCodes) {
-    EXPECT_EQ(fp16.format.decode(0x3c00), 1);
-    EXPECT_EQ(fp16.format.decode(0xc500), -5);
-    EXPECT_EQ(fp16.format.decode(0x7bff), 65504);
-    EXPECT_EQ(fp16.format.decode(0x0001), 0x1p-24);
-    EXPECT_EQ(fp16.format.decode(0xfc00), -infinity);
-    EXPECT_EQ(fp16.format.encode(65519.9), 0x7bff);
-    EXPECT_EQ(fp16.format.encode(65520), 0x7c00);
-    EXPECT_EQ(fp16.format.encode(-1e300), 0xfc00);
-    for (uint32_t code = 0; code <= 0xffff; ++code) {
-        const auto upper_half = __builtin_bit_cast(float, code << 16);
-        ASSERT_THAT(bf16.format.decode(code), testing::NanSensitiveDoubleEq(upper_half)) << code;
-    }
-}
-
-TEST(Numbers, RoundToNearestEven) {
-    for (const Format format : {fp16.format, bf16.format}) {
-        for (uint32_t code = 0; code < format.largest_code(); ++code) {
-            const double middle = (format.decode(code) + format.decode(code + 1)) / 2;
-            ASSERT_EQ(format.encode(format.decode(code)), code);
-            ASSERT_EQ(format.encode(std::nextafter(middle, 0)), code);
-            ASSERT_EQ(format.encode(middle), code + code % 2);
-            ASSERT_EQ(format.encode(-std::nextafter(middle, infinity)), format.sign() | (code + 1));
-        }
-        EXPECT_TRUE(std::isnan(format.round(std::nan(""))));
-    }
-}
-
 TEST(References, TheHostsGivesAKnownProduct) {
     const Gemm gemm(precisions()[0], {2, 2, 3}, "rcr");
     HostMatrix a(gemm.a);
@@ -55,13 +28,34 @@ TEST(References, TheHostsGivesAKnownProduct) {
 }
 
 TEST(References, TheDevicesAgreesWithTheHosts) {
-    for (const char* orders : {"rcr", "rrr", "crr", "ccr"}) {
-        const Trial trial(
-            {.size = {67, 133, 41}, .orders = orders, .a = Placement::odd, .values = Values::random});
+    for (const auto& [name, orders] : {std::pair{"fp16", "rcr"},
+                                       {"bf16", "rrr"},
+                                       {"e4m3", "crr"},
+                                       {"e5m2fnuz", "ccr"},
+                                       {"int8", "rrr"},
+                                       {"e4m3fnuzi4", "rcr"},
+                                       {"e5m2i4", "ccr"}}) {
+        const Trial trial({.precision = parse_precision(name),
+                           .size = {67, 133, 41},
+                           .orders = orders,
+                           .a = Placement::odd,
+                           .values = Values::random});
         DeviceReference reference(trial.stream(), DeviceReference::bytes_for(trial.gemm().size()));
         reference.compute(trial.gemm(), trial.problem.a, trial.problem.b);
         EXPECT_THAT(reference.download(),
-                    testing::Pointwise(testing::DoubleNear(1e-12), host_reference(trial.a(), trial.b())));
+                    testing::Pointwise(testing::DoubleNear(1e-12), host_reference(trial.a(), trial.b())))
+            << name;
+    }
+}
+
+TEST(RandomInputs, TakeEveryValueOfAnIntegerType) {
+    const Stream stream;
+    const DeviceBuffer buffer(8192, "a test");
+    for (const DataType& type : {int4, int8}) {
+        randomize(stream, buffer, type, 1);
+        std::vector<uint8_t> bytes(buffer.size());
+        stream.download(bytes.data(), buffer.data(), bytes.size());
+        EXPECT_EQ(std::set(bytes.begin(), bytes.end()).size(), 256) << type.name;
     }
 }
 
@@ -120,6 +114,43 @@ TEST_F(Validation, OnTheDeviceMeasuresTheNormOfTheError) {
 
     c.set(0, 0, std::nan(""));
     EXPECT_TRUE(std::isnan(error_on_device()));
+}
+
+TEST(Tolerances, AllowIntegersNoErrorAtAll) {
+    const Trial trial({.precision = parse_precision("int8"), .size = {5, 6, 3000}, .values = Values::random});
+    const std::vector<double> reference = host_reference(trial.a(), trial.b());
+    HostMatrix c(trial.gemm().c);
+    c.fill([&](int64_t i) { return reference[i] + (i == 7 ? 1 : 0); });
+    const Tolerance tolerance = default_tolerance(trial.a(), trial.b(), int32, reference);
+    EXPECT_EQ(validate(c, reference, tolerance).wrong_elements, 1);
+    EXPECT_EQ(relative_error_bound(trial.gemm()), 0);
+}
+
+TEST(Tolerances, AllowBriefSumsOnlyToHoppersAsyncPipelineOn8BitFloats) {
+    const auto sums = [](const char* target, const char* pipeline, const char* name) {
+        const Precision& precision = *parse_precision(name);
+        Instance instance;
+        instance.target = target;
+        instance.pipeline = pipeline;
+        instance.a_dtype = precision.a.id;
+        instance.b_dtype = precision.b.id;
+        instance.c_dtype = precision.c.id;
+        return sums_of(instance);
+    };
+    EXPECT_EQ(sums("sm_90a", "async", "e4m3"), Sums::brief);
+    EXPECT_EQ(sums("sm_90a", "async", "fp16"), Sums::full);
+    EXPECT_EQ(sums("sm_90a", "async", "int8"), Sums::full);
+    EXPECT_EQ(sums("sm_90a", "compute", "e4m3"), Sums::full);
+    EXPECT_EQ(sums("gfx950", "async", "e4m3"), Sums::full);
+}
+
+TEST(Tolerances, TakeANanOrAnInfinityInTheReferenceOnlyForItself) {
+    HostMatrix c(Layout{fp16, 1, 3, true, 3});
+    const std::vector<double> values{std::nan(""), infinity, 1};
+    for (const int shift : {0, 1, 2}) {
+        c.fill([&](int64_t i) { return values[(i + shift) % 3]; });
+        EXPECT_EQ(validate(c, values, {1, 1000}).wrong_elements, shift == 0 ? 0 : 3);
+    }
 }
 
 TEST(Trials, FailIfNothingRanOrMemoryBesideCWasWritten) {

@@ -1,15 +1,11 @@
 // Problems that break GEMM libraries, with the choice of instance left to the library unless it says
 // otherwise.
 #include <algorithm>
-#include <ostream>
 #include <utility>
 
 #include "support/testing/trial.hpp"
 
 namespace tilecast::support {
-
-void PrintTo(const Precision* precision, std::ostream* out) { *out << precision->name; }
-
 namespace {
 
 class Results : public testing::TestWithParam<const Precision*> {
@@ -27,26 +23,27 @@ protected:
     }
 };
 
-/// Three lines of a packed matrix, so far apart that offsets pass 2^31 elements and 4 GiB.
+/// Three lines of a packed matrix, so far apart that offsets pass 4 GiB: 2^30 + 8 elements of 16 bits.
 class FarLines {
 public:
-    static constexpr int64_t stride = (int64_t{1} << 30) + 8;
-
     FarLines(const Stream& stream, const Layout& packed)
         : stream_(&stream),
           line_bytes_(packed.bytes_of(packed.line_length())),
-          far_bytes_(packed.bytes_of(stride)),
-          memory_(2 * far_bytes_ + line_bytes_, "far lines") {}
+          stride_(static_cast<int64_t>(far_bytes) * 8 / packed.type.format.bits()),
+          memory_(2 * far_bytes + line_bytes_, "far lines") {}
 
+    int64_t stride() const { return stride_; }
     void* data() const { return memory_.data(); }
     void copy_from(const void* packed) const {
-        copy(static_cast<const std::byte*>(packed), line_bytes_, memory_.data(), far_bytes_);
+        copy(static_cast<const std::byte*>(packed), line_bytes_, memory_.data(), far_bytes);
     }
     void copy_to(void* packed) const {
-        copy(memory_.data(), far_bytes_, static_cast<std::byte*>(packed), line_bytes_);
+        copy(memory_.data(), far_bytes, static_cast<std::byte*>(packed), line_bytes_);
     }
 
 private:
+    static constexpr size_t far_bytes = (size_t{1} << 31) + 16;
+
     void copy(const std::byte* from, size_t from_pitch, std::byte* to, size_t to_pitch) const {
         std::vector<std::byte> line(line_bytes_);
         for (size_t i = 0; i < 3; ++i) {
@@ -56,7 +53,8 @@ private:
     }
 
     const Stream* stream_;
-    size_t line_bytes_, far_bytes_;
+    size_t line_bytes_;
+    int64_t stride_;
     DeviceBuffer memory_;
 };
 
@@ -84,12 +82,18 @@ TEST_P(Results, EveryMatrixStartsOneElementPastAnAlignedAddress) {
     expect_correct_with_and_without_workspace(of_size({1, 105, 107}, Placement::shifted));
 }
 
+TEST_P(Results, AStrideOfZeroMeansPacked) {
+    Trial trial(of_size({5, 6, 7}));  // an int4 B's odd K is rounded up
+    trial.problem.a_stride = trial.problem.b_stride = trial.problem.c_stride = 0;
+    EXPECT_TRUE(trial.run_and_verify());
+}
+
 TEST_P(Results, OffsetsInAPass4GiB) {
     Trial trial(of_size({3, 16, 64}));
     const FarLines a(trial.stream(), trial.gemm().a);
     a.copy_from(trial.problem.a);
     trial.problem.a = a.data();
-    trial.problem.a_stride = FarLines::stride;
+    trial.problem.a_stride = a.stride();
     expect_correct_on_every_instance(trial);
 }
 
@@ -98,7 +102,7 @@ TEST_P(Results, OffsetsInBPass4GiB) {
     const FarLines b(trial.stream(), trial.gemm().b);
     b.copy_from(trial.problem.b);
     trial.problem.b = b.data();
-    trial.problem.b_stride = FarLines::stride;
+    trial.problem.b_stride = b.stride();
     expect_correct_on_every_instance(trial);
 }
 
@@ -106,7 +110,7 @@ TEST_P(Results, OffsetsInCPass4GiB) {
     Trial trial(of_size({3, 16, 300}));
     const FarLines c(trial.stream(), trial.gemm().c);
     void* const packed = std::exchange(trial.problem.c, c.data());
-    trial.problem.c_stride = FarLines::stride;
+    trial.problem.c_stride = c.stride();
     for (const char* name : every_choice(trial.problem)) {
         for (const int split_k : {1, 2}) {
             trial.problem.instance = name;
@@ -146,7 +150,7 @@ TEST_P(Results, CIsZeroIfKIsZero) {
 }
 
 TEST_P(Results, SplitKGivesTheSameBitsEveryTime) {
-    Case what = of_size(emulated ? Size{16, 24, 512} : Size{500, 520, 4096});
+    Case what = of_size(emulated ? Size{16, 24, 8192 / GetParam()->a.format.bits()} : Size{500, 520, 4096});
     what.values = Values::random;
     what.split_k = 4;
     Trial trial(what);
@@ -176,8 +180,9 @@ TEST_P(Results, ADemandedSplitIsRunOrRefusedButNeverDropped) {
     }
 }
 
-TEST_P(Results, AllEightLayoutsAreCorrect) {
+TEST_P(Results, EveryLayoutIsCorrect) {
     for (const char* orders : {"rcr", "rrr", "crr", "ccr", "rcc", "rrc", "crc", "ccc"}) {
+        if (GetParam()->b == int4 && orders[1] == 'r') continue;
         for (const Placement placement : {Placement::aligned, Placement::packed, Placement::shifted}) {
             Case what = of_size(emulated ? Size{133, 75, 70} : Size{533, 375, 470}, placement);
             what.orders = orders;

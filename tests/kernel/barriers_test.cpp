@@ -5,7 +5,6 @@
 
 #include <set>
 
-#include "support/preshuffled.hpp"
 #include "support/testing/trial.hpp"
 
 namespace tilecast::support {
@@ -14,13 +13,9 @@ namespace {
 /// Enough steps to go round any ring, and more tiles than a persistent grid has blocks.
 Case reaching_every_barrier(const Instance& instance) {
     const int64_t tiles = 32 * device().compute_units + 1;
-    return {.precision = &precision_of(instance),
-            .size = {1, tiles * instance.block_tile[1], int64_t{11} * instance.block_tile[2]},
-            .orders = instance.layout,
-            .instance = instance.name,
-            .split_k = 1,
-            .schedule = TILECAST_SCHEDULE_PERSISTENT,
-            .preshuffled = takes_preshuffled_b(instance)};
+    Case what = case_for(instance, {1, tiles * instance.block_tile[1], int64_t{11} * instance.block_tile[2]});
+    what.schedule = TILECAST_SCHEDULE_PERSISTENT;
+    return what;
 }
 
 /// Those of several waves, less the large tiles, which are slow to emulate and have no other barriers.

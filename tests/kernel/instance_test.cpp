@@ -1,16 +1,10 @@
 // Every instance of the library's table that this device runs, at sizes taken from its own tile.
 #include <algorithm>
 #include <cmath>
-#include <ostream>
 
-#include "support/preshuffled.hpp"
 #include "support/testing/trial.hpp"
 
-namespace tilecast {
-
-void PrintTo(const Instance& instance, std::ostream* out) { *out << instance.name; }
-
-namespace support {
+namespace tilecast::support {
 namespace {
 
 constexpr tilecast_schedule schedules[] = {TILECAST_SCHEDULE_GRID, TILECAST_SCHEDULE_PERSISTENT};
@@ -21,42 +15,38 @@ protected:
     const int64_t tile_n = GetParam().block_tile[1];
     const int64_t tile_k = GetParam().block_tile[2];
 
-    static Case of_size(int64_t m, int64_t n, int64_t k) {
-        return {.precision = &precision_of(GetParam()),
-                .size = {m, n, k},
-                .orders = orders_of(GetParam()),
-                .instance = GetParam().name,
-                .split_k = 1,
-                .preshuffled = takes_preshuffled_b(GetParam())};
-    }
+    static Case of_size(int64_t m, int64_t n, int64_t k) { return case_for(GetParam(), {m, n, k}); }
 
     /// Whole and partial tiles along all three sides.
     Case ragged() const {
         return of_size((emulated ? 1 : 4) * tile_m + 9, (emulated ? 1 : 2) * tile_n + 5, 2 * tile_k + 3);
     }
 
-    /// Also checks that the split is the one demanded.
-    void check_k_loop(int steps, int split_k) const {
+    Case k_loop(int steps, int split_k) const {
         const int64_t k = steps * tile_k - ((steps + split_k) % 2 == 0 ? 0 : 3);
         Case what = emulated ? of_size(tile_m, tile_n, k) : of_size(2 * tile_m + 1, tile_n + 8, k);
         what.split_k = split_k;
-        Trial trial(what);
-        trial.lend_workspace();
-        EXPECT_EQ(plan_of(trial.problem).split_k, std::min(split_k, steps)) << steps << " steps";
-        EXPECT_TRUE(trial.run_and_verify());
+        return what;
     }
 
-    void check_sizes_around_the_tile(Values values) const {
-        for (const int64_t m : {tile_m - 1, tile_m, tile_m + 1}) {
-            for (const int64_t n : {tile_n - 1, tile_n, tile_n + 1}) {
-                for (const int64_t k : {tile_k - 1, tile_k, tile_k + 1}) {
-                    Case what = of_size(m, n, k);
-                    what.values = values;
-                    ASSERT_TRUE(is_correct(what));
-                }
-            }
+    /// Also checks that the split is the one demanded.
+    void check_k_loop(int steps, int split_k) const {
+        Trial trial(k_loop(steps, split_k));
+        trial.lend_workspace();
+        EXPECT_EQ(plan_of(trial.problem).split_k, split_k) << steps << " steps";
+        EXPECT_TRUE(trial.run_and_verify());
+        if (split_k < steps) return;
+
+        // A larger demand is lowered to this very plan, so there is nothing new to run.
+        const size_t workspace = plan_of(trial.problem).workspace_bytes;
+        for (trial.problem.split_k = steps + 1; trial.problem.split_k <= 8; ++trial.problem.split_k) {
+            EXPECT_EQ(plan_of(trial.problem).split_k, steps);
+            EXPECT_EQ(plan_of(trial.problem).workspace_bytes, workspace);
         }
     }
+
+    /// Each side is one less than the tile's, the same, or one more.
+    Case around_the_tile(int m, int n, int k) const { return of_size(tile_m + m, tile_n + n, tile_k + k); }
 };
 
 TEST_P(Kernel, IsTheOneThatRunsWhenNamed) {
@@ -67,9 +57,24 @@ TEST_P(Kernel, IsTheOneThatRunsWhenNamed) {
     EXPECT_TRUE(trial.run_and_verify());
 }
 
-TEST_P(Kernel, IsExactOnIntegersAroundItsTile) { check_sizes_around_the_tile(Values::integers); }
+TEST_P(Kernel, IsExactOnIntegersAroundItsTile) {
+    for (const int m : {-1, 0, 1}) {
+        for (const int n : {-1, 0, 1}) {
+            for (const int k : {-1, 0, 1}) ASSERT_TRUE(is_correct(around_the_tile(m, n, k)));
+        }
+    }
+}
 
-TEST_P(Kernel, IsCloseOnRandomValuesAroundItsTile) { check_sizes_around_the_tile(Values::random); }
+// Every pair of sides. Which elements a kernel touches does not depend on their values.
+TEST_P(Kernel, IsCloseOnRandomValuesAroundItsTile) {
+    for (const int m : {-1, 0, 1}) {
+        for (const int n : {-1, 0, 1}) {
+            Case what = around_the_tile(m, n, (m + n + 4) % 3 - 1);
+            what.values = Values::random;
+            ASSERT_TRUE(is_correct(what));
+        }
+    }
+}
 
 TEST_P(Kernel, TakesTheSmallestSizes) {
     for (const Size size : {Size{1, 1, 1}, {1, tile_n + 3, 9}, {tile_m + 3, 1, 7}, {3, 5, 0}}) {
@@ -95,7 +100,7 @@ TEST_P(Kernel, CoversSeveralTiles) {
 
 TEST_P(Kernel, RunsShortKLoopsWithEverySplit) {
     for (int steps = 1; steps <= 8; ++steps) {
-        for (int split_k = 1; split_k <= 8 && !HasFailure(); ++split_k) check_k_loop(steps, split_k);
+        for (int split_k = 1; split_k <= steps && !HasFailure(); ++split_k) check_k_loop(steps, split_k);
     }
 }
 
@@ -106,7 +111,7 @@ TEST_P(Kernel, RunsKLoopsPastItsRingOfStages) {
     }
 }
 
-TEST_P(Kernel, SumsALongKInFp32) {
+TEST_P(Kernel, SumsALongKInFullWidth) {
     for (const int split_k : {1, 7}) {
         Case what = of_size(tile_m - 3, tile_n - 5, emulated ? 2100 : 33000);
         what.values = Values::random;
@@ -149,6 +154,7 @@ TEST_P(Kernel, WritesAnyC) {
              {Placement::aligned, Placement::packed, Placement::shifted, Placement::odd}) {
             for (const int split_k : {1, 2}) {
                 Case what = ragged();
+                what.size.k = (split_k - 1) * tile_k + 11;
                 what.orders[2] = order;
                 what.c = placement;
                 what.split_k = split_k;
@@ -188,13 +194,15 @@ TEST_P(Kernel, NeedsWorkspaceForUnalignedOperandsUnlessItIsTheFallback) {
 }
 
 TEST_P(Kernel, RefusesOtherLayoutsUnlessItIsTheFallback) {
-    for (const char* orders : {"rcr", "rrr", "crr", "ccr"}) {
+    for (const char* orders : {"rc", "rr", "cr", "cc"}) {
         Case what = ragged();
-        if (what.orders.starts_with(std::string_view(orders, 2))) continue;
-        what.orders = orders;
+        if (what.orders.starts_with(orders)) continue;
+        what.orders.replace(0, 2, orders);
+        const bool exists = what.precision->b != int4 || orders[1] == 'c';
+        what.preshuffled = what.preshuffled && exists;
         const Trial trial(what);
         // B is preshuffled from either order.
-        if (GetParam().fallback != 0 || (what.preshuffled && orders[0] == GetParam().layout[0])) {
+        if (exists && (GetParam().fallback != 0 || (what.preshuffled && orders[0] == GetParam().layout[0]))) {
             EXPECT_TRUE(trial.run_and_verify());
         } else {
             EXPECT_EQ(trial.run().code, TILECAST_UNSUPPORTED_PROBLEM) << orders;
@@ -207,5 +215,4 @@ INSTANTIATE_TEST_SUITE_P(Table, Kernel, testing::ValuesIn(runnable_instances()),
                          testing::PrintToStringParamName());
 
 }  // namespace
-}  // namespace support
-}  // namespace tilecast
+}  // namespace tilecast::support

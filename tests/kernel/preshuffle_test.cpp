@@ -1,23 +1,33 @@
-// Preshuffled B through the public API, on the library of pipelines.yaml, which takes it in fp16 only.
+// Preshuffled B through the public API, on the library of pipelines.yaml.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 
 #include "support/preshuffled.hpp"
 #include "support/testing/trial.hpp"
+#include "support/text.hpp"
 
 namespace tilecast::support {
 namespace {
 
-const Precision& precision(const char* name) { return find_precision("dtype", name); }
+Case plain(Size size, const Precision* precision = parse_precision("fp16")) {
+    return {.precision = precision, .size = size};
+}
 
-Case plain(Size size) { return {.precision = &precision("fp16"), .size = size}; }
-
-Case preshuffled(Size size) {
-    Case what = plain(size);
+Case preshuffled(Size size, const Precision* precision = parse_precision("fp16")) {
+    Case what = plain(size, precision);
     what.preshuffled = true;
     return what;
+}
+
+std::vector<const Precision*> preshuffled_precisions() {
+    std::set<const Precision*> found;
+    for (const Instance& instance : runnable_instances()) {
+        if (takes_preshuffled_b(instance)) found.insert(&precision_of(instance));
+    }
+    return {found.begin(), found.end()};
 }
 
 void expect_refusal(Status status, tilecast_status code, const std::string& words) {
@@ -33,11 +43,13 @@ std::vector<uint8_t> shuffle_on_host(const Trial& trial, Preshuffled& descriptor
     return bytes;
 }
 
-TEST(Preshuffle, OneBServesEveryMAndEveryInstance) {
-    const Trial first(preshuffled({1, 72, 136}));
+class PreshuffledType : public testing::TestWithParam<const Precision*> {};
+
+TEST_P(PreshuffledType, OneBServesEveryMAndEveryInstance) {
+    const Trial first(preshuffled({1, 72, 136}, GetParam()));
     std::set<std::string> chosen;
     for (const int64_t m : {1, 17, 300, 4096}) {
-        Trial trial(plain({m, 72, 136}));
+        Trial trial(plain({m, 72, 136}, GetParam()));
         use_preshuffled(trial.problem, *first.problem.b_preshuffled, first.problem.b);
         first.stream().synchronize();
         trial.lend_workspace();
@@ -46,7 +58,7 @@ TEST(Preshuffle, OneBServesEveryMAndEveryInstance) {
         if (m != 17) continue;
 
         const std::vector<Instance> able = instances_for(trial.problem);
-        EXPECT_GE(able.size(), 3);
+        EXPECT_GE(able.size(), GetParam()->name == "fp16" ? 3 : 1);
         for (const Instance& instance : able) {
             EXPECT_TRUE(takes_preshuffled_b(instance)) << instance.name;
             trial.problem.instance = instance.name;
@@ -58,21 +70,22 @@ TEST(Preshuffle, OneBServesEveryMAndEveryInstance) {
     EXPECT_THAT(chosen, testing::Each(testing::HasSubstr("preshuffle")));
 }
 
-TEST(Preshuffle, AnyAGetsAnAnswerWithoutWorkspace) {
+TEST_P(PreshuffledType, AnyAGetsAnAnswerWithoutWorkspace) {
     for (const char* orders : {"rcr", "crr"}) {
-        Case what = preshuffled({35, 41, 77});
+        Case what = preshuffled({35, 41, 77}, GetParam());
         what.orders = orders;
         what.a = Placement::shifted;
         EXPECT_TRUE(Trial(what).run_and_verify());
     }
 }
 
-TEST(Preshuffle, TheHostAndTheGpuWriteTheSameBytesFromAnyB) {
+TEST_P(PreshuffledType, TheHostAndTheGpuWriteTheSameBytesFromAnyB) {
     using enum Placement;
     for (const Size size : {Size{1, 1, 1}, {1, 32, 256}, {1, 37, 301}}) {
         for (const char* orders : {"rcr", "rrr"}) {
+            if (GetParam()->b == int4 && orders[1] == 'r') continue;
             for (const Placement placement : {aligned, packed, shifted, odd}) {
-                Case what = plain(size);
+                Case what = plain(size, GetParam());
                 what.orders = orders;
                 what.b = placement;
                 const Trial trial(what);
@@ -90,9 +103,9 @@ TEST(Preshuffle, TheHostAndTheGpuWriteTheSameBytesFromAnyB) {
 }
 
 // Users store these bytes, so they change only with the format's version.
-TEST(Preshuffle, TheBytesAreThoseOfTheDocs) {
-    constexpr int64_t n = 37, k = 301, padded_n = 48, row_bytes = 1024;
-    Case what = plain({1, n, k});
+TEST_P(PreshuffledType, TheBytesAreThoseOfTheDocs) {
+    constexpr int64_t n = 37, k = 301, padded_n = 48;
+    Case what = plain({1, n, k}, GetParam());
     what.values = Values::random;
     what.b = Placement::packed;
     const Trial trial(what);
@@ -100,18 +113,23 @@ TEST(Preshuffle, TheBytesAreThoseOfTheDocs) {
     const std::vector<uint8_t> bytes = shuffle_on_host(trial, descriptor);
     EXPECT_EQ(descriptor.version, 1);
 
+    const auto plain_bytes = static_cast<int64_t>(trial.gemm().b.bytes_of(k));
+    const int64_t row_bytes = (plain_bytes + 511) / 512 * 512;
     const bool nvidia = std::string_view(descriptor.target).starts_with("sm_");
     std::vector<uint8_t> expected(padded_n * row_bytes);
     for (int64_t r = 0; r < n; ++r) {
-        for (int64_t b = 0; b < 2 * k; ++b) {
+        for (int64_t b = 0; b < plain_bytes; ++b) {
             const int64_t at = nvidia ? r / 8 * 8 * row_bytes + b / 64 * 512 + r % 8 * 64 + b / 4 % 4 * 16 +
                                             b / 16 % 4 * 4 + b % 4
                                       : r / 16 * 16 * row_bytes + b / 16 * 256 + r % 16 * 16 + b % 16;
-            expected[at] = trial.b().bytes()[r * 2 * k + b];
+            expected[at] = trial.b().bytes()[r * plain_bytes + b];
         }
     }
     EXPECT_EQ(bytes, expected);
 }
+
+INSTANTIATE_TEST_SUITE_P(Built, PreshuffledType, testing::ValuesIn(preshuffled_precisions()),
+                         testing::PrintToStringParamName());
 
 TEST(Preshuffle, ADescriptorOfAnotherBIsRefused) {
     Trial trial(preshuffled({9, 40, 56}));
@@ -161,21 +179,28 @@ TEST(Preshuffle, AnInstanceTakesOnlyItsOwnFormat) {
 }
 
 TEST(Preshuffle, ATypeWithoutAnInstanceIsRefusedWithTheEntryThatWouldServe) {
-    Trial trial({.precision = &precision("bf16"), .size = {9, 40, 56}});
+    const std::vector<const Precision*> built = preshuffled_precisions();
+    const auto lacking = std::ranges::find_if(precisions(), [&](const Precision& one) {
+        return one.a == one.b &&
+               std::ranges::none_of(built, [&](const Precision* other) { return other->b == one.b; });
+    });
+    ASSERT_NE(lacking, precisions().end());
+    Trial trial(plain({9, 40, 56}, &*lacking));
     size_t bytes = 0;
     expect_refusal(library().get_preshuffled_bytes(weights_of(trial.problem), bytes),
-                   TILECAST_UNSUPPORTED_PROBLEM, "{dtype: bf16, pipeline: preshuffle, block_tile: 32x64x64}");
+                   TILECAST_UNSUPPORTED_PROBLEM,
+                   concat("{dtype: ", lacking->name, ", pipeline: preshuffle, block_tile: "));
 
     Preshuffled descriptor;
     preshuffled_bytes(weights_of(Trial(plain({9, 40, 56})).problem), descriptor);
-    descriptor.dtype = TILECAST_BF16;
+    descriptor.dtype = lacking->b.id;
     use_preshuffled(trial.problem, descriptor);
     expect_refusal(library().get_workspace_bytes(trial.problem, bytes), TILECAST_UNSUPPORTED_PROBLEM,
-                   "c: bf16}, pipeline: preshuffle, block_tile: 32x64x64}");
+                   concat("c: ", lacking->c.name, "}, pipeline: preshuffle, block_tile: "));
 }
 
 TEST(Preshuffle, PanelsBeyond32BitOffsetsGoToTheFallback) {
-    Problem problem = Gemm(precision("fp16"), {16, 64, int64_t{1} << 26}, "rcr").problem();
+    Problem problem = Gemm(*parse_precision("fp16"), {16, 64, int64_t{1} << 26}, "rcr").problem();
     Preshuffled descriptor;
     EXPECT_EQ(preshuffled_bytes(weights_of(problem), descriptor), size_t{1} << 33);
     use_preshuffled(problem, descriptor);
@@ -202,6 +227,12 @@ TEST(Preshuffle, BadArgumentsOfTheShuffleAreRefusedAndNothingIsWritten) {
     expect_refusal(shuffle(out.data(), bytes), TILECAST_UNSUPPORTED_DEVICE, "for gfx803");
     weights.b_stride = 55;
     expect_refusal(shuffle(out.data(), bytes), TILECAST_BAD_STRIDE, "b_stride is 55");
+    weights = weights_of(trial.problem);
+    weights.b_dtype = TILECAST_INT4;
+    weights.b_stride = 57;
+    expect_refusal(shuffle(out.data(), bytes), TILECAST_BAD_STRIDE, "b_stride is 57; for int4");
+    weights.b_order = TILECAST_ROW_MAJOR;
+    expect_refusal(shuffle(out.data(), bytes), TILECAST_UNSUPPORTED_PROBLEM, "K contiguous");
     EXPECT_TRUE(out.is_untouched());
 }
 
