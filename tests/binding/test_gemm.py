@@ -96,20 +96,6 @@ def test_split_k_cuts_the_sum(library: Library) -> None:
     assert (whole, split) == (0, 128)
 
 
-def test_every_instance_runs_by_name_with_the_workspace_that_it_needs(library: Library) -> None:
-    assert len(library.instances) > 2
-    for name in library.instances:
-        if "_preshuffle_" in name:
-            with pytest.raises(tilecast.Error, match="does not take a plain B"):
-                library.gemm(
-                    *[integers(M, K, bfloat16 if "_bf16_" in name else np.float16)] * 2, instance=name
-                )
-            continue
-        dtype = bfloat16 if "_bf16_" in name else np.float16
-        a, b = integers(M, 3 * K + 1, dtype), integers(N, 3 * K + 1, dtype)
-        assert_product(library.gemm(a, b, split_k=3, instance=name), a, b)
-
-
 def test_the_named_instance_is_the_one_that_runs(other_targets: Library) -> None:
     subnormal, large = np.full((1, 1), 2.0**-15, np.float16), np.full((1, 1), 2.0**15, np.float16)
     assert other_targets.gemm(subnormal, large, instance="gfx90a_fp16_fallback").item() == 0

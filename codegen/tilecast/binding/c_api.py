@@ -7,7 +7,7 @@ from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_
 from pathlib import Path
 
 SUCCESS = 0
-FP16, BF16 = 1, 2
+FP16, BF16, FP32, INT32, INT8, INT4, E4M3, E5M2, E4M3FNUZ, E5M2FNUZ = range(1, 11)
 ROW_MAJOR, COLUMN_MAJOR = 1, 2
 
 

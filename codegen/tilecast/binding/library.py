@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from tilecast import Error
 from tilecast.binding import c_api
-from tilecast.binding.arrays import read_operands, read_output
+from tilecast.binding.arrays import new_output, read_operands, read_output
+from tilecast.binding.dtypes import usual_product
 from tilecast.binding.exports import library_names
 
 LARGEST_SPLIT = 2**31 - 1  # ctypes would wrap a larger one
@@ -49,11 +50,15 @@ class Library:
         out: NDArray[Any] | None = None,
         split_k: int = 0,
         instance: str | None = None,
+        *,
+        out_dtype: DTypeLike | None = None,
     ) -> NDArray[Any]:
         """Returns `a @ b.T`, for `a` of shape (M, K) and `b` of shape (N, K).
 
-        The product goes to `out`, or to a new row-major array of `a`'s type. `split_k` cuts K into that many
-        parts, and `instance` names the kernel; by default the library chooses both.
+        A `b` of uint8 is packed int4, of shape (N, ceil(K / 2)). The product goes to `out`, or to a new
+        row-major array of `out_dtype`: by default float16 for 8-bit floats, int32 for int8, and else `a`'s
+        type. `split_k` cuts K into that many parts, and `instance` names the kernel; by default the library
+        chooses both.
         """
         if self.backend != "emulator":
             raise TypeError(
@@ -62,7 +67,10 @@ class Library:
             )
         left, right = read_operands(a, b)
         (m, k), n = a.shape, b.shape[0]
-        result = read_output(np.empty((m, n), a.dtype) if out is None else out, (m, n))
+        if out is None:
+            result = new_output((m, n), usual_product(a.dtype) if out_dtype is None else out_dtype)
+        else:
+            result = read_output(out, (m, n), out_dtype)
         problem = c_api.Problem(
             struct_size=ctypes.sizeof(c_api.Problem),
             m=m,
