@@ -34,6 +34,9 @@ def test_help_lists_every_flag(universal, flag):
         "-v=3",
         "-init=3",
         "-prec=fp17",
+        "-prec=fp32",
+        "-prec=fp16_bf16_fp16",
+        "-list -prec=bf16",
         "-warmup=-1",
         "-repeat=0",
         "-timer=sundial",
@@ -60,9 +63,13 @@ def test_a_bad_flag_is_named(universal, flags):
         ("-stride_a=64 -a_layout=C", "-stride_a=64 is shorter than a column of A, which has 1024"),
         ("-stride_b=63", "-stride_b=63 is shorter than a column of B, which has 64"),
         ("-stride_c=2047", "-stride_c=2047 is shorter than a row of C, which has 2048"),
+        (
+            "-stride_b=65 -prec=fp16i4",
+            "-stride_b=65 is odd, and each column of an int4 B must start on a byte",
+        ),
     ],
 )
-def test_a_short_stride_is_named(universal, flags, message):
+def test_a_bad_stride_is_named(universal, flags, message):
     result = universal(*flags.split())
     assert result.returncode == 255
     assert message in result.stderr
@@ -88,6 +95,25 @@ def test_a_precision_that_the_library_lacks_is_named_with_those_that_it_has(univ
     assert result.returncode == 1
     assert "no bf8i4 kernels" in result.stderr
     assert all(row["prec"] in result.stderr for row in table)
+
+
+def test_int4_is_fp8i4_only_where_b_is_preshuffled(execute):
+    result = execute("tile_example_gemm_weight_preshuffle", "-prec=int4")
+    assert result.returncode == 1
+    assert "no fp8i4 kernels" in result.stderr
+
+
+def test_a_row_major_int4_b_is_unsupported(universal):
+    result = universal("-prec=fp16i4", "-b_layout=R")
+    assert result.returncode == 1
+    assert "-b_layout=R is unsupported for an int4 B" in result.stderr
+
+
+def test_an_instance_of_another_precision_is_named(universal, table):
+    name = next(row["instance"] for row in table if row["prec"] == "int8")
+    result = universal(f"-instance={name}")
+    assert result.returncode == 1
+    assert f"-instance={name} takes -prec=int8, not fp16" in result.stderr
 
 
 def test_an_unknown_instance_is_named(universal):

@@ -69,8 +69,58 @@ def test_layouts_and_strides(universal, a, b, c):
 def test_every_precision_input_and_validation(universal, table, init, validation, name):
     for prec in {row["prec"] for row in table}:
         output = passes(universal(*SMALL, f"-prec={prec}", f"-init={init}", f"-v={validation}"))
-        assert f"A_Type={prec} " in output
         assert f"The {name} verification" in output
+
+
+@pytest.mark.parametrize(
+    ("names", "types"),
+    [
+        ("bf16 bfloat16", "bf16 bf16 bf16"),
+        ("fp8 fp8_fp8_fp16", "fp8 fp8 fp16"),
+        ("int8 i8", "int8 int8 int32"),
+        ("fp16i4 pk_int4_t int4 fp16_int4_fp16", "fp16 pk_int4 fp16"),
+    ],
+)
+def test_cks_precisions_have_cks_type_names(basic, universal, tmp_path, names, types):
+    for program, prec in itertools.product((basic, universal), names.split()):
+        output = passes(program(*SMALL, f"-prec={prec}", "-json=1"))
+        assert "A_Type={} B_Type={} C_Type={} ".format(*types.split()) in output
+        record = json.loads((tmp_path / "gemm.json").read_text())
+        assert [record[f"{matrix}_type"] for matrix in "ABC"] == types.split()
+
+
+def test_fp8_is_the_encoding_of_the_devices_target(universal):
+    target, encoding = re.match(
+        r"(\w+?)_(e4m3[a-z]*)_", instance_of(passes(universal(*SMALL, "-prec=fp8")))
+    ).groups()
+    assert encoding == ("e4m3fnuz" if target == "gfx942" else "e4m3")
+
+
+def test_an_int32_c_is_checked_exactly(universal):
+    assert "Relative error threshold: 0 Absolute error threshold: 0\n" in passes(
+        universal(*SMALL, "-prec=int8")
+    )
+
+
+def test_an_int4_b_has_whole_bytes_in_a_column_and_counts_half_a_byte_a_value(universal):
+    output = passes(universal("-m=2", "-n=1000", "-k=77", "-prec=fp16i4"))
+    assert "StrideB=78 " in output
+    milliseconds, _, gigabytes = map(
+        float, re.search(f"{NUMBER} ms, {NUMBER} TFlops, {NUMBER}", output).groups()
+    )
+    assert gigabytes * milliseconds * 1e6 == pytest.approx(2 * 2 * (77 + 1000) + 77 * 500, rel=1e-4)
+
+
+@pytest.mark.parametrize("prec", ["fp16", "bf16", "fp8", "fp16i4"])
+@pytest.mark.parametrize("k", [100, 200000])
+def test_the_ramp_gives_a_c_that_is_finite_and_not_zero(universal, prec, k):
+    """Without tolerance only such a C can fail: zero and infinity would equal the reference's."""
+    result = universal("-m=9", "-n=9", f"-k={k}", f"-prec={prec}", "-init=1", "-rtol=0", "-atol=0", "-v=1")
+    value, reference = map(
+        float, re.search(f"is {NUMBER} where the reference has {NUMBER}", result.stderr).groups()
+    )
+    assert 0 < abs(reference) < 65504
+    assert value == pytest.approx(reference, rel=0.01)
 
 
 def test_ones_are_exact_and_the_others_are_not(universal):
@@ -78,12 +128,8 @@ def test_ones_are_exact_and_the_others_are_not(universal):
     assert [universal(*exact, f"-init={init}").returncode for init in (0, 1, 2)] == [1, 1, 0]
 
 
-def test_the_ramp_keeps_c_finite_where_ones_do_not(universal):
-    def error_message(init):
-        return universal("-m=1", "-n=1", "-k=200000", f"-init={init}", "-rtol=0", "-atol=0", "-v=1").stderr
-
-    assert re.search(r"C\[0,0\], is \d", error_message(1))
-    assert error_message(2) == ""  # infinity is the correct rounding of 200,000
+def test_ones_may_round_to_infinity(universal):
+    passes(universal("-m=1", "-n=1", "-k=200000", "-init=2", "-rtol=0", "-atol=0", "-v=1"))
 
 
 def test_a_mismatch_fails_and_either_tolerance_can_excuse_it(universal, tmp_path):
@@ -118,7 +164,9 @@ def test_split_k_and_persistent_reach_the_library(universal):
 
 
 def test_a_split_beyond_the_steps_of_k_reports_the_one_used(universal):
-    assert " split_k=1\n" in passes(universal("-m=8", "-n=8", "-k=8", "-split_k=50"))
+    result = universal("-m=8", "-n=8", "-k=8", "-split_k=50")
+    assert " split_k=1\n" in passes(result)
+    assert "-split_k=50 is lowered to 1" in result.stderr
 
 
 @pytest.mark.parametrize("timer", ["gpu", "cpu"])
