@@ -132,7 +132,7 @@ std::optional<Options> parse_options(const Program& program, int argc, const cha
         throw BadFlag(with_one_dash(error.what()));
     }
 
-    if (options.list && app.count_all() > app.count("--list")) throw BadFlag("-list takes no other flag");
+    if (options.list && argc > 2) throw BadFlag("-list takes no other flag");
     if (app.count("--jsonfile") > 0 && !options.json)
         std::cerr << "note: -jsonfile is written only with -json=1\n";
     if ((options.rtol || options.atol) && options.validation == Validation::none) {

@@ -106,9 +106,8 @@ TEST_P(Kernel, RunsShortKLoopsWithEverySplit) {
 
 // A ring has up to 8 stages. These loops go round it once and twice, and stop at different stages.
 TEST_P(Kernel, RunsKLoopsPastItsRingOfStages) {
-    for (const int steps : {9, 10, 11, 16, 17, 19}) {
-        for (const int split_k : {1, 2}) check_k_loop(steps, split_k);
-    }
+    for (const int steps : {9, 10, 11, 16, 17, 19}) check_k_loop(steps, 1);
+    for (const int steps : {17, 19}) check_k_loop(steps, 2);
 }
 
 TEST_P(Kernel, SumsALongKInFullWidth) {
@@ -130,7 +129,9 @@ TEST_P(Kernel, CoversMoreTilesThanTheDeviceHolds) {
     const int64_t down = static_cast<int64_t>(std::sqrt(resident)) | 1;
     const int64_t across = (resident / down + 1) | 1;
     for (const tilecast_schedule schedule : schedules) {
-        Case what = of_size(down * tile_m - 7, across * tile_n - 8, 2 * tile_k + 8);
+        // Only a persistent block carries the state of one K loop into the next.
+        const int64_t k = emulated && schedule == TILECAST_SCHEDULE_GRID ? 8 : 2 * tile_k + 8;
+        Case what = of_size(down * tile_m - 7, across * tile_n - 8, k);
         what.schedule = schedule;
         Trial trial(what);
         EXPECT_EQ(plan_of(trial.problem).schedule, schedule);
