@@ -15,8 +15,8 @@ OperandPool::OperandPool(const support::Stream& stream, const std::vector<Gemm>&
       a_(allocate(gemms, &Rings::a, "A")),
       b_(allocate(gemms, &Rings::b, "B")),
       c_(allocate(gemms, &Rings::c, "C")) {
-    support::randomize(stream, a_, gemms.at(0).a.type, 1);
-    support::randomize(stream, b_, gemms.at(0).b.type, 2);
+    support::randomize(stream, a_, gemms.at(0).a.type, 1, gemms.at(0).c.type);
+    support::randomize(stream, b_, gemms.at(0).b.type, 2, gemms.at(0).c.type);
 }
 
 int64_t OperandPool::copies_past_cache(size_t bytes) const {
@@ -46,7 +46,8 @@ support::DeviceBuffer OperandPool::allocate(const std::vector<Gemm>& gemms, Ring
 
 Operands OperandPool::operands(const Gemm& gemm, int64_t index) const {
     const auto [a, b, c] = rings(gemm);
-    return {a_.data() + a.offset(index), b_.data() + b.offset(index), c_.data() + c.offset(index)};
+    return {a_.data() + a.offset(index), b_.data() + b.offset(index), c_.data() + c.offset(index),
+            index % b.copies};
 }
 
 void OperandPool::evict() const { stream_->fill(eviction_.data(), 0, eviction_.size()); }
