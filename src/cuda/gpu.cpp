@@ -10,6 +10,7 @@
 #include "cuda/check.hpp"
 #include "cuda/shared_memory.hpp"
 #include "cuda/tensor_map.hpp"
+#include "dispatch/dtype.hpp"
 #include "dispatch/rows.hpp"
 
 namespace tilecast::TILECAST_BACKEND::gpu {
@@ -112,7 +113,8 @@ tilecast_status launch_gemm(const Launch& gemm, const InstanceRow& instance, voi
     TILECAST_TRY(make_operand_maps(arguments.gemm.a, a_major(instance), instance.block_tile.m,
                                    instance.block_tile.k, instance.cluster.n, arguments.a));
     TILECAST_TRY(make_operand_maps(arguments.gemm.b, b_major(instance), instance.block_tile.n,
-                                   instance.block_tile.k, instance.cluster.m, arguments.b));
+                                   instance.block_tile.k / find_dtype(instance.b_dtype)->per_byte,
+                                   instance.cluster.m, arguments.b));
     Launch with_maps = gemm;
     with_maps.arguments = &arguments;
     return launch(with_maps, stream);

@@ -49,11 +49,10 @@ bool reaches_panels(const InstanceRow& instance, const Operand& b) {
 bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int pieces) {
     const Shape tile = instance.block_tile;
     const int blocks = instance.cluster.m * instance.cluster.n * pieces;
-    const int ring_bytes =
-        instance.stages * tile.k *
-        (tile.m * find_dtype(instance.a_dtype)->bytes + tile.n * find_dtype(instance.b_dtype)->bytes);
+    const int64_t ring_bytes = instance.stages * (tile.m * find_dtype(instance.a_dtype)->bytes_for(tile.k) +
+                                                  tile.n * find_dtype(instance.b_dtype)->bytes_for(tile.k));
     return instance.loads == Loads::tma && blocks <= max_cluster_blocks && device.clusters[blocks] > 0 &&
-           tile.m * tile.n * sum_bytes <= ring_bytes;
+           int64_t{tile.m} * tile.n * sum_bytes <= ring_bytes;
 }
 
 int k_steps(const Request& request, const InstanceRow& instance) {

@@ -1,7 +1,8 @@
 """Hopper's pipeline: one warpgroup has TMA fill a ring of stages, and the others multiply with wgmma.
 
 `warps` counts the multiplying warpgroups, and `warp_tile` is the instruction. That has 64 rows and a
-variable width. Its rows run along M, or, swapped, along N, which suits a small M.
+variable width. Its rows run along M, or, swapped, along N, which suits a small M. They
+always do for an int4 B, which is widened in the registers of those rows.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tilecast.diagnostics import listed
-from tilecast.model.dtypes import INT8, OCP, Element
+from tilecast.model.dtypes import INT4, INT8, OCP, Dtype
 from tilecast.model.instance import Instance, Request
 from tilecast.model.instructions import WGMMA
 from tilecast.model.layouts import majors
@@ -20,10 +21,11 @@ from tilecast.pipelines.pipeline import Pipeline, block_violations, refuse_widen
 
 MAX_WARPGROUPS = 2
 MAX_EXTENT = 256  # of a TMA box
-ROW_BYTES = (128, 256, 512)  # of a step
+BLOCK_DEPTHS = {16: (64, 128, 256), 8: (128, 256, 512), 4: (64, 128, 256, 512)}  # by the bits of B's type
 MAX_SUMS = 192  # a lane's
 MAX_TRANSPOSED_SUMS = 176  # where the stores transpose, which takes more registers
-MAX_PROMOTED_SUMS = 208  # with the instruction's own
+MAX_HELD = 208  # with what else a lane holds throughout a tile
+WIDENING_REGISTERS = 24  # for each instruction of a warpgroup's stack: block/widening_gemm.hpp
 MIN_STAGES = 2
 MAX_DEFAULT_STAGES = 8
 STAGE_BARRIER_BYTES = 16
@@ -53,10 +55,12 @@ class AsyncTma(Pipeline):
 
     def instruction_type(self, instance: Instance) -> str:
         tile = instance.warp_tile
-        return WGMMA.cpp_type(instance.dtype.a, _turned(tile, _is_swapped(tile)).n)
+        return WGMMA.cpp_type(instance.dtype.a, _turned(tile, _is_swapped(instance)).n)
 
     def refuse_operands(self, request: Request) -> Refusal | None:
-        a = request.dtype.a
+        a, b, _ = request.dtype
+        if b is INT4 and a.bits == 16:
+            return None
         if a.bits == 8 and majors(request.layout) != ("k", "k"):
             message = (
                 f"pipeline {self} takes {a} in layout rcr or rcc, not {request.layout}: "
@@ -68,8 +72,8 @@ class AsyncTma(Pipeline):
     def candidates(self, request: Request) -> Iterator[Instance]:
         target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile
         epilogue = request.epilogue or (STAGED if dtype.c.bits == 16 else DIRECT)
-        swap = _is_swapped(request.warp_tile) if request.warp_tile else block.m % WGMMA.rows != 0
-        for swapped in (swap,) if request.warp_tile else (swap, not swap):
+        swap = dtype.b is INT4 or (request.warp_tile or block).m % WGMMA.rows != 0
+        for swapped in (swap,) if request.warp_tile or dtype.b is INT4 else (swap, not swap):
             for warps in [request.warps] if request.warps else [_turned(w, swapped) for w in DEFAULT_WARPS]:
                 width = max(1, _turned(block, swapped).n // _turned(warps, swapped).n)
                 tile = request.warp_tile or _turned(Shape(WGMMA.rows, width, WGMMA.k_of(dtype.a)), swapped)
@@ -101,7 +105,7 @@ class AsyncTma(Pipeline):
                 f"{WGMMA.threads} threads: at most {MAX_WARPGROUPS} in all, and 1 along K"
             )
             yield Refusal(Rule.WARPS, "warps", message)
-        for demand in _unmet_by_block(block, instance.dtype.a):
+        for demand in _unmet_by_block(block, instance.dtype):
             yield Refusal(
                 Rule.BLOCK_TILE, "block_tile", f"block_tile {block}: pipeline {self} needs {demand}"
             )
@@ -115,11 +119,14 @@ class AsyncTma(Pipeline):
 def _register_violations(instance: Instance) -> Iterator[Refusal]:
     block, warps, tile = instance.block_tile, instance.warps, instance.warp_tile
     sums = block.m * block.n // (WGMMA.threads * warps.volume)
-    most = MAX_TRANSPOSED_SUMS if _is_swapped(tile) != instance.column_major_c else MAX_SUMS
+    most = MAX_TRANSPOSED_SUMS if _is_swapped(instance) != instance.column_major_c else MAX_SUMS
     purpose = "its sums"
     if instance.dtype.a in OCP and sums <= most:
-        sums, most = sums + tile.m * tile.n // WGMMA.threads, MAX_PROMOTED_SUMS
+        sums, most = sums + tile.m * tile.n // WGMMA.threads, MAX_HELD
         purpose = "its sums and one instruction's, which are added to them in fp32"
+    if instance.dtype.b is INT4 and sums <= most:
+        sums, most = sums + block.n // (warps.n * WGMMA.rows) * WIDENING_REGISTERS, MAX_HELD
+        purpose = "its sums and its widened B"
     if sums > most:
         message = (
             f"block_tile {block} with warps {warps} needs {sums} registers a lane for {purpose}; "
@@ -128,8 +135,8 @@ def _register_violations(instance: Instance) -> Iterator[Refusal]:
         yield Refusal(Rule.REGISTERS, "block_tile", message, sums / most)
 
 
-def _is_swapped(warp_tile: Shape) -> bool:
-    return warp_tile.m != WGMMA.rows
+def _is_swapped(instance: Instance) -> bool:
+    return instance.warp_tile.m != WGMMA.rows or instance.dtype.b is INT4
 
 
 def _turned(shape: Shape, swapped: bool) -> Shape:
@@ -138,7 +145,7 @@ def _turned(shape: Shape, swapped: bool) -> Shape:
 
 
 def _stage_bytes(instance: Instance) -> int:
-    return sum(instance.operand_bytes) + STAGE_BARRIER_BYTES
+    return sum(instance.stored_bytes) + STAGE_BARRIER_BYTES
 
 
 def _epilogue_bytes(instance: Instance) -> int:
@@ -150,17 +157,19 @@ def _default_stages(instance: Instance) -> int:
     return max(MIN_STAGES, min(MAX_DEFAULT_STAGES, room // _stage_bytes(instance)))
 
 
-def _unmet_by_block(block: Shape, element: Element) -> Iterator[str]:
+def _unmet_by_block(block: Shape, dtype: Dtype) -> Iterator[str]:
     if max(block.m, block.n) > MAX_EXTENT:
         yield f"M and N of at most {MAX_EXTENT}"
-    if element.bytes_of(block.k) not in ROW_BYTES:
-        yield f"a K of {listed(size // element.bytes_of(1) for size in ROW_BYTES)} in {element}"
+    if block.k not in BLOCK_DEPTHS[dtype.b.bits]:
+        yield f"a K of {listed(BLOCK_DEPTHS[dtype.b.bits])} in {dtype}"
+    if dtype.b is INT4 and block.n % WGMMA.rows:
+        yield f"an N that is a multiple of {WGMMA.rows} in {dtype}"
     if not any(side.m % WGMMA.rows == 0 and side.n in WGMMA.widths for side in (block, block.transposed())):
         yield f"one of M and N to be a multiple of {WGMMA.rows}, and the other of {WGMMA.widths.step}"
 
 
 def _tiling_violations(instance: Instance) -> Iterator[Refusal]:
-    swapped = _is_swapped(instance.warp_tile)
+    swapped = _is_swapped(instance)
     row_axis, width_axis = ("N", "M") if swapped else ("M", "N")
     block, warps, tile = (
         _turned(s, swapped) for s in (instance.block_tile, instance.warps, instance.warp_tile)

@@ -79,7 +79,7 @@ struct alignas(64) TensorMap {
     char bytes[128];
 };
 
-/// The copy engine moves boxes whose rows are one 128-byte swizzle wide.
+/// The copy engine moves boxes whose rows are one swizzle wide, which is at most this.
 inline constexpr int box_row_bytes = 128;
 
 struct OperandMaps {

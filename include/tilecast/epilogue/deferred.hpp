@@ -22,7 +22,7 @@ class DeferredEpilogue {
     static_assert(sizeof(typename Config::C) == 2);
     /// Whether the registers hold one tile's rounded sums beside the next tile's sums. If they do not, a
     /// tile must be stored in full before the next begins.
-    static constexpr bool overlaps = Gemm::registers + Gemm::stack * Instruction::values / 2 <= 192;
+    static constexpr bool overlaps = Gemm::registers + Gemm::lane_sums / 2 <= 192;
     using Patch =
         Either<Gemm::transposed, SharedTile<uint16_t, width, height>, SharedTile<uint16_t, height, width>>;
 

@@ -80,30 +80,21 @@ public:
     /// each step's multiplies.
     template <class Meanwhile>
     TILECAST_DEVICE void consume(Gemm& gemm, const Work& work, Meanwhile meanwhile) {
-        if constexpr (Gemm::promotes) {
-            gemm.clear();
-            TILECAST_NO_UNROLL
-            for (int step = 0; step < work.steps; ++step) {
-                full(stage_).wait(parity_);
-                gemm.multiply_and_promote(stage_ * Stage::bytes, [&] { release(stage_); });
-                turn();
-                meanwhile(step);
-            }
-        } else {
-            int previous = 0;
-            TILECAST_NO_UNROLL
-            for (int step = 0; step < work.steps; ++step) {
-                full(stage_).wait(parity_);
-                gemm.multiply(stage_ * Stage::bytes, step > 0);
-                arch::wait_for_multiplies<1>();
-                if (step > 0) release(previous);
-                previous = stage_;
-                turn();
-                meanwhile(step);
-            }
-            gemm.finish();
-            release(previous);
+        int oldest = stage_;
+        const auto release_oldest = [&] {
+            release(oldest);
+            oldest = oldest + 1 == Config::stages ? 0 : oldest + 1;
+        };
+        gemm.start();
+        TILECAST_NO_UNROLL
+        for (int step = 0; step < work.steps; ++step) {
+            const int stage = stage_;
+            full(stage).wait(parity_);
+            turn();
+            gemm.multiply(stage * Stage::bytes, step == 0, release_oldest);
+            meanwhile(step);
         }
+        gemm.finish(release_oldest);
     }
 
 private:

@@ -22,7 +22,7 @@ public:
     TILECAST_DEVICE PanelFetch(const OperandMaps& maps, int rows, int first_row, int share, unsigned blocks)
         : first_row_(first_row), slab_(share * slab_lines), blocks_(blocks) {
         const int lines = lines_are_rows ? larger(0, smaller(rows - first_row, Tile::lines)) : Tile::lines;
-        bytes_ = lines * box_row_bytes * Tile::panels;
+        bytes_ = lines * Tile::line_bytes * Tile::panels;
         map_ = lines - slab_ >= slab_lines ? &maps.whole : &maps.edge;
         fetches_ = lines > slab_;
     }
@@ -32,10 +32,11 @@ public:
 
     TILECAST_DEVICE void issue(unsigned tile, int k, arch::PhaseBarrier landed) const {
         if (!fetches_) return;
-        const int line = (lines_are_rows ? first_row_ : k) + slab_, first = lines_are_rows ? k : first_row_;
+        const int line = (lines_are_rows ? first_row_ : k) + slab_,
+                  first = lines_are_rows ? k / values_in<typename Tile::Element> : first_row_;
         TILECAST_UNROLL
         for (int panel = 0; panel < Tile::panels; ++panel) {
-            const unsigned to = tile + panel * Tile::panel_bytes + slab_ * box_row_bytes;
+            const unsigned to = tile + panel * Tile::panel_bytes + slab_ * Tile::line_bytes;
             const int along = first + panel * Tile::panel_width;
             if constexpr (Sharers == 1) {
                 arch::copy_box(to, *map_, line, along, landed);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilecast/core/arguments.hpp>
+#include <tilecast/tile/shared_tile.hpp>
 
 namespace tilecast {
 
@@ -9,17 +10,22 @@ namespace tilecast {
 /// wide, and each panel holds all of its lines.
 template <class T, int Rows, int Depth, Major Order>
 struct PanelTile {
+    using Element = T;
     static constexpr Major major = Order;
-    static constexpr int panel_width = box_row_bytes / sizeof(T);
-    static constexpr int panels = (Order == Major::k ? Depth : Rows) / panel_width;
     static constexpr int lines = Order == Major::k ? Rows : Depth;
-    static constexpr int panel_bytes = lines * box_row_bytes;
+    static constexpr int length_bytes = (Order == Major::k ? Depth : Rows) * sizeof(T) / values_in<T>;
+    static constexpr int line_bytes =
+        smaller(length_bytes, box_row_bytes);  ///< less only in a short step of int4
+    static constexpr int panel_width = line_bytes / sizeof(T);
+    static constexpr int panels = length_bytes / line_bytes;
+    static constexpr int panel_bytes = lines * line_bytes;
     static constexpr int bytes = panels * panel_bytes;
+    using Panel = SharedTile<T, lines, panel_width>;
 
     /// Before the swizzle, which the hardware applies.
     static TILECAST_DEVICE constexpr unsigned offset(unsigned row, unsigned k) {
         const unsigned line = Order == Major::k ? row : k, along = Order == Major::k ? k : row;
-        return along / panel_width * panel_bytes + line * box_row_bytes + along % panel_width * sizeof(T);
+        return along / panel_width * panel_bytes + line * line_bytes + along % panel_width * sizeof(T);
     }
 };
 

@@ -20,10 +20,11 @@ struct Wgmma {
 
     /// With 8-bit floats, its sums keep only about 14 bits. After this much of K they must be added into
     /// fp32.
-    static constexpr int promotion_depth = is_float8<T> ? 128 : 0;
+    static constexpr int promotion_depth = 128;
 
     using Sum = SumOf<T>;
     using Sums = Vector<Sum, values>;
+    using TallRegisters = Words<4>;  ///< as mma.sync's A, for the warp's 16 rows
 
     /// Where a value lies within its warp's rows.
     static TILECAST_DEVICE int sum_row(int lane, int value) { return value / 2 % 2 * 8 + lane / 4; }
@@ -49,14 +50,22 @@ struct Wgmma {
                                                                                  accumulate);
     }
 
-    /// Stops the compiler from moving a use of the sums across a wait, which does not name them.
-    static TILECAST_DEVICE void hold(Sums& sums) {
+    template <Major Wide>
+    static TILECAST_DEVICE void multiply(Sums& sums, TallRegisters tall, uint64_t wide, bool accumulate) {
+        static_assert(sizeof(T) == 2);
+        WgmmaAsm<Width>::template issue<T, Wide == Major::mn>(sums, tall, wide, accumulate);
+    }
+
+    /// Stops the compiler from moving a use of these registers across a fence or a wait, which do not name
+    /// them.
+    template <class Element, int Count>
+    static TILECAST_DEVICE void hold(Vector<Element, Count>& registers) {
         TILECAST_UNROLL
-        for (int i = 0; i < values; ++i) {
-            if constexpr (same_type<Sum, fp32>) {
-                asm volatile("" : "+f"(sums[i])::"memory");
+        for (int i = 0; i < Count; ++i) {
+            if constexpr (same_type<Element, fp32>) {
+                asm volatile("" : "+f"(registers[i])::"memory");
             } else {
-                asm volatile("" : "+r"(sums[i])::"memory");
+                asm volatile("" : "+r"(registers[i])::"memory");
             }
         }
     }

@@ -50,47 +50,68 @@ struct WgmmaAsm;
 #define TILECAST_FLOATS(i, j, k, l) , "+f"(sums[i - 3]), "+f"(sums[j - 3]), "+f"(sums[k - 3]), "+f"(sums[l - 3])
 #define TILECAST_INTEGERS(i, j, k, l) , "+r"(sums[i - 3]), "+r"(sums[j - 3]), "+r"(sums[k - 3]), "+r"(sums[l - 3])
 
-// Three inputs are listed as outputs, so that they come first and keep their numbers at every width. The two
-// constants cannot be, and take the numbers TALL and WIDE, after the sums.
-#define TILECAST_WGMMA_OF(WIDTH, FORM, OPERANDS, OPTIONS)                                        \
+// Three inputs are listed as outputs, so that they come first and keep their numbers at every width. The others
+// take the numbers after the sums.
+#define TILECAST_WGMMA_OF(WIDTH, FORM, OPERANDS, TALL, OPTIONS, ...)                             \
     asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                       \
                  "wgmma.mma_async.sync.aligned.m64n" #WIDTH FORM " {"                            \
                  TILECAST_SUMS_##WIDTH(TILECAST_FIRST_TEXT, TILECAST_NEXT_TEXT)                  \
-                 "}, %0, %1, p" OPTIONS "; }"                                                    \
+                 "}, " TALL ", %1, p" OPTIONS "; }"                                              \
                  : "+l"(tall), "+l"(wide), "+r"(accumulate)                                      \
                  TILECAST_SUMS_##WIDTH(OPERANDS, OPERANDS)                                       \
-                 : "n"(TransposeTall), "n"(TransposeWide))
+                 : __VA_ARGS__)
+#define TILECAST_WGMMA_SHARED(WIDTH, TYPE, FIRST, SECOND)                                        \
+    TILECAST_WGMMA_OF(WIDTH, "k16.f32." TYPE "." TYPE, TILECAST_FLOATS, "%0",                    \
+                      ", 1, 1, %" #FIRST ", %" #SECOND, "n"(TransposeTall), "n"(TransposeWide))
+#define TILECAST_WGMMA_REGISTERS(WIDTH, TYPE, I, J, K, L, M)                                     \
+    TILECAST_WGMMA_OF(WIDTH, "k16.f32." TYPE "." TYPE, TILECAST_FLOATS,                          \
+                      "{" TILECAST_FIRST_TEXT(I, J, K, L) "}", ", 1, 1, %" #M,                   \
+                      "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "n"(TransposeWide))
 
-#define TILECAST_WGMMA(WIDTH, TALL, WIDE)                                                        \
+#define TILECAST_WGMMA(WIDTH, I, J, K, L, M)                                                     \
     template <>                                                                                  \
     struct WgmmaAsm<WIDTH> {                                                                     \
         template <class T, int TransposeTall, int TransposeWide, class Sums>                     \
         static TILECAST_DEVICE void issue(Sums& sums, uint64_t tall, uint64_t wide, int accumulate) { \
             if constexpr (same_type<T, fp16>) {                                                  \
-                TILECAST_WGMMA_OF(WIDTH, "k16.f32.f16.f16", TILECAST_FLOATS, ", 1, 1, %" #TALL ", %" #WIDE); \
+                TILECAST_WGMMA_SHARED(WIDTH, "f16", I, J);                                       \
             } else if constexpr (same_type<T, bf16>) {                                           \
-                TILECAST_WGMMA_OF(WIDTH, "k16.f32.bf16.bf16", TILECAST_FLOATS, ", 1, 1, %" #TALL ", %" #WIDE); \
+                TILECAST_WGMMA_SHARED(WIDTH, "bf16", I, J);                                      \
             } else if constexpr (same_type<T, e4m3>) {                                           \
-                TILECAST_WGMMA_OF(WIDTH, "k32.f32.e4m3.e4m3", TILECAST_FLOATS, ", 1, 1");        \
+                TILECAST_WGMMA_OF(WIDTH, "k32.f32.e4m3.e4m3", TILECAST_FLOATS, "%0", ", 1, 1");  \
             } else if constexpr (same_type<T, e5m2>) {                                           \
-                TILECAST_WGMMA_OF(WIDTH, "k32.f32.e5m2.e5m2", TILECAST_FLOATS, ", 1, 1");        \
+                TILECAST_WGMMA_OF(WIDTH, "k32.f32.e5m2.e5m2", TILECAST_FLOATS, "%0", ", 1, 1");  \
             } else {                                                                             \
-                TILECAST_WGMMA_OF(WIDTH, "k32.s32.s8.s8", TILECAST_INTEGERS, "");                \
+                TILECAST_WGMMA_OF(WIDTH, "k32.s32.s8.s8", TILECAST_INTEGERS, "%0", "");          \
+            }                                                                                    \
+        }                                                                                        \
+        template <class T, int TransposeWide, class Sums>                                        \
+        static TILECAST_DEVICE void issue(Sums& sums, Words<4> words, uint64_t wide, int accumulate) { \
+            uint64_t tall = 0;                                                                   \
+            if constexpr (same_type<T, fp16>) {                                                  \
+                TILECAST_WGMMA_REGISTERS(WIDTH, "f16", I, J, K, L, M);                           \
+            } else {                                                                             \
+                TILECAST_WGMMA_REGISTERS(WIDTH, "bf16", I, J, K, L, M);                          \
             }                                                                                    \
         }                                                                                        \
     };
 
-TILECAST_WGMMA(8, 7, 8) TILECAST_WGMMA(16, 11, 12) TILECAST_WGMMA(24, 15, 16)
-TILECAST_WGMMA(32, 19, 20) TILECAST_WGMMA(40, 23, 24) TILECAST_WGMMA(48, 27, 28)
-TILECAST_WGMMA(56, 31, 32) TILECAST_WGMMA(64, 35, 36) TILECAST_WGMMA(72, 39, 40)
-TILECAST_WGMMA(80, 43, 44) TILECAST_WGMMA(88, 47, 48) TILECAST_WGMMA(96, 51, 52)
-TILECAST_WGMMA(104, 55, 56) TILECAST_WGMMA(112, 59, 60) TILECAST_WGMMA(120, 63, 64)
-TILECAST_WGMMA(128, 67, 68) TILECAST_WGMMA(136, 71, 72) TILECAST_WGMMA(144, 75, 76)
-TILECAST_WGMMA(152, 79, 80) TILECAST_WGMMA(160, 83, 84) TILECAST_WGMMA(168, 87, 88)
-TILECAST_WGMMA(176, 91, 92) TILECAST_WGMMA(184, 95, 96) TILECAST_WGMMA(192, 99, 100)
-TILECAST_WGMMA(200, 103, 104) TILECAST_WGMMA(208, 107, 108) TILECAST_WGMMA(216, 111, 112)
-TILECAST_WGMMA(224, 115, 116) TILECAST_WGMMA(232, 119, 120) TILECAST_WGMMA(240, 123, 124)
-TILECAST_WGMMA(248, 127, 128) TILECAST_WGMMA(256, 131, 132)
+TILECAST_WGMMA(8, 7, 8, 9, 10, 11) TILECAST_WGMMA(16, 11, 12, 13, 14, 15)
+TILECAST_WGMMA(24, 15, 16, 17, 18, 19) TILECAST_WGMMA(32, 19, 20, 21, 22, 23)
+TILECAST_WGMMA(40, 23, 24, 25, 26, 27) TILECAST_WGMMA(48, 27, 28, 29, 30, 31)
+TILECAST_WGMMA(56, 31, 32, 33, 34, 35) TILECAST_WGMMA(64, 35, 36, 37, 38, 39)
+TILECAST_WGMMA(72, 39, 40, 41, 42, 43) TILECAST_WGMMA(80, 43, 44, 45, 46, 47)
+TILECAST_WGMMA(88, 47, 48, 49, 50, 51) TILECAST_WGMMA(96, 51, 52, 53, 54, 55)
+TILECAST_WGMMA(104, 55, 56, 57, 58, 59) TILECAST_WGMMA(112, 59, 60, 61, 62, 63)
+TILECAST_WGMMA(120, 63, 64, 65, 66, 67) TILECAST_WGMMA(128, 67, 68, 69, 70, 71)
+TILECAST_WGMMA(136, 71, 72, 73, 74, 75) TILECAST_WGMMA(144, 75, 76, 77, 78, 79)
+TILECAST_WGMMA(152, 79, 80, 81, 82, 83) TILECAST_WGMMA(160, 83, 84, 85, 86, 87)
+TILECAST_WGMMA(168, 87, 88, 89, 90, 91) TILECAST_WGMMA(176, 91, 92, 93, 94, 95)
+TILECAST_WGMMA(184, 95, 96, 97, 98, 99) TILECAST_WGMMA(192, 99, 100, 101, 102, 103)
+TILECAST_WGMMA(200, 103, 104, 105, 106, 107) TILECAST_WGMMA(208, 107, 108, 109, 110, 111)
+TILECAST_WGMMA(216, 111, 112, 113, 114, 115) TILECAST_WGMMA(224, 115, 116, 117, 118, 119)
+TILECAST_WGMMA(232, 119, 120, 121, 122, 123) TILECAST_WGMMA(240, 123, 124, 125, 126, 127)
+TILECAST_WGMMA(248, 127, 128, 129, 130, 131) TILECAST_WGMMA(256, 131, 132, 133, 134, 135)
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 

@@ -1,0 +1,120 @@
+// How Hopper's warpgroups share out a block tile, and where their sums lie in it.
+#pragma once
+
+#include <tilecast/tile/distribution.hpp>
+#include <tilecast/tile/panel_tile.hpp>
+
+namespace tilecast {
+
+/// One step of K: the tile of A, and then that of B.
+template <class Config>
+struct PanelStage {
+    using TileA = PanelTile<typename Config::A, Config::block_tile.m, Config::block_tile.k, Config::a_major>;
+    using TileB = PanelTile<typename Config::B, Config::block_tile.n, Config::block_tile.k, Config::b_major>;
+    static constexpr int bytes = TileA::bytes + TileB::bytes;
+};
+
+/// The instruction has a fixed height and a free width. Normally the height runs along M. A `swapped`
+/// instance lays it along N and computes C's transpose, so that a small M wastes no work.
+template <class Config>
+class WarpgroupSums {
+    using TileA = typename PanelStage<Config>::TileA;
+    using TileB = typename PanelStage<Config>::TileB;
+
+public:
+    using Instruction = typename Config::Instruction;
+    static constexpr int warpgroups = Config::warps.m * Config::warps.n;
+    static constexpr int threads = warpgroups * arch::warpgroup_size;
+    /// wgmma takes only its tall operand from registers, where an int4 B is widened.
+    static constexpr bool swapped =
+        Config::warp_tile.m != Instruction::height || same_type<typename Config::B, int4x2>;
+    static constexpr int group_rows = Config::block_tile.m / Config::warps.m;
+    static constexpr int group_columns = Config::block_tile.n / Config::warps.n;
+    /// Instructions that a warpgroup stacks along their height.
+    static constexpr int stack = (swapped ? group_columns : group_rows) / Instruction::height;
+    static constexpr int lane_sums = stack * Instruction::values;
+
+    // An instance for a column-major C is given C's transpose, and positions are in that.
+    static constexpr Shape output_tile =
+        Config::column_major_c ? Shape{Config::block_tile.n, Config::block_tile.m, 1} : Config::block_tile;
+    /// Whether the instruction's height runs along the output's rows.
+    static constexpr bool transposed = swapped != Config::column_major_c;
+    using Run = Vector<typename Instruction::Sum, transposed ? 1 : 2>;
+
+    struct Position {
+        int row, column;
+    };
+
+    typename Instruction::Sums sums[stack];
+
+    /// The place in the output tile that lies `down` and `across` from this warp's corner of sums[i].
+    TILECAST_DEVICE Position position(int i, int down, int across) const {
+        const Position offset = oriented(i * Instruction::height + down, across);
+        return {corner_.row + offset.row, corner_.column + offset.column};
+    }
+
+    /// Calls `store(position, run)` for each of the lane's runs of neighbouring columns.
+    template <class Store>
+    TILECAST_DEVICE void for_each_run(Store store) const {
+        constexpr int length = sizeof(Run) / sum_bytes;
+        const int lane = arch::fresh_lane_id();
+        TILECAST_UNROLL
+        for (int i = 0; i < stack; ++i) {
+            TILECAST_UNROLL
+            for (int value = 0; value < Instruction::values; value += length) {
+                Run run;
+                TILECAST_UNROLL
+                for (int v = 0; v < length; ++v) run[v] = sums[i][value + v];
+                store(position(i, Instruction::sum_row(lane, value), Instruction::sum_column(lane, value)),
+                      run);
+            }
+        }
+    }
+
+protected:
+    using Tall = Either<swapped, TileB, TileA>;
+    using Wide = Either<swapped, TileA, TileB>;
+
+    /// Stages' offsets count from the address `first_stage`.
+    TILECAST_DEVICE explicit WarpgroupSums(unsigned first_stage) {
+        const int warp = warp_id(), group = warp / arch::warpgroup_warps;
+        const int row = group / Config::warps.n * group_rows,
+                  column = group % Config::warps.n * group_columns;
+        corner_ = oriented((swapped ? column : row) + warp % arch::warpgroup_warps * Instruction::warp_height,
+                           swapped ? row : column);
+        const unsigned a = first_stage + TileA::offset(row, 0),
+                       b = first_stage + TileA::bytes + TileB::offset(column, 0);
+        tall_address = swapped ? b : a;
+        tall_ = Instruction::describe(tall_address, Tall::panel_bytes);
+        wide_ = Instruction::describe(swapped ? a : b, Wide::panel_bytes);
+    }
+
+    /// Starts the i-th instruction of the stack, at depth k of a stage.
+    TILECAST_DEVICE void issue(typename Instruction::Sums& into, unsigned stage, int i, int k,
+                               bool accumulate) const {
+        const uint64_t tall = Instruction::advance(Instruction::advance(tall_, stage),
+                                                   Tall::offset(i * Instruction::height, k));
+        Instruction::template multiply<Tall::major, Wide::major>(into, tall, wide_at(stage, k), accumulate);
+    }
+
+    TILECAST_DEVICE uint64_t wide_at(unsigned stage, int k) const {
+        return Instruction::advance(Instruction::advance(wide_, stage), Wide::offset(0, k));
+    }
+
+    TILECAST_DEVICE void hold_sums() {
+        TILECAST_UNROLL
+        for (int i = 0; i < stack; ++i) Instruction::hold(sums[i]);
+    }
+
+    unsigned tall_address;  ///< of the warpgroup's first row, in the first stage
+
+private:
+    static TILECAST_DEVICE Position oriented(int down, int across) {
+        return transposed ? Position{across, down} : Position{down, across};
+    }
+
+    Position corner_;
+    uint64_t tall_, wide_;
+};
+
+}  // namespace tilecast
