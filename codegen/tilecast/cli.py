@@ -29,6 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, RejectedError) as error:
         print(error, file=sys.stderr)
         return BAD_INPUT
+    except MemoryError:
+        print(InputError("out of memory", hint="generate fewer instances at once"), file=sys.stderr)
+        return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
     except OSError as error:  # the commands report their own files' failures, so this is standard output's
@@ -69,6 +72,13 @@ def _parser() -> argparse.ArgumentParser:
     listing.set_defaults(run=commands.list_instances)
 
     command("explain", "print what each entry dropped, and why").set_defaults(run=commands.explain)
+
+    convert = command("convert", "write Composable Kernel's config files as one in tilecast's format")
+    convert.add_argument(
+        "-o", "--output", metavar="FILE", help="the file to write (default: standard output)"
+    )
+    convert.set_defaults(run=commands.convert)
+
     command("schema", "print the config's JSON Schema", reads_configs=False).set_defaults(run=commands.schema)
     cmake_dir = command("cmake-dir", "print the folder of the CMake package", reads_configs=False)
     cmake_dir.set_defaults(run=commands.cmake_dir)
@@ -76,7 +86,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_config_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("configs", metavar="CONFIG", nargs="+", help="a YAML or JSON file")
+    parser.add_argument(
+        "configs", metavar="CONFIG", nargs="+", help="a YAML or JSON file, tilecast's or CK's"
+    )
     for option in ("target", "dtype", "layout"):
         summary = f"keep only this {option}, and use it in entries that name none (repeatable)"
         parser.add_argument(f"--{option}", action="append", default=[], help=summary)

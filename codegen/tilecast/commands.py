@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -11,13 +12,13 @@ from typing import Callable, TypeVar
 
 from tilecast import locations
 from tilecast.config import words
-from tilecast.config.entries import read_entries
+from tilecast.config.files import read_files
 from tilecast.config.schema import config_schema
 from tilecast.config.selection import Selection
-from tilecast.diagnostics import Errors, InputError, printable
+from tilecast.diagnostics import Errors, InputError, counted, printable
 from tilecast.output import directory, reports
+from tilecast.output.converted import converted
 from tilecast.output.library_name import read_library_name
-from tilecast.output.render import render
 from tilecast.sweep.expand import Expansion, expand
 
 T = TypeVar("T")
@@ -32,6 +33,8 @@ def generate(arguments: Namespace) -> int:
         errors.add(InputError("-o is empty", hint="the current folder is '.'"))
     expansion = _expand(arguments, errors)
     errors.stop_if_any()
+    from tilecast.output.render import render  # Jinja2 takes as long to load as all the rest
+
     files = render(expansion, arguments.name)
     folder = Path(arguments.output)
     try:
@@ -61,6 +64,29 @@ def explain(arguments: Namespace) -> int:
     return 0
 
 
+def convert(arguments: Namespace) -> int:
+    errors = Errors()
+    output = arguments.output
+    if output == "":
+        errors.add(InputError("-o is empty", hint="without -o, the config goes to standard output"))
+    elif output and any(_is_same_file(output, path) for path in arguments.configs):
+        errors.add(InputError(f"-o {output} would overwrite the input", hint="name a new file"))
+    expansion = _expand(arguments, errors)
+    for source in dict.fromkeys(t.entry.where.source for t in expansion.tallies if not t.entry.from_ck):
+        errors.add(InputError(f"{source.path} is in tilecast's format already"))
+    errors.stop_if_any()
+    text = converted(expansion.tallies, errors.warnings)
+    if not output:
+        print(text, end="")
+        return 0
+    try:
+        Path(output).write_bytes(text.encode())
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}") from None
+    print(printable(f"tilecast: {output} gives {counted(len(expansion.origins), 'instance')}"))
+    return 0
+
+
 def cmake_dir(_: Namespace) -> int:
     print(locations.cmake_dir())
     return 0
@@ -80,7 +106,16 @@ def _expand(arguments: Namespace, errors: Errors) -> Expansion:
     )
     if errors.count > before:  # what the files mean depends on these options
         errors.stop_if_any()
-    return expand(read_entries(arguments.configs, selection, errors), selection, errors)
+    try:
+        entries = read_files(arguments.configs, selection, errors)
+    finally:
+        for warning in errors.warnings:
+            print(warning, file=sys.stderr)
+    return expand(entries, selection, errors)
+
+
+def _is_same_file(first: str, second: str) -> bool:
+    return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
 
 
 def _read_option(option: str, texts: Sequence[str], reader: Callable[[str], T], errors: Errors) -> list[T]:
@@ -104,10 +139,10 @@ def _report_check(folder: Path, changes: directory.Changes) -> int:
 
 
 def _report_update(folder: Path, expansion: Expansion, changes: directory.Changes) -> int:
-    instances = reports.counted(sum(map(len, expansion.by_target().values())), "instance")
-    written = reports.counted(len(changes.outdated), "file")
+    instances = counted(sum(map(len, expansion.by_target().values())), "instance")
+    written = counted(len(changes.outdated), "file")
     summary = f"tilecast: {instances} in {folder}; {written} written, {len(changes.stale):,} removed"
     if dropped := sum(tally.dropped_count for tally in expansion.tallies):
-        summary += f"; {reports.counted(dropped, 'illegal combination')} dropped (see `tilecast explain`)"
+        summary += f"; {counted(dropped, 'illegal combination')} dropped (see `tilecast explain`)"
     print(printable(summary))
     return 0

@@ -14,6 +14,7 @@ from tilecast import limits
 LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as YAML counts lines
 _EXCERPT_WIDTH = 100
 _QUOTE_WIDTH = 60
+_LIKENESS = 0.7  # the least of a misspelling to the word that was meant
 
 
 class Source:
@@ -54,6 +55,8 @@ class Location(NamedTuple):
 class InputError(Exception):
     """One thing that the user must change."""
 
+    severity = "error"
+
     def __init__(
         self, message: str, where: Location | None = None, *, notes: Sequence[str] = (), hint: str = ""
     ) -> None:
@@ -64,13 +67,19 @@ class InputError(Exception):
         self.hint = hint
 
     def __str__(self) -> str:
-        lines = [f"{self.where or 'tilecast'}: error: {printable(self.message)}"]
+        lines = [f"{self.where or 'tilecast'}: {self.severity}: {printable(self.message)}"]
         if self.where:
             lines += self.where.excerpt()
         lines += [f"  note: {printable(note)}" for note in self.notes]
         if self.hint:
             lines.append(f"  help: {printable(self.hint)}")
         return "\n".join(lines)
+
+
+class InputWarning(InputError):  # noqa: N818
+    """Something in the input that has no effect. It is shown, never raised."""
+
+    severity = "warning"
 
 
 class RejectedError(Exception):
@@ -82,17 +91,28 @@ class RejectedError(Exception):
 
 
 class Errors:
-    """Collects errors, so that one run reports them all."""
+    """Collects errors and warnings, so that one run reports them all."""
 
     def __init__(self) -> None:
         self.count = 0  # repeats included: an alias meets its anchor's error again
         self._distinct: dict[tuple[Location | None, str], InputError] = {}
+        self.warnings: list[InputWarning] = []
+
+    def warn(self, warning: InputWarning) -> None:
+        if len(self.warnings) == limits.WARNINGS:
+            stop = InputError(f"stopped after {limits.WARNINGS:,} warnings", warning.where)
+            raise RejectedError([*self._in_order(), stop])
+        self.warnings.append(warning)
 
     def add(self, error: InputError) -> None:
         self.count += 1
         self._distinct.setdefault((error.where, error.message), error)
         if len(self._distinct) >= limits.ERRORS or self.count >= limits.ERRORS_WITH_REPEATS:
             raise RejectedError([*self._in_order(), InputError(f"stopped after {self.count:,} errors")])
+
+    def extend(self, errors: Iterable[InputError]) -> None:
+        for error in errors:
+            self.add(error)
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -123,17 +143,21 @@ def quoted(text: str) -> str:
     return f"'{text}'" if len(text) <= _QUOTE_WIDTH else f"'{text[:_QUOTE_WIDTH]}...'"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(items: Iterable[object], conjunction: str = "or") -> str:
     """'a', 'a or b', 'a, b or c'."""
     *others, last = map(str, items)
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
-def nearest_spelling(word: str, known: Iterable[str]) -> str | None:
-    matches = difflib.get_close_matches(word.lower()[:_QUOTE_WIDTH], list(known), n=1, cutoff=0.7)
+def nearest_spelling(word: str, known: Iterable[str], likeness: float = _LIKENESS) -> str | None:
+    matches = difflib.get_close_matches(word.lower()[:_QUOTE_WIDTH], list(known), n=1, cutoff=likeness)
     return matches[0] if matches else None
 
 
-def spelling_hint(word: str, known: Sequence[str]) -> str:
-    nearest = nearest_spelling(word, known)
+def spelling_hint(word: str, known: Sequence[str], likeness: float = _LIKENESS) -> str:
+    nearest = nearest_spelling(word, known, likeness)
     return f"did you mean '{nearest}'?" if nearest else f"expected {listed(known)}"

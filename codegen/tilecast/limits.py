@@ -1,11 +1,12 @@
 """Bounds on input, far above real use, so that a mistake is refused quickly instead of exhausting memory."""
 
-FILE_BYTES = 4 * 1024 * 1024
+FILE_BYTES = 4 * 1024 * 1024  # of a run's files together
 NESTING = 32
-NODES = 250_000  # keys, values, lists and mappings in one file, with its aliases expanded
+NODES = 200_000  # keys, values, lists and mappings in a run's files, with their aliases expanded
 TEXT_LENGTH = 1024  # of one key or value
 NUMBER = 4096  # any extent or count
-COMBINATIONS = 1_000_000  # in one run, legal or not
+COMBINATIONS = 2_000_000  # in one run, legal or not
 ERRORS = 100  # reported by one run
 ERRORS_WITH_REPEATS = 2000
+WARNINGS = 1000
 LIBRARY_NAME_LENGTH = 64

@@ -13,9 +13,9 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n"
 OVERSIZED = {
     "4,194,304 bytes": "#" * (limits.FILE_BYTES + 1),
     "32 levels": "instances: " + "[" * 100 + "]" * 100,
-    "250,000 keys and values": ALIASES,
+    "200,000 keys and values": ALIASES,
     "1,024 characters": "instances: " + "x" * 2000,
-    "68,719,476,736 combinations; the limit is 1,000,000": (
+    "68,719,476,736 combinations; the limit is 2,000,000": (
         f"instances: [{{targets: gfx942, dtype: fp16, block_tile: {{m: {EVERY}, n: {EVERY}, k: {EVERY}}}}}]"
     ),
     "from 1 to 4096": f"instances: [{{dtype: fp16, block_tile: 64x64x{'9' * 900}}}]",
@@ -38,5 +38,5 @@ def test_past_a_limit(tilecast, limit):
 
 
 def test_the_limit_on_combinations_spans_entries(tilecast):
-    entry = f"targets: gfx942, dtype: fp16, block_tile: {{m: {EVERY}, n: {{min: 1, max: 128}}, k: 64}}"
-    assert "1,048,576 combinations" in tilecast.refusal(tilecast.config(entry, entry))
+    entry = f"targets: gfx942, dtype: fp16, block_tile: {{m: {EVERY}, n: {{min: 1, max: 256}}, k: 64}}"
+    assert "2,097,152 combinations" in tilecast.refusal(tilecast.config(entry, entry))

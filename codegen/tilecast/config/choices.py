@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, Callable, NamedTuple
 
 from tilecast.diagnostics import Location
@@ -17,37 +17,92 @@ class Choice(NamedTuple):
     parts: tuple[Location, ...] = ()  # the written values and ranges that it is made of
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(ABC):
+    __slots__ = ("count",)
     count: int
-    _make: Callable[[], Iterable[Choice]]
+
+    @abstractmethod
+    def at(self, index: int) -> Choice:
+        """One of them, without making the others."""
 
     def __iter__(self) -> Iterator[Choice]:
-        return iter(self._make())
+        return map(self.at, range(self.count))
 
 
-def written(value: object, where: Location) -> Choices:
-    return Choices(1, lambda: [Choice(value, where, (where,))])
+class Written(Choices):
+    __slots__ = ("_value", "_where")
+
+    def __init__(self, value: object, where: Location) -> None:
+        self.count = 1
+        self._value = value
+        self._where = where
+
+    def at(self, index: int) -> Choice:
+        return Choice(self._value, self._where, (self._where,))
 
 
-def implied(values: Sequence[object]) -> Choices:
+class Implied(Choices):
     """Values from the command line or a default, which need not be legal in any combination."""
-    return Choices(len(values), lambda: map(Choice, values))
+
+    def __init__(self, values: Sequence[object]) -> None:
+        self.count = len(values)
+        self._values = values
+
+    def at(self, index: int) -> Choice:
+        return Choice(self._values[index])
 
 
-def stepped(numbers: range, excluded: set[int], where: Location) -> Choices:
-    count = len(numbers) - sum(number in numbers for number in excluded)
-    return Choices(count, lambda: (Choice(n, where, (where,)) for n in numbers if n not in excluded))
+class Stepped(Choices):
+    def __init__(self, numbers: range, excluded: set[int], where: Location) -> None:
+        self._gaps = sorted(numbers.index(number) for number in excluded if number in numbers)
+        self.count = len(numbers) - len(self._gaps)
+        self._numbers = numbers
+        self._where = where
+
+    def at(self, index: int) -> Choice:
+        for gap in self._gaps:
+            index += gap <= index
+        return Choice(self._numbers[index], self._where, (self._where,))
 
 
-def joined(lists: Sequence[Choices]) -> Choices:
-    return Choices(sum(choices.count for choices in lists), lambda: itertools.chain(*lists))
+class Joined(Choices):
+    def __init__(self, lists: Sequence[Choices]) -> None:
+        self.count = sum([choices.count for choices in lists])
+        self._lists = lists
+
+    def at(self, index: int) -> Choice:
+        for choices in self._lists:
+            if index < choices.count:
+                return choices.at(index)
+            index -= choices.count
+        raise IndexError(index)
+
+    def __iter__(self) -> Iterator[Choice]:
+        return itertools.chain(*self._lists)
 
 
-def multiplied(build: Callable[..., object], factors: Sequence[Choices], where: Location) -> Choices:
-    def make() -> Iterator[Choice]:
-        for picks in itertools.product(*factors):
-            parts = tuple(part for pick in picks for part in pick.parts)
-            yield Choice(build(*(pick.value for pick in picks)), where, parts)
+class Multiplied(Choices):
+    """What `build` makes of each combination of the factors. The last factor varies fastest."""
 
-    return Choices(math.prod(factor.count for factor in factors), make)
+    def __init__(self, build: Callable[..., object], factors: Sequence[Choices], where: Location) -> None:
+        self.count = math.prod([factor.count for factor in factors])
+        self._build = build
+        self._factors = factors
+        self._where = where
+
+    def at(self, index: int) -> Choice:
+        picks = []
+        for factor in reversed(self._factors):
+            index, digit = divmod(index, factor.count)
+            picks.append(factor.at(digit))
+        return self._combine(picks[::-1])
+
+    def __iter__(self) -> Iterator[Choice]:
+        return map(self._combine, itertools.product(*self._factors))
+
+    def _combine(self, picks: Sequence[Choice]) -> Choice:
+        parts = tuple(part for pick in picks for part in pick.parts)
+        return Choice(self._build(*(pick.value for pick in picks)), self._where, parts)
+
+
+NOTHING = Implied(())

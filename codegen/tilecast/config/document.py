@@ -14,9 +14,11 @@ from tilecast.config.nodes import List, Mapping, Node, Scalar, describe
 from tilecast.diagnostics import LINE_BREAK, Errors, InputError, Location, Source, quoted
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NULLS = ("~", "null", "Null", "NULL")
+_NULLS = {"~", "null", "Null", "NULL"}
+_ENDS = {yaml.SequenceEndEvent, yaml.MappingEndEvent}
 _PLAIN_TAGS = (None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "seq", "map")))
 _MERGE_KEY = "<<"
+_SHORTEN = "use lists and ranges, or make several libraries"
 _SYNTAX_HINTS = (
     (r"^[ -]*\t", "indent with spaces, not tabs"),
     (r"^```", "remove the lines of backticks, which belong to Markdown"),
@@ -24,30 +26,44 @@ _SYNTAX_HINTS = (
 )
 
 
-def read_document(path: str, errors: Errors) -> Node:
+class Budget:
+    """What a run's files have taken so far. They share the limits, so many files cost no more than one."""
+
+    def __init__(self) -> None:
+        self.bytes = 0
+        self.nodes = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.bytes > limits.FILE_BYTES or self.nodes > limits.NODES
+
+
+def read_document(path: str, budget: Budget, errors: Errors) -> Node:
     """Raises an error that ends the reading; adds to `errors` those that do not."""
-    source = Source(path, _read_text(path))
+    source = Source(path, _read_text(path, budget))
     if control := yaml.reader.Reader.NON_PRINTABLE.search(source.text):
         *before, line = LINE_BREAK.split(source.text[: control.start()])
         message = f"character U+{ord(control.group()):04X} cannot appear in YAML or JSON"
         raise InputError(message, Location(source, len(before), len(line)), hint="is this a text file?")
     try:
-        return _Composer(source, errors).document()
+        return _Composer(source, budget, errors).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(source, error) from None
     except (ValueError, OverflowError):  # how PyYAML meets an escape that names no character
         raise InputError(f"{path} has a backslash or percent escape that names no character") from None
 
 
-def _read_text(path: str) -> str:
+def _read_text(path: str, budget: Budget) -> str:
     try:
         with open(path, "rb") as file:
             data = file.read(limits.FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > limits.FILE_BYTES:
-        message = f"{path} is larger than the limit of {limits.FILE_BYTES:,} bytes"
-        raise InputError(message, hint="use lists and ranges, or several files")
+    budget.bytes += len(data)
+    if budget.bytes > limits.FILE_BYTES:
+        subject = path if len(data) > limits.FILE_BYTES else f"{path}, with the files before it,"
+        message = f"{subject} is larger than the limit of {limits.FILE_BYTES:,} bytes"
+        raise InputError(message, hint=_SHORTEN)
     # Every legal key and value is ASCII, so a replaced byte is either in a comment or reported where it is.
     text = data.decode(json.detect_encoding(data), errors="replace").replace("\N{NO-BREAK SPACE}", " ")
     # JSON may be indented with tabs, which YAML forbids.
@@ -63,15 +79,28 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> InputError:
     return InputError(f"not valid YAML or JSON: {error.problem}", where, notes=notes, hint=hint)
 
 
+def _refusal(tag: str, depth: int, where: Location) -> InputError:
+    if tag not in _PLAIN_TAGS:
+        return InputError(f"the YAML tag {quoted(tag)} has no meaning in a config", where)
+    if depth > limits.NESTING:
+        return InputError(f"nested deeper than the limit of {limits.NESTING} levels", where)
+    return _too_many_nodes(where)
+
+
+def _too_many_nodes(where: Location) -> InputError:
+    message = f"more than the limit of {limits.NODES:,} keys and values, with aliases expanded"
+    return InputError(message, where, hint=_SHORTEN)
+
+
 class _Composer:
     """Builds nodes from the parser's events. PyYAML's own composer has no limits and hides duplicate keys."""
 
-    def __init__(self, source: Source, errors: Errors) -> None:
+    def __init__(self, source: Source, budget: Budget, errors: Errors) -> None:
         self._source = source
         self._errors = errors
-        self._events: Iterator[Any] = yaml.parse(source.text, _LOADER)
+        self._events: Iterator[Any] = iter(_LOADER(source.text).get_event, None)
         self._anchors: dict[str, tuple[Node, int]] = {}  # with the count of nodes that an alias adds
-        self._nodes = 0
+        self._budget = budget
 
     def document(self) -> Node:
         roots = (self._node(event, depth=0) for event in self._events if isinstance(event, yaml.NodeEvent))
@@ -83,36 +112,38 @@ class _Composer:
         return first
 
     def _node(self, event: Any, depth: int) -> Node:
-        where = self._span(event.start_mark, event.end_mark)
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(str(event.anchor), where)
-        if event.tag not in _PLAIN_TAGS:
-            raise InputError(f"the YAML tag {quoted(event.tag)} has no meaning in a config", where)
-        if depth > limits.NESTING:
-            raise InputError(f"nested deeper than the limit of {limits.NESTING} levels", where)
-        before = self._nodes
-        self._count(1, where)
+        kind, budget = type(event), self._budget
+        if kind is yaml.AliasEvent:
+            return self._alias(str(event.anchor), self._span(event, event))
+        before = budget.nodes
+        budget.nodes += 1
+        if event.tag not in _PLAIN_TAGS or depth > limits.NESTING or before >= limits.NODES:
+            raise _refusal(event.tag, depth, self._span(event, event))
         node: Node
-        if isinstance(event, yaml.ScalarEvent):
-            if len(event.value) > limits.TEXT_LENGTH:
-                raise InputError(
-                    f"this text is longer than the limit of {limits.TEXT_LENGTH:,} characters", where
-                )
-            node = Scalar(where, "" if event.value in _NULLS else event.value.strip())
+        if kind is yaml.ScalarEvent:
+            text = event.value
+            node = Scalar(self._span(event, event), "" if text in _NULLS else text.strip())
+            if len(text) > limits.TEXT_LENGTH:
+                message = f"this text is longer than the limit of {limits.TEXT_LENGTH:,} characters"
+                raise InputError(message, node.where)
         else:
             node = self._collection(event, depth)
         if event.anchor:
-            self._anchors[event.anchor] = node, self._nodes - before
+            self._anchors[event.anchor] = node, budget.nodes - before
         return node
 
     def _collection(self, start: Any, depth: int) -> Node:
         children = []
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+        for event in self._events:
+            if type(event) in _ENDS:
+                break
             children.append(self._node(event, depth + 1))
-        where = self._span(start.start_mark, event.end_mark)
-        if isinstance(start, yaml.SequenceStartEvent):
-            return List(where, children)
-        return self._mapping(where, children)
+        where = self._span(start, event)
+        return (
+            List(where, children)
+            if type(start) is yaml.SequenceStartEvent
+            else self._mapping(where, children)
+        )
 
     def _mapping(self, where: Location, children: list[Node]) -> Mapping:
         pairs: dict[str, tuple[Scalar, Node]] = {}
@@ -140,15 +171,13 @@ class _Composer:
         if anchor not in self._anchors:
             raise InputError(f"alias {quoted(anchor)} names no anchor that ends before it", where)
         node, size = self._anchors[anchor]
-        self._count(size, where)
+        self._budget.nodes += size
+        if self._budget.nodes > limits.NODES:
+            raise _too_many_nodes(where)
         return node
 
-    def _count(self, nodes: int, where: Location) -> None:
-        self._nodes += nodes
-        if self._nodes > limits.NODES:
-            message = f"more than the limit of {limits.NODES:,} keys and values, with aliases expanded"
-            raise InputError(message, where, hint="use lists and ranges, or several files")
-
-    def _span(self, start: Any, end: Any) -> Location:
-        width = max(1, end.column - start.column) if end.line == start.line else None
-        return Location(self._source, start.line, start.column, width)
+    def _span(self, first: Any, last: Any) -> Location:
+        start, end = first.start_mark, last.end_mark
+        line, column = start.line, start.column
+        width = (end.column - column or 1) if end.line == line else None
+        return tuple.__new__(Location, (self._source, line, column, width))  # twice as fast as Location()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tilecast.config import words
-from tilecast.config.kinds import Dtypes, Extents, Kind, Name, Number
+from tilecast.config.kinds import NUMBER, Dtypes, Extents, Kind, Name
 
 VERSION = 1
 
@@ -54,7 +54,7 @@ KEYS = {
     ),
     "stages": Key(
         "stages",
-        Number(),
+        NUMBER,
         "How many K steps shared memory holds.",
     ),
     "cluster": Key(

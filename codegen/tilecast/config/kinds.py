@@ -5,11 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Callable, TypeVar
 
 from tilecast import limits
 from tilecast.config import words
-from tilecast.config.choices import Choices, implied, joined, multiplied, stepped, written
+from tilecast.config.choices import NOTHING, Choices, Implied, Joined, Multiplied, Stepped, Written
 from tilecast.config.nodes import List, Mapping, Node, Scalar, describe
 from tilecast.diagnostics import Errors, InputError, listed
 from tilecast.model.dtypes import NAMED_DTYPES, Dtype
@@ -19,17 +20,22 @@ T = TypeVar("T")
 Schema = dict[str, Any]
 
 _INTEGER: Schema = {"type": "integer", "minimum": 1, "maximum": limits.NUMBER}
+_ONE = Implied([1])
 
 
 class Kind(ABC):
     def read(self, node: Node, errors: Errors) -> Choices:
         """Reads one value or a list of them. What is wrong goes to `errors`, and is left out."""
-        is_list = isinstance(node, List) and node.items and not self._is_one_value(node)
-        found = []
-        for item in node.items if isinstance(node, List) and is_list else [node]:
-            with errors.collecting():
-                found.append(self._read_one(item, errors))
-        return joined(found)
+        if isinstance(node, List) and node.items and not self._is_one_value(node):
+            return Joined([self._read_or_report(item, errors) for item in node.items])
+        return self._read_or_report(node, errors)
+
+    def _read_or_report(self, node: Node, errors: Errors) -> Choices:
+        try:  # runs for every value, where errors.collecting() would cost more than the reading
+            return self._read_one(node, errors)
+        except InputError as error:
+            errors.add(error)
+            return NOTHING
 
     def schema(self) -> Schema:
         return _one_or_more(self._forms())
@@ -52,7 +58,11 @@ class Name(Kind):
     names: Sequence[str]
 
     def _read_one(self, node: Node, errors: Errors) -> Choices:
-        return written(read_scalar(node, self.reader, listed(self.names)), node.where)
+        return Written(read_scalar(node, self.reader, self.expected), node.where)
+
+    @cached_property
+    def expected(self) -> str:
+        return listed(self.names)
 
     def _forms(self) -> list[Schema]:
         return [{"enum": list(self.names)}]
@@ -66,21 +76,24 @@ class Number(Kind):
 
     def _read_one(self, node: Node, errors: Errors) -> Choices:
         if not isinstance(node, Mapping):
-            return written(read_scalar(node, words.read_number, "a number or a range"), node.where)
+            return Written(read_scalar(node, words.read_number, "a number or a range"), node.where)
         before = errors.count
         bounds, excluded = {"step": 1}, set()
         for key, value in node.known([*self._BOUNDS, "exclude"], errors):
             for item in value.items if key == "exclude" and isinstance(value, List) else [value]:
-                with errors.collecting():
+                try:
                     number = read_scalar(item, words.read_number, "a number")
-                    if key == "exclude":
-                        excluded.add(number)
-                    else:
-                        bounds[key] = number
+                except InputError as error:
+                    errors.add(error)
+                    continue
+                if key == "exclude":
+                    excluded.add(number)
+                else:
+                    bounds[key] = number
         if errors.count > before:
-            return implied(())
+            return NOTHING
         _require(node, self._REQUIRED, "a range")
-        choices = stepped(range(bounds["min"], bounds["max"] + 1, bounds["step"]), excluded, node.where)
+        choices = Stepped(range(bounds["min"], bounds["max"] + 1, bounds["step"]), excluded, node.where)
         if not choices.count:
             cause = "min is above max" if bounds["min"] > bounds["max"] else "every value is excluded"
             raise InputError(f"this range is empty: {cause}", node.where)
@@ -90,6 +103,9 @@ class Number(Kind):
         exclude = {"anyOf": [_INTEGER, {"type": "array", "items": _INTEGER}]}
         properties = {**dict.fromkeys(self._BOUNDS, _INTEGER), "exclude": exclude}
         return [_INTEGER, object_schema(properties, self._REQUIRED)]
+
+
+NUMBER = Number()
 
 
 @dataclass(frozen=True)
@@ -103,17 +119,17 @@ class Extents(Kind):
 
     def _read_one(self, node: Node, errors: Errors) -> Choices:
         if isinstance(node, Mapping):
-            axes = _read_fields(node, Shape._fields, self._required, Number(), "a shape", errors)
-            return multiplied(Shape, [axes.get(axis, implied([1])) for axis in Shape._fields], node.where)
+            axes = _read_fields(node, Shape._fields, self._required, NUMBER, "a shape", errors)
+            return Multiplied(Shape, [axes.get(axis, _ONE) for axis in Shape._fields], node.where)
         if isinstance(node, List) and node.items:
             if not len(self._required) <= len(node.items) <= len(Shape._fields):
                 raise InputError(f"expected [M, N, K], found a list of {len(node.items)}", node.where)
             extents = [read_scalar(item, words.read_number, "a number") for item in node.items]
-            return written(Shape(*[*extents, 1][:3]), node.where)
+            return Written(Shape(*[*extents, 1][:3]), node.where)
         shape = read_scalar(
             node, lambda text: words.read_shape(text, k_is_optional=self.k_is_optional), "MxNxK"
         )
-        return written(shape, node.where)
+        return Written(shape, node.where)
 
     @property
     def _required(self) -> Sequence[str]:
@@ -124,27 +140,29 @@ class Extents(Kind):
         return [
             {"type": "string", "pattern": f"^{number}( *[xX] *{number}){{{fewest - 1},2}}$"},
             {"type": "array", "items": _INTEGER, "minItems": fewest, "maxItems": 3},
-            object_schema(dict.fromkeys(Shape._fields, Number().schema()), self._required),
+            object_schema(dict.fromkeys(Shape._fields, NUMBER.schema()), self._required),
         ]
 
 
 class Dtypes(Kind):
-    """One word for A, B and C, or a mapping of a, b and c to types, which multiply."""
+    """One word for A, B and C, or a mapping of a, b and perhaps c to types, which multiply."""
 
     _ELEMENT = Name(words.ELEMENT_NAMES.read, words.ELEMENT_NAMES.names)
+    _REQUIRED = ("a", "b")
 
     def _read_one(self, node: Node, errors: Errors) -> Choices:
         if not isinstance(node, Mapping):
-            return written(read_scalar(node, words.read_dtype, listed(self._ELEMENT.names)), node.where)
-        operands = _read_fields(node, Dtype._fields, Dtype._fields, self._ELEMENT, "a mixed dtype", errors)
-        return multiplied(Dtype, [operands.get(name, implied(())) for name in Dtype._fields], node.where)
+            return Written(read_scalar(node, words.read_dtype, self._ELEMENT.expected), node.where)
+        operands = _read_fields(node, Dtype._fields, self._REQUIRED, self._ELEMENT, "a mixed dtype", errors)
+        names, build = (Dtype._fields, Dtype) if "c" in operands else (self._REQUIRED, Dtype.usual)
+        return Multiplied(build, [operands.get(name, NOTHING) for name in names], node.where)
 
     def _forms(self) -> list[Schema]:
         element = f"({'|'.join(self._ELEMENT.names)})"
         return [
             {"enum": [str(dtype) for dtype in NAMED_DTYPES]},
             {"type": "string", "pattern": f"^{element}(_{element}){{2}}$"},
-            object_schema(dict.fromkeys(Dtype._fields, self._ELEMENT.schema()), Dtype._fields),
+            object_schema(dict.fromkeys(Dtype._fields, self._ELEMENT.schema()), self._REQUIRED),
         ]
 
 

@@ -11,18 +11,21 @@ from tilecast.diagnostics import Errors, InputError, Location, quoted, spelling_
 
 @dataclass
 class Scalar:
+    __slots__ = ("text", "where")
     where: Location
     text: str  # empty for null
 
 
 @dataclass
 class List:
+    __slots__ = ("items", "where")
     where: Location
     items: list[Node]
 
 
 @dataclass
 class Mapping:
+    __slots__ = ("pairs", "where")
     where: Location
     pairs: dict[str, tuple[Scalar, Node]]
 

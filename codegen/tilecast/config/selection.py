@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tilecast.model.dtypes import Dtype
-from tilecast.model.instance import Instance, Request
+from tilecast.model.instance import Request
 from tilecast.model.layouts import DEFAULT_LAYOUT
 from tilecast.model.targets import TARGETS, Target
 
@@ -18,11 +18,11 @@ class Selection(NamedTuple):
     dtype: Sequence[Dtype] = ()
     layout: Sequence[str] = ()
 
-    def admits(self, request: Request | Instance) -> bool:
+    def admits(self, target: Target, dtype: Dtype, layout: str) -> bool:
         return (
-            (not self.target or request.target in self.target)
-            and (not self.dtype or request.target.own(request.dtype) in map(request.target.own, self.dtype))
-            and (not self.layout or request.layout in self.layout)
+            (not self.target or target in self.target)
+            and (not self.dtype or target.own(dtype) in map(target.own, self.dtype))
+            and (not self.layout or layout in self.layout)
         )
 
     def open_values(self) -> dict[str, Sequence[object]]:

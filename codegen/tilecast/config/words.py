@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from tilecast import limits
 from tilecast.diagnostics import InputError, listed, nearest_spelling, quoted
-from tilecast.model.dtypes import ELEMENTS, INT4, PRODUCTS, Dtype
+from tilecast.model.dtypes import ELEMENTS, FP16, INT4, PRODUCTS, Dtype
 from tilecast.model.layouts import LAYOUTS
 from tilecast.model.shape import Shape
 from tilecast.model.targets import TARGETS, Target
@@ -17,9 +18,11 @@ from tilecast.pipelines import PIPELINES
 
 T = TypeVar("T")
 
+_REMEMBERED = 4096  # a long config repeats few words
 _NUMBER = re.compile(r"\+?([0-9]{1,20})(?:\.0{1,2})?")  # not 1.000, which may mean a thousand
 _TIMES = re.compile("[xX*,\N{MULTIPLICATION SIGN}]")
 _WITH_INT4 = re.compile(r"(.{2,20})i(?:nt)?4", re.IGNORECASE)
+_CK_FP16_BY_INT4 = "pk_int4_t"
 _TARGET_FEATURES = re.compile(r"(?::(?:sramecc|xnack)[+-]){1,2}$", re.IGNORECASE)
 
 
@@ -30,7 +33,7 @@ class Vocabulary(Generic[T]):
         self._noun = noun
         self._values = {str(value): value for value in values}
         self._spellings = {
-            _folded(spelling): value
+            folded(spelling): value
             for name, value in self._values.items()
             for spelling in (name, *getattr(value, "aliases", ()))
         }
@@ -40,13 +43,13 @@ class Vocabulary(Generic[T]):
         return list(self._values)
 
     def __contains__(self, text: str) -> bool:
-        return _folded(text) in self._spellings
+        return folded(text) in self._spellings
 
     def read(self, text: str) -> T:
-        if text in self:
-            return self._spellings[_folded(text)]
+        if (value := self._spellings.get(folded(text))) is not None:
+            return value
         words = re.split(r"[\s,;]+", text)
-        if len(words) > 1 and all(_folded(word) in self._spellings for word in words):
+        if len(words) > 1 and all(folded(word) in self._spellings for word in words):
             hint = f"write a list, [{', '.join(words)}]; on the command line, repeat the option"
             raise InputError(f"{quoted(text)} is more than one {self._noun}", hint=hint)
         nearest = nearest_spelling(text, self.names)
@@ -56,7 +59,8 @@ class Vocabulary(Generic[T]):
         )
 
 
-def _folded(text: str) -> str:
+@lru_cache(maxsize=_REMEMBERED)
+def folded(text: str) -> str:
     return text.strip().lower().replace("_", "").replace("-", "")
 
 
@@ -68,13 +72,17 @@ SCHEDULER_NAMES = Vocabulary("scheduler", SCHEDULERS)
 EPILOGUE_NAMES = Vocabulary("epilogue", EPILOGUES)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def read_target(text: str) -> Target:
     """Takes gfx942:sramecc+:xnack- too: those features change how a source is compiled, not the source."""
     return TARGET_NAMES.read(_TARGET_FEATURES.sub("", text))
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def read_dtype(text: str) -> Dtype:
     """As an instance's name has it: A's and B's type, A's with i4 for an int4 B, or fp16_fp16_bf16."""
+    if folded(text) == folded(_CK_FP16_BY_INT4):
+        return Dtype.usual(FP16, INT4)
     names = text.split("_")
     if len(names) == len(Dtype._fields) and text not in ELEMENT_NAMES:
         return Dtype(*map(ELEMENT_NAMES.read, names))
@@ -88,6 +96,7 @@ def read_dtype(text: str) -> Dtype:
     return Dtype.usual(element, element)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def read_number(text: str) -> int:
     match = _NUMBER.fullmatch(text)
     if not match or not 1 <= int(match[1]) <= limits.NUMBER:
@@ -100,6 +109,7 @@ def read_number(text: str) -> int:
     return number
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def read_shape(text: str, *, k_is_optional: bool) -> Shape:
     extents = [extent.strip() for extent in _TIMES.split(text, maxsplit=3)]
     if k_is_optional and len(extents) == 2:

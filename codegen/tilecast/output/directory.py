@@ -33,9 +33,11 @@ class Changes(NamedTuple):
 
 def find_changes(folder: Path, files: Mapping[str, bytes]) -> Changes:
     recorded = _recorded(folder)
+    # Folded, since some file systems take names that differ in case for one.
+    existing = {name.lower() for name in os.listdir(folder)} if folder.exists() else set()
     outdated = []
     for name, contents in files.items():
-        present = _read(folder, name)
+        present = _read(folder, name) if name.lower() in existing else None
         if present == contents:
             continue
         if present and name not in recorded and not _SIGNED.match(present):

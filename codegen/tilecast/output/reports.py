@@ -5,17 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
+from tilecast.diagnostics import counted
 from tilecast.model.instance import Instance
-from tilecast.sweep.expand import Expansion, Tally
+from tilecast.sweep.expand import Expansion
+from tilecast.sweep.tally import Tally
 
 _MAIN_WORDS = ("name", "target", "dtype", "layout", "block_tile", "warps", "warp_tile", "pipeline")
 _WORDS = (*_MAIN_WORDS, "cluster", "scheduler", "epilogue")
 _NUMBERS = ("stages", "threads", "shared_bytes", "fallback")
 _COLUMNS = (*_MAIN_WORDS, "fallback")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def instances_as_json(instances: Sequence[Instance]) -> str:

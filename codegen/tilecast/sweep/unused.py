@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tilecast.config.choices import Choice
-from tilecast.config.entries import Entry
 from tilecast.diagnostics import InputError, Location
 from tilecast.model.instance import Request
 from tilecast.model.refusal import Refusal
 from tilecast.sweep.advice import advise
 from tilecast.sweep.combinations import combinations
 from tilecast.sweep.resolve import resolve
+from tilecast.sweep.tally import Tally
 
 
 class _Witness(NamedTuple):
@@ -24,30 +24,30 @@ class _Witness(NamedTuple):
     culprit: Choice
 
 
-def unused_value_errors(entry: Entry, used: set[Location]) -> Iterator[InputError]:
-    """`used` holds the values that some legal combination has."""
+def unused_value_errors(tally: Tally) -> Iterator[InputError]:
+    entry = tally.entry
     reported: set[Location | None] = set()
-    for place, (_, request, refusal, culprit) in _witnesses(entry, used).items():
+    for place, (_, request, refusal, culprit) in _witnesses(tally).items():
         # One illegal value takes down all that it is combined with. Report it, not them.
-        faulty = [part for part in culprit.parts if part not in used]
+        faulty = [part for part in culprit.parts if part in tally.unused]
         where = place if place in faulty or not faulty else faulty[0]
-        if not used and len(faulty) > 1:
+        if not tally.any_legal and len(faulty) > 1:
             where = culprit.where or where
         if where in reported:
             continue
         reported.add(where)
         notes = []
-        if used:
+        if tally.any_legal:
             notes.append("this value is legal in none of the entry's combinations")
         elif entry.combinations > 1:
             notes.append(f"none of the entry's {entry.combinations:,} combinations is legal")
         yield InputError(refusal.message, where, notes=notes, hint=advise(request, refusal))
 
 
-def _witnesses(entry: Entry, used: set[Location]) -> dict[Location, _Witness]:
+def _witnesses(tally: Tally) -> dict[Location, _Witness]:
     witnesses: dict[Location, _Witness] = {}
-    for request, picks in combinations(entry):
-        unused = [part for pick in picks for part in pick.parts if part not in used]
+    for request, picks in combinations(tally.entry.axes):
+        unused = [part for pick in picks for part in pick.parts if part in tally.unused]
         if not unused or not isinstance(refusal := resolve(request), Refusal):
             continue
         by_field = dict(zip(Request._fields, picks))

@@ -1,0 +1,191 @@
+"""Reads the config files of Composable Kernel's tile engine and dispatcher into entries."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Callable
+
+from tilecast.config import ck_words
+from tilecast.config.choices import NOTHING, Choice, Choices, Implied, Joined, Multiplied, Written
+from tilecast.config.ck_words import Loop, Translation
+from tilecast.config.entry import Entry
+from tilecast.config.kinds import NUMBER, read_scalar
+from tilecast.config.nodes import List, Mapping, Node, describe
+from tilecast.diagnostics import (
+    Errors,
+    InputError,
+    InputWarning,
+    listed,
+    nearest_spelling,
+    quoted,
+    spelling_hint,
+)
+from tilecast.model.dtypes import Dtype
+from tilecast.model.shape import Shape
+
+_TILES, _TRAITS, _PROBLEM = _SECTIONS = ("tile_config", "trait_config", "problem")
+_SHAPE_KEYS = {
+    field: [f"{prefix}_{axis}" for axis in Shape._fields]
+    for field, prefix in (("block_tile", "tile"), ("warps", "warp"), ("warp_tile", "warp_tile"))
+}
+_TYPE_KEYS = [f"datatype_{operand}" for operand in "abc"]
+_ORDER_KEYS = [f"layout_{operand}" for operand in "abc"]
+_TRAIT_WORDS = {
+    "pipeline": ck_words.PIPELINES,
+    "scheduler": ck_words.SCHEDULERS,
+    "epilogue": ck_words.EPILOGUES,
+}
+_LEAST_LIKENESS = 0.85  # of a misspelt key to the right one; CK's own keys are often nearly as alike
+
+
+def is_ck_config(root: Mapping) -> bool:
+    return "instances" not in root.pairs and any(section in root.pairs for section in _SECTIONS)
+
+
+def read_entries(root: Mapping, open_values: dict[str, Choices], errors: Errors) -> list[Entry]:
+    """An entry for each pipeline, since that decides the stages; none if the file has errors."""
+    before = errors.count
+    sections = _fields(root, _SECTIONS, errors)
+    if _TILES not in sections and errors.count == before:
+        errors.add(InputError(f"this CK config lacks the key '{_TILES}'", root.where))
+    axes = {**open_values, "pipeline": Implied([Loop(None)])}
+    for name, read in ((_PROBLEM, _read_problem), (_TILES, _read_tiles), (_TRAITS, _read_traits)):
+        if isinstance(section := sections.get(name), Mapping):
+            axes.update(read(section, errors))
+        elif section:
+            errors.add(InputError(f"expected a mapping, found {describe(section)}", section.where))
+    if not axes["dtype"].count and (_PROBLEM not in root.pairs or errors.count == before):
+        hint = "pass --dtype, such as --dtype fp16; in CMake, DTYPES"
+        errors.add(InputError("this CK config names no data type", root.where, hint=hint))
+    if errors.count > before:
+        return []
+    return [
+        Entry.of(loop.where or root.where, {**axes, **_loop_axes(loop)}, from_ck=True)
+        for loop in axes["pipeline"]
+    ]
+
+
+def _loop_axes(loop: Choice) -> dict[str, Choices]:
+    return {
+        field: Written(value, loop.where) if value and loop.where else Implied([None])
+        for field, value in loop.value._asdict().items()
+    }
+
+
+def _read_problem(section: Mapping, errors: Errors) -> dict[str, Choices]:
+    before = errors.count
+    found = {
+        key: _words(node, ck_words.TYPES if key in _TYPE_KEYS else ck_words.ORDERS, errors)
+        for key, node in _fields(section, [*_TYPE_KEYS, *_ORDER_KEYS], errors).items()
+    }
+    if errors.count > before:
+        return {}
+    axes = {}
+    if any(key in found for key in _TYPE_KEYS):
+        keys, build = (_TYPE_KEYS, Dtype) if _TYPE_KEYS[2] in found else (_TYPE_KEYS[:2], Dtype.usual)
+        axes["dtype"] = _product(build, keys, found, section, errors)
+    if any(key in found for key in _ORDER_KEYS):
+        axes["layout"] = _product(lambda *orders: "".join(orders), _ORDER_KEYS, found, section, errors)
+    return axes
+
+
+def _read_tiles(section: Mapping, errors: Errors) -> dict[str, Choices]:
+    before = errors.count
+    fields = _fields(section, [key for keys in _SHAPE_KEYS.values() for key in keys], errors)
+    is_misspelt = errors.count > before
+    found = {key: NUMBER.read(_unwrapped(node, errors), errors) for key, node in fields.items()}
+    return {
+        field: _product(Shape, keys, found, section, errors)
+        for field, keys in _SHAPE_KEYS.items()
+        if not is_misspelt and (field == "block_tile" or any(key in found for key in keys))
+    }
+
+
+def _read_traits(section: Mapping, errors: Errors) -> dict[str, Choices]:
+    axes = {}
+    for key, node in _fields(section, [*_TRAIT_WORDS, *ck_words.SWITCHES], errors).items():
+        if key in _TRAIT_WORDS:
+            axes[key] = _words(node, _TRAIT_WORDS[key], errors)
+            continue
+        for item in _items(node, errors):
+            with errors.collecting():
+                read_scalar(item, _check_truth, "true or false")
+    return axes
+
+
+def _check_truth(text: str) -> None:
+    if text.lower() not in ck_words.TRUTHS:
+        raise InputError(f"expected true or false, found {quoted(text)}")
+
+
+def _fields(section: Mapping, known: Sequence[str], errors: Errors) -> dict[str, Node]:
+    """The known keys' values. Any other key is a warning, unless it looks like a missing one, misspelt."""
+    missing = [name for name in known if name not in section.pairs]
+    fields = {}
+    for name, (key, value) in section.pairs.items():
+        if name in known:
+            fields[name] = value
+        elif meant := nearest_spelling(name, missing, _LEAST_LIKENESS):
+            errors.add(InputError(f"unknown key {quoted(name)}", key.where, hint=f"did you mean '{meant}'?"))
+        else:
+            notes = [ck_words.INSTEAD[name]] if name in ck_words.INSTEAD else []
+            message = f"{quoted(name)} has no counterpart in tilecast, and is ignored"
+            errors.warn(InputWarning(message, key.where, notes=notes))
+    return fields
+
+
+def _product(
+    build: Callable[..., object],
+    keys: Sequence[str],
+    found: dict[str, Choices],
+    section: Mapping,
+    errors: Errors,
+) -> Choices:
+    if missing := [f"'{key}'" for key in keys if key not in found]:
+        noun = "key" if len(missing) == 1 else "keys"
+        errors.add(InputError(f"this section lacks the {noun} {listed(missing, 'and')}", section.where))
+        return NOTHING
+    return Multiplied(build, [found[key] for key in keys], section.pairs[keys[0]][0].where)
+
+
+def _words(node: Node, translation: Translation, errors: Errors) -> Choices:
+    """A word with no counterpart is a warning while the key has another, and else an error."""
+    found: dict[object, Choices] = {}
+    strangers = []
+    for item in _items(node, errors):
+        with errors.collecting():
+            text = read_scalar(item, str, f"a {translation.noun}")
+            if (meaning := translation.get(text)) is None:
+                strangers.append((text, item.where))
+            else:
+                found.setdefault(meaning, Written(meaning, item.where))
+    for text, where in strangers:
+        message = f"{translation.noun} {quoted(text)} has no counterpart in tilecast"
+        hint = spelling_hint(text, translation.names, _LEAST_LIKENESS)
+        if found:
+            errors.warn(InputWarning(f"{message}, and is left out", where, hint=hint))
+        else:
+            errors.add(InputError(message, where, hint=hint))
+    return Joined(list(found.values()))
+
+
+def _items(node: Node, errors: Errors) -> list[Node]:
+    node = _unwrapped(node, errors)
+    return node.items if isinstance(node, List) and node.items else [node]
+
+
+def _unwrapped(node: Node, errors: Errors) -> Node:
+    """The list in {"values": [...]}. Any other node stands for itself."""
+    if not isinstance(node, Mapping):
+        return node
+    name = next((name for name in node.pairs if nearest_spelling(name, ["values"])), None)
+    if name is None:
+        return node
+    name = "values" if "values" in node.pairs else name
+    for other, (key, _) in node.pairs.items():
+        if other != name:
+            message = f"{quoted(other)} beside 'values' is ambiguous"
+            errors.add(InputError(message, key.where, hint="give either 'values' or a range"))
+        elif name != "values":
+            errors.add(InputError(f"unknown key {quoted(name)}", key.where, hint="did you mean 'values'?"))
+    return node.pairs[name][1]

@@ -1,0 +1,72 @@
+"""Composable Kernel's words, and what each is here."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from tilecast.config import words
+from tilecast.model.dtypes import ELEMENTS
+from tilecast.model.traits import DIRECT, INTERWAVE, INTRAWAVE, STAGED
+
+
+class Loop(NamedTuple):
+    """CK names a pipeline and its count of buffers in one word."""
+
+    pipeline: str | None
+    stages: int | None = None
+
+
+class Translation:
+    """Like a Vocabulary, but open: CK has words that tilecast lacks, and keeps adding more."""
+
+    def __init__(
+        self, noun: str, meanings: Mapping[str, object], spellings: Mapping[str, object] | None = None
+    ) -> None:
+        self.noun = noun
+        self.names = list(meanings)
+        self._meanings = {words.folded(word): to for word, to in {**meanings, **(spellings or {})}.items()}
+
+    def get(self, text: str) -> object | None:
+        return self._meanings.get(words.folded(text))
+
+
+_BASIC = Loop("basic")
+
+PIPELINES = Translation(
+    "pipeline",
+    {
+        "basic_v1": _BASIC,
+        "basic_v2": _BASIC,
+        "mem": Loop("memory"),
+        "compv3": Loop("compute", stages=1),
+        "compv4": Loop("compute", stages=2),
+        "comp_async": Loop("async", stages=2),
+        "preshufflev2": Loop("preshuffle"),
+    },
+    dict.fromkeys(("basic", "v1", "v2"), _BASIC),
+)
+SCHEDULERS = Translation("scheduler", {"intrawave": INTRAWAVE, "interwave": INTERWAVE, "default": INTRAWAVE})
+EPILOGUES = Translation("epilogue", {"cshuffle": STAGED, "default": DIRECT})
+ORDERS = Translation(
+    "layout",
+    {"r": "r", "c": "c"},
+    {word: word[0] for word in ("row", "row_major", "col", "column", "col_major", "column_major")},
+)
+TYPES = Translation(
+    "data type",
+    {element.name: element for element in ELEMENTS},
+    {alias: element for element in ELEMENTS for alias in element.aliases},
+)
+
+# Every instance takes ragged sizes, and a call chooses the schedule, so either value gives the same kernel.
+SWITCHES = ("pad_m", "pad_n", "pad_k", "persistent")
+TRUTHS = ("true", "false", "1", "0")
+
+# The keys that have no counterpart, and what happens instead.
+INSTEAD = {
+    "k_block_per_cu": "an instance's registers and shared memory decide how many blocks share a compute unit",
+    "permute_n": "preshuffled B has one layout for each target and type, which tilecast's own call makes",
+    "multi_d_config": "the file's tiles become plain GEMMs, without D tensors",
+    "structured_sparsity": "the file's tiles become dense GEMMs",
+}

@@ -1,0 +1,32 @@
+"""Reads a run's config files, each in whichever format it has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tilecast.config import ck, entries
+from tilecast.config.choices import Choices, Implied
+from tilecast.config.document import Budget, read_document
+from tilecast.config.entry import Entry
+from tilecast.config.nodes import Mapping
+from tilecast.config.selection import Selection
+from tilecast.diagnostics import Errors
+
+
+def read_files(paths: Sequence[str], selection: Selection, errors: Errors) -> list[Entry]:
+    """The well-formed entries of all the files. What is wrong with the others goes to `errors`."""
+    open_values: dict[str, Choices] = {
+        field: Implied(values) for field, values in selection.open_values().items()
+    }
+    found: list[Entry] = []
+    budget = Budget()
+    for path in dict.fromkeys(paths):
+        with errors.collecting():
+            root = read_document(path, budget, errors)
+            if isinstance(root, Mapping) and ck.is_ck_config(root):
+                found += ck.read_entries(root, open_values, errors)
+            else:
+                found += entries.read_entries(root, open_values, errors)
+        if budget.is_spent:
+            break
+    return found
