@@ -51,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str, *, reads_configs: bool = True) -> argparse.ArgumentParser:
         subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if reads_configs:
-            _add_config_arguments(subparser)
+            add_config_arguments(subparser)
         return subparser
 
     generate = command("generate", "write the instances' sources, the dispatch table and the header")
@@ -85,7 +85,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_config_arguments(parser: argparse.ArgumentParser) -> None:
+def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "configs", metavar="CONFIG", nargs="+", help="a YAML or JSON file, tilecast's or CK's"
     )

@@ -97,7 +97,7 @@ def schema(_: Namespace) -> int:
     return 0
 
 
-def _expand(arguments: Namespace, errors: Errors) -> Expansion:
+def read_selection(arguments: Namespace, errors: Errors) -> Selection:
     before = errors.count
     selection = Selection(
         _read_option("--target", arguments.target, words.read_target, errors),
@@ -106,6 +106,11 @@ def _expand(arguments: Namespace, errors: Errors) -> Expansion:
     )
     if errors.count > before:  # what the files mean depends on these options
         errors.stop_if_any()
+    return selection
+
+
+def _expand(arguments: Namespace, errors: Errors) -> Expansion:
+    selection = read_selection(arguments, errors)
     try:
         entries = read_files(arguments.configs, selection, errors)
     finally:

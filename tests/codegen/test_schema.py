@@ -34,6 +34,8 @@ def test_the_shipped_configs_are_valid(validator, repository):
             True,
         ),
         ("dtype: fp16, block_tile: [64, 64, 64], stages: {min: 1, max: 2}, layout: rcr", True),
+        ("dtype: {a: fp16, b: int4}, block_tile: 64x64x64", True),
+        ("dtype: {a: fp16, c: fp16}, block_tile: 64x64x64", False),
         ("dtype: fp17, block_tile: 64x64x64", False),
         ("dtype: [], block_tile: 64x64x64", False),
         ("dtype: fp16", False),

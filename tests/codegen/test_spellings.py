@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tilecast.config import document
+from tilecast.config import document, words
+from tilecast.model.dtypes import ELEMENTS
 
 CLEAN = """\
 version: 1
@@ -78,6 +79,27 @@ def test_as_saved(tilecast, form):
 def test_as_typed(tilecast, clean, typed):
     Path("kernels.yaml").write_text(CLEAN.replace(clean, typed), encoding="utf-8")
     assert tilecast.names("kernels.yaml") == NAMES
+
+
+@pytest.mark.parametrize(
+    ("typed", "dtypes"),
+    [
+        ("{a: fp16, b: int4}", ["fp16i4"]),
+        ("{a: [fp8, int8], b: int4}", ["e4m3fnuzi4", "int8i4"]),
+        ("{a: int8, b: int8}", ["int8"]),
+        ("[BF16I4, pk_int4_t, i8]", ["bf16i4", "fp16i4", "int8"]),
+    ],
+)
+def test_a_dtype_that_names_no_c_takes_the_usual_one(tilecast, typed, dtypes):
+    config = tilecast.config(f"targets: gfx942, dtype: {typed}, block_tile: 64x64x64")
+    assert [record["dtype"] for record in tilecast.instances(config)] == dtypes
+
+
+def test_the_docs_list_every_name_and_spelling(repository):
+    page = (repository / "docs/config.md").read_text(encoding="utf-8")
+    names = [*words.TARGET_NAMES.names, *words.LAYOUT_NAMES.names, *words.PIPELINE_NAMES.names]
+    names += [spelling for element in ELEMENTS for spelling in (element.name, *element.aliases)]
+    assert [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_lines_are_counted_alike_in_utf16_with_crlf(tilecast):

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tilecast.sweep import tally
+
 GFX = "targets: gfx942, dtype: fp16"
 
 
@@ -122,6 +124,18 @@ def test_explain_accounts_for_every_combination(tilecast):
         "kernels.yaml:3:5: 1 combination: 0 kept, 1 merged with an earlier one\n"
         "3 instances and 1 fallback; 5 combinations dropped\n"
     )
+
+
+def test_skipping_warp_tiles_that_have_no_instruction_loses_no_instance(tilecast, monkeypatch):
+    config = tilecast.config(
+        "dtype: [fp16, fp8, int8i4], layout: [rcr, crc], block_tile: [64x64x128, 64x64x64], "
+        "pipeline: [compute, preshuffle, async], "
+        "warp_tile: {m: [16, 32, 64], n: [8, 16, 32, 64], k: [8, 16, 32]}"
+    )
+    names, total = tilecast.names(config), tilecast.run("explain", config).out.splitlines()[-1]
+    monkeypatch.setattr(tally, "missing_instruction", lambda *_: None)
+    assert tilecast.names(config) == names
+    assert tilecast.run("explain", config).out.splitlines()[-1] == total
 
 
 def test_explain_still_explains_a_config_that_has_errors(tilecast):

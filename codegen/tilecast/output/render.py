@@ -59,6 +59,10 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    # A large library spends a third of its time here. Jinja copies its globals for each file, and its own
+    # getattr also tries items, which no template relies on.
+    environment.globals.clear()
+    environment.getattr = getattr  # type: ignore[method-assign, assignment]
     environment.filters["braces"] = _braces
     return environment
 

@@ -20,25 +20,36 @@ _TILE_STEPS = (8, 16, 32, 64, 128)
 _TILE_EXTENTS = (16, 32, 64, 96, 128, 192, 256)
 _COUNTS = (1, 2, 4, 8)
 _MOST_STAGES = 32
-_MOST_TRIES = 1000
+_MOST_SUMS = 128 * 1024  # of a block: no target has more registers, so a larger tile is not worth a try
+_MOST_TRIES = 1000  # for one field
+_TRIES_IN_A_RUN = 1500
+_FEWEST_TRIES = 8  # for one field, once those are spent
 
 
-def advise(request: Request, refusal: Refusal) -> str:
-    """A change that makes `request` legal, in words; empty if there is no small one."""
-    if refusal.rule is Rule.DTYPE:
+class Adviser:
+    """One for a run, so that a config full of hopeless values is still refused quickly."""
+
+    def __init__(self) -> None:
+        self._tries_left = _TRIES_IN_A_RUN
+
+    def advise(self, request: Request, refusal: Refusal) -> str:
+        """A change that makes `request` legal, in words; empty if there is no small one."""
+        if refusal.rule is Rule.DTYPE:
+            return ""
+        written = [field for field in _OPTIONAL if getattr(request, field) is not None]
+        for field in dict.fromkeys([refusal.field, *written, "block_tile"]):
+            tries = max(_FEWEST_TRIES, min(_MOST_TRIES, self._tries_left))
+            for value in itertools.islice(_alternatives(request, field), tries):
+                self._tries_left -= 1
+                outcome = _resolve_with(request, {field: value})
+                if isinstance(outcome, Instance):
+                    subject = "" if field == refusal.field == "block_tile" else f"{field} "
+                    return f"{subject}{getattr(outcome, field)} fits"
+        for count in range(1, len(written) + 1):
+            for fields in itertools.combinations(written, count):
+                if isinstance(_resolve_with(request, dict.fromkeys(fields)), Instance):
+                    return f"leave out {' and '.join(fields)}, and the defaults fit"
         return ""
-    written = [field for field in _OPTIONAL if getattr(request, field) is not None]
-    for field in dict.fromkeys([refusal.field, *written, "block_tile"]):
-        for value in itertools.islice(_alternatives(request, field), _MOST_TRIES):
-            outcome = _resolve_with(request, {field: value})
-            if isinstance(outcome, Instance):
-                subject = "" if field == refusal.field == "block_tile" else f"{field} "
-                return f"{subject}{getattr(outcome, field)} fits"
-    for count in range(1, len(written) + 1):
-        for fields in itertools.combinations(written, count):
-            if isinstance(_resolve_with(request, dict.fromkeys(fields)), Instance):
-                return f"leave out {' and '.join(fields)}, and the defaults fit"
-    return ""
 
 
 def _resolve_with(request: Request, changes: dict[str, Any]) -> Instance | Refusal:
@@ -76,14 +87,18 @@ def _nearby_tiles(tile: Shape) -> list[Shape]:
         rounded = {step * count for step in _TILE_STEPS for count in (extent // step, -(-extent // step))}
         return sorted({*rounded, *_TILE_EXTENTS} - {0})
 
-    return _by_distance(tile, [Shape(*extents) for extents in itertools.product(*map(nearby, tile))])
+    rows, columns, depths = map(nearby, tile)
+    faces = [(m, n) for m in rows for n in columns if m * n <= _MOST_SUMS]
+    return _by_distance(tile, [Shape(m, n, k) for m, n in faces for k in depths])
 
 
 def _by_distance(origin: Shape, shapes: Sequence[Shape]) -> list[Shape]:
     """Fewest changed extents first, then the least change by ratio. A tie changes K before M or N."""
+    m0, n0, k0 = origin
 
     def distance(shape: Shape) -> tuple[int, float, bool]:
-        ratios = [abs(math.log2(new / old)) for new, old in zip(shape, origin) if new != old]
-        return len(ratios), sum(ratios), shape.k == origin.k
+        m, n, k = shape
+        ratios = abs(math.log2(m / m0)) + abs(math.log2(n / n0)) + abs(math.log2(k / k0))
+        return (m != m0) + (n != n0) + (k != k0), ratios, k == k0
 
     return sorted(shapes, key=distance)

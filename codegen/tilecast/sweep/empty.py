@@ -11,7 +11,7 @@ from tilecast.config.selection import Selection
 from tilecast.diagnostics import InputError, Location, Source, counted, listed
 from tilecast.model.instance import Instance, Request
 from tilecast.model.refusal import Refusal
-from tilecast.sweep.advice import advise
+from tilecast.sweep.advice import Adviser
 from tilecast.sweep.combinations import combinations
 from tilecast.sweep.resolve import resolve
 from tilecast.sweep.tally import Tally
@@ -20,7 +20,9 @@ _MOST_TRIES = 2000  # of an entry's combinations, for an example
 _SEE_EXPLAIN = "`tilecast explain` shows what each entry dropped"
 
 
-def barren_ck_file_errors(tallies: Sequence[Tally], selection: Selection) -> Iterator[InputError]:
+def barren_ck_file_errors(
+    tallies: Sequence[Tally], selection: Selection, adviser: Adviser
+) -> Iterator[InputError]:
     """Any value of a CK file may be illegal, but not every combination that the options select."""
     files: dict[Source, list[Tally]] = {}
     for tally in tallies:
@@ -33,7 +35,7 @@ def barren_ck_file_errors(tallies: Sequence[Tally], selection: Selection) -> Ite
             request, refusal, where = example
             dropped = counted(sum(tally.dropped_count for tally in group), "combination")
             note = f"this file has {dropped} for the targets being built, and none is legal"
-            yield InputError(refusal.message, where, notes=[note], hint=advise(request, refusal))
+            yield InputError(refusal.message, where, notes=[note], hint=adviser.advise(request, refusal))
 
 
 def idle_option_errors(

@@ -12,6 +12,7 @@ from tilecast.diagnostics import Errors, InputError, Source
 from tilecast.model.instance import Instance
 from tilecast.model.targets import TARGETS, Target
 from tilecast.pipelines import PRESHUFFLE
+from tilecast.sweep.advice import Adviser
 from tilecast.sweep.empty import barren_ck_file_errors, idle_option_errors
 from tilecast.sweep.resolve import fallback
 from tilecast.sweep.tally import Tally, tally_entry
@@ -36,15 +37,15 @@ class Expansion:
 
 
 def expand(entries: Sequence[Entry], selection: Selection, errors: Errors) -> Expansion:
-    expansion = Expansion()
+    expansion, adviser = Expansion(), Adviser()
     with errors.collecting():
         _check_size(entries)
         for entry in entries:
             tally = tally_entry(entry, selection, expansion.origins)
             expansion.tallies.append(tally)
             if tally.unused:
-                errors.extend(unused_value_errors(tally))
-    errors.extend(barren_ck_file_errors(expansion.tallies, selection))
+                errors.extend(unused_value_errors(tally, adviser))
+    errors.extend(barren_ck_file_errors(expansion.tallies, selection, adviser))
     if not errors.count:
         errors.extend(idle_option_errors(entries, expansion.origins, selection))
     if not errors.count and not expansion.origins:

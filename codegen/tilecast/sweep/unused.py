@@ -9,7 +9,7 @@ from tilecast.config.choices import Choice
 from tilecast.diagnostics import InputError, Location
 from tilecast.model.instance import Request
 from tilecast.model.refusal import Refusal
-from tilecast.sweep.advice import advise
+from tilecast.sweep.advice import Adviser
 from tilecast.sweep.combinations import combinations
 from tilecast.sweep.resolve import resolve
 from tilecast.sweep.tally import Tally
@@ -24,7 +24,7 @@ class _Witness(NamedTuple):
     culprit: Choice
 
 
-def unused_value_errors(tally: Tally) -> Iterator[InputError]:
+def unused_value_errors(tally: Tally, adviser: Adviser) -> Iterator[InputError]:
     entry = tally.entry
     reported: set[Location | None] = set()
     for place, (_, request, refusal, culprit) in _witnesses(tally).items():
@@ -41,7 +41,7 @@ def unused_value_errors(tally: Tally) -> Iterator[InputError]:
             notes.append("this value is legal in none of the entry's combinations")
         elif entry.combinations > 1:
             notes.append(f"none of the entry's {entry.combinations:,} combinations is legal")
-        yield InputError(refusal.message, where, notes=notes, hint=advise(request, refusal))
+        yield InputError(refusal.message, where, notes=notes, hint=adviser.advise(request, refusal))
 
 
 def _witnesses(tally: Tally) -> dict[Location, _Witness]:
