@@ -34,8 +34,21 @@ instances:
     layout: [rrr, crr, ccr]
     block_tile: 128x64x128
 
+  # Hopper, a column-major C.
+  - {targets: sm_90a, dtype: [fp16, bf16], layout: rcc, block_tile: 128x192x64, cluster: 2x1}
+
+  # Hopper, 8-bit types.
+  - {targets: sm_90a, dtype: [fp8, bf8, int8], block_tile: 256x128x128, cluster: 1x2}
+  - {targets: sm_90a, dtype: [fp8, bf8, int8], block_tile: 64x64x256}
+  - {targets: sm_90a, dtype: fp8, block_tile: [128x128x128, 128x192x128], cluster: 2x1}
+  - {targets: sm_90a, dtype: fp8, block_tile: [128x64x128, 64x32x256, 64x48x256, 64x112x256]}
+
+  # Hopper, an int4 B.
+  - {targets: sm_90a, dtype: [fp16i4, bf16i4], block_tile: [16x128x256, 64x128x256]}
+  - {targets: sm_90a, dtype: [fp16i4, bf16i4], layout: [rcr, ccr], block_tile: 256x128x64, cluster: 1x2}
+
   # The other targets. These tiles are not tuned on their hardware.
-  - targets: [gfx90a, gfx942, gfx950]
+  - targets: &cdna [gfx90a, gfx942, gfx950]
     dtype: [fp16, bf16]
     block_tile: [256x256x32, 256x128x32, 128x128x64]
     pipeline: compute
@@ -43,49 +56,48 @@ instances:
     dtype: [fp16, bf16]
     block_tile: 128x128x64
     pipeline: compute
-  - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80]
+  - targets: &most [gfx90a, gfx942, gfx950, gfx1201, sm_80]
     dtype: [fp16, bf16]
-    layout: [rcr, rrr, crr, ccr]
-    block_tile: [128x128x32, 64x64x64]
+    layout: [rcr, rrr, crr, ccr, rcc]
+    block_tile: 128x128x32
     pipeline: compute
-  - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80]
-    dtype: [fp16, bf16]
-    block_tile: [16x64x128, 32x64x128]
-    pipeline: memory
+  - {targets: *most, dtype: [fp16, bf16], block_tile: 64x64x64, pipeline: compute}
+  - {targets: *most, dtype: [fp16, bf16], block_tile: [16x64x128, 32x64x128], pipeline: memory}
   - targets: gfx950
     dtype: [fp16, bf16]
-    block_tile: [256x256x64, 256x128x64, 128x128x64, 32x64x128]
+    block_tile: [256x256x64, 128x128x64, 32x64x128]
     pipeline: async
   - targets: sm_80
     dtype: [fp16, bf16]
     block_tile: [128x256x32, 128x128x32, 64x128x64, 32x64x128]
     pipeline: async
+  - {targets: gfx1100, dtype: [fp16, bf16], block_tile: [128x128x32, 64x64x32], warps: 4x2x1}
   - targets: gfx1100
     dtype: [fp16, bf16]
-    block_tile: 128x128x32
+    layout: [rcr, rrr, crr, ccr, rcc]
+    block_tile: 128x64x32
     warps: 4x2x1
-    pipeline: compute
-  - targets: gfx1100
-    dtype: [fp16, bf16]
-    layout: [rcr, rrr, crr, ccr]
-    block_tile: [128x64x32, 64x64x32]
-    warps: 4x2x1
-    pipeline: compute
+
+  # 8-bit types and an int4 B, through registers. On Hopper these are what `async` does not take.
+  - {targets: *cdna, dtype: &bytes [fp8, bf8, int8], layout: &layouts [rcr, rrr, crr, ccr], block_tile: 128x128x64}
+  - {targets: *cdna, dtype: &int4 [fp16i4, bf16i4, fp8i4, bf8i4], layout: [rcr, ccr], block_tile: 128x128x64}
+  - {targets: [gfx1100, gfx1201, sm_80], dtype: *bytes, layout: *layouts, block_tile: 128x64x32, warps: 4x2x1}
+  - {targets: [gfx1100, gfx1201, sm_80], dtype: *int4, layout: [rcr, ccr], block_tile: 128x64x32, warps: 4x2x1}
+  - {targets: sm_90a, dtype: *bytes, layout: [rrr, crr, ccr], block_tile: 128x128x64, warps: 4x2x1}
+  - {targets: sm_90a, dtype: [fp8i4, bf8i4], layout: [rcr, ccr], block_tile: 128x128x64, warps: 4x2x1}
+  - {targets: *most, dtype: [fp8, int8, fp16i4, bf16i4], block_tile: 16x64x128, pipeline: memory}
+  - {targets: gfx950, dtype: *bytes, block_tile: 256x128x128, pipeline: async}
+  - {targets: sm_80, dtype: int8, block_tile: 128x256x64, pipeline: async}
 
   # For a preshuffled B.
-  - dtype: [fp16, bf16]
-    block_tile: 32x64x64
-    pipeline: preshuffle
+  - {dtype: [fp16, bf16], block_tile: 32x64x64, pipeline: preshuffle}
+  - {targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80, sm_90a], dtype: [fp16, bf16], block_tile: 64x128x64, pipeline: preshuffle}
+  - {targets: *cdna, dtype: [fp16, bf16], block_tile: [16x64x128, 128x128x64], pipeline: preshuffle}
+  - {targets: gfx1100, dtype: [fp8, bf8, int8, fp16i4, bf16i4, fp8i4, bf8i4], block_tile: 16x64x64, pipeline: preshuffle}
   - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80, sm_90a]
-    dtype: [fp16, bf16]
-    block_tile: [16x64x128, 64x128x64]
-    pipeline: preshuffle
-  - targets: [gfx90a, gfx942, gfx950]
-    dtype: [fp16, bf16]
-    block_tile: 128x128x64
+    dtype: [fp8, bf8, int8, fp16i4, bf16i4, fp8i4, bf8i4]
+    block_tile: 32x64x128
     pipeline: preshuffle
 
-  # What tile_example_gemm_basic runs.
-  - dtype: [fp16, bf16]
-    block_tile: 128x64x32
-    pipeline: basic
+  # What tile_example_gemm_basic runs. For other types and layouts it runs the fallback, which is `basic` too.
+  - {dtype: [fp16, bf16, fp8, bf8], block_tile: 128x64x32, pipeline: basic}

@@ -1,4 +1,4 @@
-"""The AMD targets beside gfx942, compiled and linked by the real toolchain."""
+"""The covers of every AMD target, compiled and linked by the real toolchain."""
 
 from __future__ import annotations
 
@@ -13,8 +13,14 @@ import toolchains
 from builds import ROOT, STARTER, run, user_project, write_config
 from code_objects import code_objects, disassemble, metadata
 
-COVER = ROOT / "tests/kernel/targets.yaml"
-TARGETS = ("gfx90a", "gfx950", "gfx1100", "gfx1201")
+COVERS = [ROOT / "tests/kernel/targets.yaml", ROOT / "tests/kernel/pipelines.yaml"]
+OCP = {"e4m3": "fp8_fp8", "e5m2": "bf8_bf8"}
+NATIVE_FLOAT8 = {
+    "gfx942": {f"{name}fnuz": suffix for name, suffix in OCP.items()},
+    "gfx950": OCP,
+    "gfx1201": OCP,
+}
+TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201")
 LARGE_LDS = "{targets: gfx950, dtype: bf16, block_tile: 256x256x64, warps: 2x2x1, stages: 2}"
 
 
@@ -28,7 +34,7 @@ def build_kernels(
     folder: Path, compiler: str, configs: list[Path], targets: list[str], dtypes: list[str]
 ) -> list[Kernel]:
     files = " ".join(f'"{config}"' for config in configs)
-    filters = f"TARGETS {' '.join(targets)} DTYPES {' '.join(dtypes)}"
+    filters = f"TARGETS {' '.join(targets)} " + (f"DTYPES {' '.join(dtypes)}" if dtypes else "")
     build = user_project(folder, f"tilecast_add_library(gemms SHARED CONFIG {files} {filters})")
     build.configure(
         CMAKE_HIP_COMPILER=compiler,
@@ -57,22 +63,37 @@ def kernels(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFac
     if request.param == "19":
         toolchains.program("clang-offload-bundler-19")
         known = [target for target in TARGETS if target != "gfx950"]
-        return build_kernels(folder, toolchains.program("clang++-19"), [STARTER], known, ["bf16"])
+        return build_kernels(
+            folder, toolchains.program("clang++-19"), [STARTER], known, ["fp8", "int8", "fp16i4"]
+        )
     if "gfx950" not in run(compiler, "--target=amdgcn-amd-amdhsa", "-nogpulib", "--print-supported-cpus"):
         toolchains.absent("a clang that knows gfx950")
-    configs = [COVER, STARTER, write_config(folder / "large.yaml", LARGE_LDS)]
-    return build_kernels(folder, compiler, configs, list(TARGETS), ["fp16", "bf16"])
+    configs = [*COVERS, write_config(folder / "large.yaml", LARGE_LDS)]
+    return build_kernels(folder, compiler, configs, list(TARGETS), [])
+
+
+def types_of(row: dict[str, Any]) -> tuple[str, str]:
+    """A's and C's."""
+    a, *others = row["dtype"].removesuffix("i4").split("_")
+    return a, others[-1] if others else {"bf16": "bf16", "int8": "int32"}.get(a, "fp16")
 
 
 def expected_instruction(row: dict[str, Any]) -> str:
-    element = "bf16" if row["dtype"] == "bf16" else "f16"
-    if row["target"].startswith("gfx1"):
-        return f"v_wmma_f32_16x16x16_{element}"
+    target, (a, _) = row["target"], types_of(row)
+    suffix = {"bf16": "bf16", "int8": "i8", **NATIVE_FLOAT8.get(target, {})}.get(a, "f16")
+    sums = "i32" if a == "int8" else "f32"
+    if target.startswith("gfx1"):
+        return f"v_wmma_{sums}_16x16x16_{suffix.replace('i8', 'iu8')}"
     side, _, depth = map(int, row["warp_tile"].split("x"))
     k = 256 // side
-    if row["target"] == "gfx90a":
-        return f"v_mfma_f32_{side}x{side}x{k}{element.replace('bf16', 'bf16_1k')}"
-    return f"v_mfma_f32_{side}x{side}x{k if depth % (2 * k) else 2 * k}_{element}"
+    if target == "gfx90a":
+        return f"v_mfma_{sums}_{side}x{side}x{k}{suffix.replace('bf16', 'bf16_1k')}"
+    k *= 1 if "16" in suffix else 2
+    if target == "gfx950" and "f8" in suffix and depth % (4 * k) == 0:
+        k, suffix = 4 * k, "f8f6f4"
+    elif target == "gfx950" and "f8" not in suffix and depth % (2 * k) == 0:
+        k *= 2
+    return f"v_mfma_{sums}_{side}x{side}x{k}_{suffix}"
 
 
 def test_each_kernel_has_the_deepest_instruction_that_suits_its_warp_tile(kernels: list[Kernel]) -> None:
@@ -93,7 +114,7 @@ def test_the_compiler_agrees_with_the_generator_on_waves_and_lds(kernels: list[K
 
 def test_only_gfx950_rounds_to_bf16_in_hardware(kernels: list[Kernel]) -> None:
     for row, code, _ in kernels:
-        expected = (row["target"], row["dtype"]) == ("gfx950", "bf16")
+        expected = (row["target"], types_of(row)[1]) == ("gfx950", "bf16")
         assert ("v_cvt_pk_bf16_f32" in code) == expected, row["name"]
 
 
@@ -102,7 +123,10 @@ def test_a_ring_of_async_loads_is_waited_for_only_as_far_as_its_next_step(kernel
     assert bool(rings) == any(kernel.row["target"] == "gfx950" for kernel in kernels)
     for row, code, _ in rings:
         m, n, k = map(int, row["block_tile"].split("x"))
-        loads, stages = (m + n) * k * 2 // (16 * row["threads"]), row["stages"]
+        loads, stages = (
+            (m + n) * k * (2 if "16" in types_of(row)[0] else 1) // (16 * row["threads"]),
+            row["stages"],
+        )
         # The loop is the only stretch without a branch that both loads and multiplies.
         stretches = re.split(r"s_c?branch", code)
         (loop,) = [text for text in stretches if "offen lds" in text and "v_mfma" in text]

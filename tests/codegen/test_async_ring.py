@@ -22,5 +22,5 @@ def test_the_name_means_the_targets_own_pipeline(tilecast, target, pipeline):
 def test_a_layout_that_needs_transposing_is_refused(tilecast, target, layout):
     config = tilecast.config(f"{ASYNC}, targets: {target}, block_tile: 64x64x64, layout: {layout}")
     message = tilecast.refusal(config)
-    assert f"pipeline async on {target} takes layout rcr, not {layout}" in message
+    assert f"pipeline async on {target} takes layout rcr or rcc, not {layout}" in message
     assert "help: layout rcr fits" in message

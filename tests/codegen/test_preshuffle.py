@@ -28,7 +28,7 @@ def test_waves_lie_side_by_side_and_only_a_takes_shared_memory(tilecast, target,
 @pytest.mark.parametrize(
     ("target", "keys", "message"),
     [
-        ("gfx942", "64x64x64, layout: rrr", "takes layout rcr or ccr, not rrr"),
+        ("gfx942", "64x64x64, layout: rrr", "takes layout rcr, ccr, rcc or ccc, not rrr"),
         ("gfx942", "64x64x64, layout: crr", "help: layout rcr fits"),
         ("gfx942", "64x64x64, stages: 1", "takes stages 2, not 1"),
         ("gfx942", "64x64x96", "K = 96, which does not divide 256"),

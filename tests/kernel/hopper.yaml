@@ -17,6 +17,11 @@ instances:
   - {<<: *narrow, block_tile: 24x64x512, cluster: 1x1, dtype: int8_int8_bf16}
   - {targets: sm_90a, dtype: [fp8, bf8], block_tile: 64x64x64, layout: crr}  # by mma.sync
 
+  # An int4 B.
+  - &int4 {targets: sm_90a, dtype: bf16i4, block_tile: 16x64x512}
+  - {<<: *int4, block_tile: 128x256x64, cluster: 2x2, layout: ccr}
+  - {<<: *int4, block_tile: 64x128x128, layout: rcc, dtype: fp16i4}
+
   # Swapped.
   - &swapped {targets: sm_90a, dtype: {a: fp16, b: fp16, c: bf16}, block_tile: 8x64x256, stages: 3}
   - {<<: *swapped, block_tile: 88x256x64, cluster: 2x1, layout: rrr}

@@ -72,7 +72,8 @@ class AsyncTma(Pipeline):
     def candidates(self, request: Request) -> Iterator[Instance]:
         target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile
         epilogue = request.epilogue or (STAGED if dtype.c.bits == 16 else DIRECT)
-        swap = dtype.b is INT4 or (request.warp_tile or block).m % WGMMA.rows != 0
+        swap = request.warp_tile.m != WGMMA.rows if request.warp_tile else block.m % WGMMA.rows != 0
+        swap = swap or dtype.b is INT4
         for swapped in (swap,) if request.warp_tile or dtype.b is INT4 else (swap, not swap):
             for warps in [request.warps] if request.warps else [_turned(w, swapped) for w in DEFAULT_WARPS]:
                 width = max(1, _turned(block, swapped).n // _turned(warps, swapped).n)

@@ -1,0 +1,84 @@
+"""The narrow types: what their names mean on each target, and which tiles take them."""
+
+from pathlib import Path
+
+import pytest
+
+TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80", "sm_90a")
+PRECISIONS = ("fp16", "bf16", "fp8", "bf8", "int8", "fp16i4", "bf16i4", "fp8i4", "bf8i4")
+
+
+def test_fp8_and_bf8_are_the_targets_own_encodings(tilecast):
+    records = tilecast.instances(tilecast.config("dtype: [fp8, bf8i4], block_tile: 32x64x128"))
+    for target in TARGETS:
+        found = [record["dtype"] for record in records if record["target"] == target]
+        assert found == (["e4m3fnuz", "e5m2fnuzi4"] if target == "gfx942" else ["e4m3", "e5m2i4"])
+
+
+def test_an_encoding_and_its_alias_are_one_instance(tilecast):
+    config = tilecast.config("targets: gfx942, dtype: [fp8, e4m3fnuz, e4m3], block_tile: 64x64x64")
+    assert [record["dtype"] for record in tilecast.instances(config)] == ["e4m3fnuz", "e4m3"]
+    for name in ("fp8", "e4m3fnuz"):
+        assert [record["dtype"] for record in tilecast.instances(config, "--dtype", name)] == ["e4m3fnuz"]
+
+
+@pytest.mark.parametrize(
+    ("target", "dtype", "types", "instruction"),
+    [
+        ("gfx942", "fp8", ("e4m3fnuz", "e4m3fnuz", "fp16"), "Mfma<e4m3fnuz, 32, 32, 16>"),
+        ("gfx942", "e4m3", ("e4m3", "e4m3", "fp16"), "Mfma<fp16, 32, 32, 8>"),
+        ("gfx950", "bf8i4", ("e5m2", "int4x2", "fp16"), "Mfma<e5m2, 32, 32, 64>"),
+        ("gfx90a", "int8", ("int8", "int8", "int32"), "Mfma<int8, 32, 32, 8>"),
+        ("gfx1100", "bf8", ("e5m2", "e5m2", "fp16"), "WmmaRdna3<fp16, 16, 16, 16>"),
+        ("sm_80", "{a: fp8, b: fp8, c: fp32}", ("e4m3", "e4m3", "fp32"), "MmaSync<fp16, 16, 8, 16>"),
+        ("sm_90a", "fp8", ("e4m3", "e4m3", "fp16"), "Wgmma<e4m3, 64>"),
+        ("sm_90a", "bf16i4", ("bf16", "int4x2", "bf16"), "Wgmma<bf16, 64>"),
+        ("sm_90a", "fp8i4", ("e4m3", "int4x2", "fp16"), "MmaSync<e4m3, 16, 8, 32>"),
+    ],
+)
+def test_a_type_gets_its_own_instruction_or_is_widened(tilecast, target, dtype, types, instruction):
+    tilecast.generate(
+        tilecast.config(f"targets: {target}, dtype: {dtype}, block_tile: 64x64x128"), "-o", "out"
+    )
+    (source,) = Path("out").glob("*_rcr_*.cpp")
+    expected = [f"using {name} = {element};" for name, element in zip("ABC", types)]
+    assert [line for line in (*expected, f"arch::{instruction};") if line not in source.read_text()] == []
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("targets: gfx942, dtype: int4, block_tile: 64x64x64", "int4 is a type for B alone"),
+        ("targets: gfx942, dtype: fp16_int8_fp16, block_tile: 64x64x64", "multiplies fp16 by fp16 or int4"),
+        (
+            "targets: gfx942, dtype: fp16_fp16_int32, block_tile: 64x64x64",
+            "C of fp16 may be fp16, bf16 or fp32",
+        ),
+        ("targets: gfx942, dtype: fp16i4, block_tile: 64x64x64, layout: rrr", "an int4 B has K contiguous"),
+        ("targets: gfx942, dtype: fp16i4, block_tile: 64x64x16", "K = 16, which is not a multiple of 32"),
+        (
+            "targets: sm_80, dtype: int8, block_tile: 64x24x32, layout: rrr",
+            "N = 24, which is not a multiple of 16",
+        ),
+        ("targets: sm_80, dtype: fp8, block_tile: 64x64x64, pipeline: async", "cannot widen"),
+        ("targets: sm_90a, dtype: fp8, block_tile: 64x64x64", "a K of 128, 256 or 512 in e4m3"),
+        ("targets: sm_90a, dtype: fp8, block_tile: 64x64x128, layout: rrr, pipeline: async", "only 16-bit"),
+        ("targets: sm_90a, dtype: int8, block_tile: 64x40x128", "8, 24 or a multiple of 16"),
+        ("targets: sm_90a, dtype: int8, block_tile: 64x64x128, epilogue: staged", "stages only a 16-bit C"),
+        ("targets: sm_90a, dtype: fp8, block_tile: 128x256x128, warps: 2x1x1", "added to them in fp32"),
+    ],
+)
+def test_what_a_type_rules_out_is_refused(tilecast, entry, message):
+    assert message in tilecast.refusal(tilecast.config(entry))
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_the_default_config_has_fast_instances_for_each_layout_and_a_preshuffled_b(
+    tilecast, repository, precision
+):
+    records = tilecast.instances(repository / "configs/default.yaml", "--dtype", precision)
+    layouts = {"rcr", "ccr"} if precision.endswith("i4") else {"rcr", "rrr", "crr", "ccr"}
+    for target in TARGETS:
+        own = [record for record in records if record["target"] == target]
+        assert {record["layout"] for record in own if record["pipeline"] != "preshuffle"} >= layouts, target
+        assert "preshuffle" in {record["pipeline"] for record in own}, target
