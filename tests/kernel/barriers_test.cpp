@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "support/preshuffled.hpp"
 #include "support/testing/trial.hpp"
 
 namespace tilecast::support {
@@ -19,14 +20,27 @@ Case reaching_every_barrier(const Instance& instance) {
 }
 
 /// Those of several waves, less the large tiles, which are slow to emulate and have no other barriers.
-/// A strip 16 columns wide can be the very kilobyte of a row-major A that its wave copies next, and then the
-/// barrier between two tiles happens to order nothing.
 bool is_tried(const Instance& instance) {
-    const bool strips_may_be_private =
-        instance.layout[0] == 'r' && instance.block_tile[1] == 16 * instance.warps[1];
-    return instance.fallback == 0 && !strips_may_be_private &&
-           instance.warps[0] * instance.warps[1] * instance.warps[2] > 1 &&
+    return instance.fallback == 0 && instance.warps[0] * instance.warps[1] * instance.warps[2] > 1 &&
            instance.block_tile[0] * instance.block_tile[1] <= 64 * 64;
+}
+
+/// Whether 64 lanes hold a whole step of an operand: each a vector, or as many as it takes to transpose
+/// words.
+bool one_wave_copies(const DataType& type, int rows, int k, bool transposes) {
+    const int bits = type.format.bits();
+    return rows * k * bits <= 64 * 128 * (transposes ? 32 / bits : 1);
+}
+
+/// The barrier between two tiles happens to order nothing where each wave starts the next tile by writing
+/// only its own strip of the staged epilogue. A strip 16 columns wide can be the very kilobyte of a row-major
+/// A that its wave copies, and a small step can be the first wave's alone.
+bool strips_may_be_private(const Instance& instance) {
+    const Precision& types = precision_of(instance);
+    const auto [m, n, k] = instance.block_tile;
+    return (instance.layout[0] == 'r' && n == 16 * instance.warps[1]) ||
+           (one_wave_copies(types.a, m, k, instance.layout[0] == 'c') &&
+            (takes_preshuffled_b(instance) || one_wave_copies(types.b, n, k, instance.layout[1] == 'r')));
 }
 
 TEST(Barriers, SkippingAnyOneIsReported) {
@@ -47,11 +61,13 @@ TEST(Barriers, SkippingAnyOneIsReported) {
                 break;
             }
             const std::string place = skip.location();
+            const size_t name = place.rfind('/') + 1;
+            const std::string file = place.substr(name, place.rfind(':') - name);
+            if (result && file == "gemm.hpp" && strips_may_be_private(instance)) continue;
             EXPECT_THAT(result.message(),
                         testing::ContainsRegex("race on LDS|read of unwritten LDS|before its wait"))
                 << place;
-            const size_t name = place.rfind('/') + 1;
-            files.insert(place.substr(name, place.rfind(':') - name));
+            files.insert(file);
         }
     }
     EXPECT_EQ(files, expected);

@@ -71,7 +71,7 @@ TEST_P(PreshuffledType, OneBServesEveryMAndEveryInstance) {
 }
 
 TEST_P(PreshuffledType, AnyAGetsAnAnswerWithoutWorkspace) {
-    for (const char* orders : {"rcr", "crr"}) {
+    for (const char* orders : {"rcr", "ccc"}) {
         Case what = preshuffled({35, 41, 77}, GetParam());
         what.orders = orders;
         what.a = Placement::shifted;
