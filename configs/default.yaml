@@ -40,11 +40,12 @@ instances:
   # Hopper, 8-bit types.
   - {targets: sm_90a, dtype: [fp8, bf8, int8], block_tile: 256x128x128, cluster: 1x2}
   - {targets: sm_90a, dtype: [fp8, bf8, int8], block_tile: 64x64x256}
-  - {targets: sm_90a, dtype: fp8, block_tile: [128x128x128, 128x192x128], cluster: 2x1}
-  - {targets: sm_90a, dtype: fp8, block_tile: [128x64x128, 64x32x256, 64x48x256, 64x112x256]}
+  - {targets: sm_90a, dtype: fp8, block_tile: 128x192x128, cluster: 2x1}
+  - {targets: sm_90a, dtype: fp8, block_tile: [128x128x128, 128x64x128, 64x32x256, 64x48x256, 64x112x256]}
 
   # Hopper, an int4 B.
-  - {targets: sm_90a, dtype: [fp16i4, bf16i4], block_tile: [16x128x256, 64x128x256]}
+  - {targets: sm_90a, dtype: [fp16i4, bf16i4], block_tile: 16x64x256, stages: 6}
+  - {targets: sm_90a, dtype: [fp16i4, bf16i4], block_tile: [64x64x256, 64x128x256, 128x128x128]}
   - {targets: sm_90a, dtype: [fp16i4, bf16i4], layout: [rcr, ccr], block_tile: 256x128x64, cluster: 1x2}
 
   # The other targets. These tiles are not tuned on their hardware.

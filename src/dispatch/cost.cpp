@@ -19,6 +19,9 @@ constexpr double unpipelined_slowdown = 1.15;
 constexpr double unaligned_store_slowdown = 3, scattered_store_slowdown = 8;
 constexpr double repack_launch_us = 1.5;
 
+// Read from an H100's times for tiles of 16, 64 and 128 rows.
+constexpr double widen_per_line = 1.05, widen_exposed_matrix = 0.5, lone_widen_slowdown = 1.15;
+
 /// The time of activities that overlap: that of the longest, and more where others come close to it.
 template <class... Times>
 double overlapped(Times... times) {
@@ -87,10 +90,17 @@ private:
         const double read = tma ? 1.0 * tile_.m * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
                                 : tile_.m * warps.n + tile_.n * warps.m;
         const double time = overlapped(matrix, depth_ * read * c_.operand_read_per_line * nanosecond);
-        if (tma) return time;
+        if (tma) return request_.b_dtype == TILECAST_INT4 ? overlapped(time, widen(matrix)) : time;
         if (instance_.loads == Loads::elements) return time * element_loads_slowdown;
         return time * vector_loads_slowdown *
                (std::string_view(instance_.pipeline) == "basic" ? unpipelined_slowdown : 1);
+    }
+
+    /// A warpgroup widens an int4 B between its instructions. Another on the same unit hides its waits.
+    double widen(double matrix) const {
+        const bool alone = instance_.warps.m * instance_.warps.n * together_ < 2;
+        const double time = tile_.n * depth_ * widen_per_line * nanosecond + matrix * widen_exposed_matrix;
+        return alone ? time * lone_widen_slowdown : time;
     }
 
     /// Of one tile of C.

@@ -17,8 +17,14 @@ class WideningGemm : public WarpgroupSums<Config> {
     static_assert(sizeof(typename Config::A) == 2);
 
     static constexpr int vector_depth = 2 * vector_bytes;
-    static constexpr int slice_vectors =
-        Sums::lane_sums <= 32 && Config::block_tile.k > 64 ? 2 : 1;  // of a row
+    /// Two slices' operands and a packed slice, for each vector of a row in a slice.
+    static constexpr int vector_registers = 24 * Sums::stack;
+    /// Each slice ends in a wait, so they are as deep as leaves two in a step, and registers to spare.
+    static constexpr int slice_vectors = [] {
+        int vectors = smaller(4, Config::block_tile.k / vector_depth / 2);
+        while (vectors > 1 && Sums::lane_sums + vectors * vector_registers > 128) vectors /= 2;
+        return vectors;
+    }();
     static constexpr int slice_depth = slice_vectors * vector_depth;
     static constexpr int slices = Config::block_tile.k / slice_depth;
     static constexpr int operands = slice_depth / Wgmma::depth;
@@ -29,9 +35,7 @@ class WideningGemm : public WarpgroupSums<Config> {
     };
 
 public:
-    /// The sums, two slices' operands and a packed slice.
-    static constexpr int registers =
-        Sums::lane_sums + (2 * Sums::stack * operands * sizeof(Operand) + sizeof(Packed)) / 4;
+    static constexpr int registers = Sums::lane_sums + slice_vectors * vector_registers;
 
     TILECAST_DEVICE explicit WideningGemm(unsigned first_stage) : Sums(first_stage) {}
 
@@ -72,6 +76,11 @@ public:
         arch::wait_for_multiplies<0>();
         this->hold_sums();
         release();
+        if constexpr (same_type<typename Config::A, bf16>) {
+            TILECAST_UNROLL
+            for (int at = 0; at < Sums::lane_sums; ++at)
+                this->sums[at / Wgmma::values][at % Wgmma::values] *= 4;
+        }
     }
 
 private:
@@ -97,17 +106,31 @@ private:
         TILECAST_UNROLL
         for (int at = 0; at < 2 * Sums::stack * slice_vectors; ++at) {
             const int half = at % 2, i = at / 2 % Sums::stack, v = at / 2 / Sums::stack;
-            const Words<4> words = packed.vectors[i][half][v];
-            const unsigned own = zip_halves(arch::pick_bytes(words[0], words[1], own_bytes_),
-                                            arch::pick_bytes(words[2], words[3], own_bytes_), false);
             TILECAST_UNROLL
             for (int w = 0; w < 4; ++w)
-                tall[i][2 * v + w / 2][w % 2 * 2 + half] = widen<int4x2, typename Config::A>(own, w);
+                tall[i][2 * v + w / 2][w % 2 * 2 + half] = widen_pair(packed.vectors[i][half][v][w]);
+        }
+    }
+
+    /// The integer unit's rate bounds small tiles, so the nibbles are not shifted: each keeps its place in a
+    /// copy of the byte, among bits that make it a number, and a multiply-add takes those away again.
+    ///
+    /// In bf16 the high nibble reaches the exponent, and only subnormals count evenly across it. The largest
+    /// factor then leaves a quarter of the value, which finish() makes up for.
+    TILECAST_DEVICE unsigned widen_pair(unsigned word) const {
+        const unsigned bytes = arch::pick_bytes(word, 0, own_byte_);
+        if constexpr (same_type<typename Config::A, fp16>) {
+            // (64 + high, 1024 + low) - (72, 1032)
+            return arch::subtract_pairs<fp16>(arch::pick_bits(0x000f00f0, bytes, 0x64005400), 0x64085480);
+        } else {
+            // (high / 2^129, 128 + low) × (2^127, 1/4) - (2, 34)
+            return arch::multiply_add_pairs<bf16>(arch::pick_bits(0x000f00f0, bytes, 0x43000000), 0x3e807f00,
+                                                  0xc208c000);
         }
     }
 
     const int row_ = warp_id() % arch::warpgroup_warps * Wgmma::warp_height + lane_id() / 4;
-    const unsigned own_bytes_ = lane_id() % 4 * 0x0101 + 0x0400;
+    const unsigned own_byte_ = in_each_byte(lane_id() % 4);
 };
 
 }  // namespace tilecast

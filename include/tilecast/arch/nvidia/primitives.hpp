@@ -127,15 +127,27 @@ TILECAST_DEVICE unsigned multiply_fp16_pairs(unsigned a, unsigned b) {
     return a;
 }
 
+/// a × b + c, on pairs of type T.
+template <class T>
+TILECAST_DEVICE unsigned multiply_add_pairs(unsigned a, unsigned b, unsigned c) {
+    if constexpr (same_type<T, fp16>) {
+        asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    } else {
+        asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    }
+    return a;
+}
+
 /// For pairs of type T whose differences need no rounding.
 template <class T>
 TILECAST_DEVICE unsigned subtract_pairs(unsigned a, unsigned b) {
-    if constexpr (same_type<T, fp16>) {
-        asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-    } else {
-        constexpr unsigned minus_ones = 0xbf80bf80;  // Ampere can only multiply and add
-        asm("fma.rn.bf16x2 %0, %1, %2, %0;" : "+r"(a) : "r"(b), "r"(minus_ones));
-    }
+    constexpr unsigned minus_ones = same_type<T, fp16> ? 0xbc00bc00 : 0xbf80bf80;
+    return multiply_add_pairs<T>(b, minus_ones, a);
+}
+
+/// The bits of `a` where `mask` has ones, and elsewhere those of `b`, in one instruction.
+TILECAST_DEVICE unsigned pick_bits(unsigned mask, unsigned a, unsigned b) {
+    asm("lop3.b32 %0, %1, %0, %2, 0xca;" : "+r"(a) : "r"(mask), "r"(b));
     return a;
 }
 
