@@ -2,7 +2,8 @@
 
     python bench/generator.py [--runs N] [--quick]
 
-Each figure is the least of several runs in new processes. The exit status is 1 if one is over its bound.
+Each figure is the least of several runs in new processes, but for the 100,000 instances, which run once.
+The exit status is 1 if a figure is over its bound.
 """
 
 from __future__ import annotations
@@ -10,7 +11,6 @@ from __future__ import annotations
 import argparse
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -49,6 +49,7 @@ class Case(NamedTuple):
     seconds: float
     megabytes: float
     least_instances: int = 0
+    repeats: bool = True
 
 
 def generations(quick: bool) -> Iterator[Case]:
@@ -57,7 +58,7 @@ def generations(quick: bool) -> Iterator[Case]:
     if not quick:
         dtypes = "[fp16, bf16, {a: fp16, b: fp16, c: [bf16, fp32]}, {a: bf16, b: bf16, c: fp32}]"
         sweep = SWEEP.format(dtypes=dtypes, layouts="[rcr, rrr, crr, ccr, rcc, rrc, crc, ccc]")
-        yield Case("a sweep", sweep, "written", 12 * 4, 12 * 300, 100_000)
+        yield Case("a sweep", sweep, "written", 12 * 4, 12 * 300, 100_000, repeats=False)
 
 
 def refusals() -> Iterator[Case]:
@@ -97,16 +98,12 @@ def run(config: Path, folder: Path) -> tuple[Cost, str]:
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * MAXRSS_BYTES / 1e6), output
 
 
-def measure(case: Case, runs: int) -> bool:
+def measure(case: Case, runs: int, scratch: str) -> bool:
     """Prints the case's row, and says whether it is within its bounds."""
-    costs = []
-    with tempfile.TemporaryDirectory() as scratch:
-        config, folder = Path(scratch, "kernels.yaml"), Path(scratch, "generated")
-        config.write_text(case.config)
-        for _ in range(runs):
-            shutil.rmtree(folder, ignore_errors=True)
-            cost, output = run(config, folder)
-            costs.append(cost)
+    config = Path(tempfile.mkdtemp(dir=scratch), "kernels.yaml")
+    config.write_text(case.config)
+    costs, outputs = zip(*(run(config, config.with_name(str(i))) for i in range(runs if case.repeats else 1)))
+    output = outputs[0]
     count = re.search(r"([\d,]+) instances", output)
     if case.expected not in output or int(count[1].replace(",", "") if count else 0) < case.least_instances:
         sys.exit(f"{case.name}: unexpected result:\n{output}")
@@ -124,7 +121,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--quick", action="store_true", help="leave out the 100,000 instances")
     arguments = parser.parse_args(argv)
     print("| case | wall s | CPU s | MB | bound |\n|---|---|---|---|---|")
-    results = [measure(case, arguments.runs) for case in [*generations(arguments.quick), *refusals()]]
+    cases = [*refusals(), *generations(arguments.quick)]
+    # Nothing is deleted until the end: ext4 can be many times slower to make files just after deleting many.
+    with tempfile.TemporaryDirectory() as scratch:
+        results = [measure(case, arguments.runs, scratch) for case in cases]
     return 0 if all(results) else 1
 
 

@@ -2,7 +2,7 @@
 
 FILE_BYTES = 4 * 1024 * 1024  # of a run's files together
 NESTING = 32
-NODES = 200_000  # keys, values, lists and mappings in a run's files, with their aliases expanded
+NODES = 160_000  # keys, values, lists and mappings in a run's files, with their aliases expanded
 TEXT_LENGTH = 1024  # of one key or value
 NUMBER = 4096  # any extent or count
 COMBINATIONS = 2_000_000  # in one run, legal or not

@@ -14,7 +14,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n"
 OVERSIZED = {
     "4,194,304 bytes": "#" * (limits.FILE_BYTES + 1),
     "32 levels": "instances: " + "[" * 100 + "]" * 100,
-    "200,000 keys and values": ALIASES,
+    "160,000 keys and values": ALIASES,
     "1,024 characters": "instances: " + "x" * 2000,
     "68,719,476,736 combinations; the limit is 2,000,000": (
         f"instances: [{{targets: gfx942, dtype: fp16, block_tile: {{m: {EVERY}, n: {EVERY}, k: {EVERY}}}}}]"
@@ -49,7 +49,7 @@ def test_the_limit_on_combinations_spans_entries(tilecast):
     [
         ("4,194,304 bytes", "instances: []\n#" + "#" * (limits.FILE_BYTES // 2)),
         (
-            "200,000 keys and values",
+            "160,000 keys and values",
             "instances: []\n$schema: [&a [" + "1, " * 400 + "], " + "*a, " * 300 + "]",
         ),
     ],

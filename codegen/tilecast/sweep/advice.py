@@ -21,8 +21,7 @@ _TILE_EXTENTS = (16, 32, 64, 96, 128, 192, 256)
 _COUNTS = (1, 2, 4, 8)
 _MOST_STAGES = 32
 _MOST_SUMS = 128 * 1024  # of a block: no target has more registers, so a larger tile is not worth a try
-_MOST_TRIES = 1000  # for one field
-_TRIES_IN_A_RUN = 1500
+_TRIES_IN_A_RUN = 800
 _FEWEST_TRIES = 8  # for one field, once those are spent
 
 
@@ -38,7 +37,7 @@ class Adviser:
             return ""
         written = [field for field in _OPTIONAL if getattr(request, field) is not None]
         for field in dict.fromkeys([refusal.field, *written, "block_tile"]):
-            tries = max(_FEWEST_TRIES, min(_MOST_TRIES, self._tries_left))
+            tries = max(_FEWEST_TRIES, self._tries_left)
             for value in itertools.islice(_alternatives(request, field), tries):
                 self._tries_left -= 1
                 outcome = _resolve_with(request, {field: value})
