@@ -8,7 +8,9 @@
 #include <cstring>
 
 #include "cuda/check.hpp"
+#include "cuda/shared_memory.hpp"
 #include "cuda/tensor_map.hpp"
+#include "dispatch/dtype.hpp"
 #include "dispatch/rows.hpp"
 
 namespace tilecast::TILECAST_BACKEND::gpu {
@@ -19,13 +21,6 @@ long capability_of(const char* name) { return std::strtol(name + std::strlen("sm
 
 /// Hopper brought clusters and dependent launch. Kernels of older targets use neither, on any GPU.
 bool is_hopper_or_later(const TargetRow& target) { return capability_of(target.name) >= 90; }
-
-tilecast_status allow_shared_memory(const void* kernel, int bytes) {
-    constexpr int allowed_anyway = 48 << 10;
-    if (bytes <= allowed_anyway) return TILECAST_SUCCESS;
-    return check("cudaFuncSetAttribute",
-                 cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-}
 
 cudaLaunchAttribute cluster_of(int blocks) {
     cudaLaunchAttribute attribute{};
@@ -118,7 +113,8 @@ tilecast_status launch_gemm(const Launch& gemm, const InstanceRow& instance, voi
     TILECAST_TRY(make_operand_maps(arguments.gemm.a, a_major(instance), instance.block_tile.m,
                                    instance.block_tile.k, instance.cluster.n, arguments.a));
     TILECAST_TRY(make_operand_maps(arguments.gemm.b, b_major(instance), instance.block_tile.n,
-                                   instance.block_tile.k, instance.cluster.m, arguments.b));
+                                   instance.block_tile.k / find_dtype(instance.b_dtype)->per_byte,
+                                   instance.cluster.m, arguments.b));
     Launch with_maps = gemm;
     with_maps.arguments = &arguments;
     return launch(with_maps, stream);
