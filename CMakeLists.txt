@@ -8,6 +8,12 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
+_tilecast_install_package()
+option(TILECAST_PACKAGE_ONLY "Build nothing, and install only what find_package(tilecast) needs" OFF)
+if(TILECAST_PACKAGE_ONLY)
+  return()
+endif()
+
 set(TILECAST_CONFIG configs/default.yaml CACHE STRING "Config files of tilecast_gemm")
 set(TILECAST_GENERATED_DIR "" CACHE PATH "Build this output of `tilecast generate`, without Python")
 option(TILECAST_BUILD_TESTS "Build the tests" OFF)
@@ -38,6 +44,7 @@ if(TILECAST_GENERATED_DIR)
 else()
   tilecast_add_library(tilecast_gemm SHARED CONFIG ${TILECAST_CONFIG})
 endif()
+tilecast_install_library(tilecast_gemm COMPONENT library)
 
 # The programs run where tilecast_gemm does.
 get_target_property(TILECAST_RESOLVED_BACKEND tilecast_gemm TILECAST_BACKEND)

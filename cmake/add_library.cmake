@@ -5,18 +5,22 @@ function(tilecast_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED" "BACKEND;GENERATED" "CONFIG;TARGETS;DTYPES;LAYOUTS")
   set(call "tilecast_add_library(${name})")
   _tilecast_check_arguments("${call}")
+  _tilecast_check_folder("${call}" "build folder" "${CMAKE_BINARY_DIR}")
+  _tilecast_check_folder("${call}" "build folder" "${CMAKE_CURRENT_BINARY_DIR}")
 
   if(arg_GENERATED)
     cmake_path(ABSOLUTE_PATH arg_GENERATED NORMALIZE OUTPUT_VARIABLE folder)
+    _tilecast_check_folder("${call}" "generated folder" "${folder}")
     _tilecast_read_generated("${call}" "${name}" "${folder}")
     _tilecast_resolve("${call}" backend targets BACKEND ${arg_BACKEND} TARGETS ${arg_TARGETS}
                       GENERATED_FOR ${TILECAST_GENERATED_TARGETS})
     _tilecast_add_host_code(${backend})
   else()
     set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.tilecast/generated")
+    _tilecast_config_paths("${call}" configs)
     _tilecast_resolve("${call}" backend targets BACKEND ${arg_BACKEND} TARGETS ${arg_TARGETS})
     _tilecast_add_host_code(${backend})
-    _tilecast_generate("${call}" "${name}" "${folder}" CONFIG ${arg_CONFIG} TARGETS ${targets}
+    _tilecast_generate("${call}" "${name}" "${folder}" CONFIG ${configs} TARGETS ${targets}
                        DTYPES ${arg_DTYPES} LAYOUTS ${arg_LAYOUTS})
     _tilecast_read_generated("${call}" "${name}" "${folder}")
   endif()
@@ -38,24 +42,42 @@ function(tilecast_add_library name)
   _tilecast_set_up_host_target(${name} ${backend})
   target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${_TILECAST_ROOT}/include>"
                                                "$<BUILD_INTERFACE:${folder}>")
-  set_target_properties(${name} PROPERTIES TILECAST_BACKEND ${backend} TILECAST_TARGETS "${targets}")
+  set_target_properties(${name} PROPERTIES TILECAST_BACKEND ${backend} TILECAST_TARGETS "${targets}"
+                                           _TILECAST_HEADER "${folder}/${name}.h")
+  add_library(${name}::runtime ALIAS tilecast_runtime_${backend})
 
   foreach(target IN LISTS TILECAST_GENERATED_TARGETS)
     list(TRANSFORM TILECAST_GENERATED_SOURCES_${target} PREPEND "${folder}/" OUTPUT_VARIABLE sources)
     _tilecast_compile(${name} ${backend} TARGETS ${target} SOURCES ${sources})
   endforeach()
 
-  # Visibility flags do not reach the standard library's templates or the symbols that GPU compilers add.
-  # An emulated library exports the emulator too, which it shares with the program.
   get_target_property(type ${name} TYPE)
-  if(type STREQUAL "SHARED_LIBRARY" AND NOT backend STREQUAL "emulator")
+  if(type STREQUAL "STATIC_LIBRARY")
+    _tilecast_complete_archive(${name} ${backend})
+  elseif(NOT backend STREQUAL "emulator")
+    # Visibility flags do not reach the standard library's templates or the symbols that GPU compilers add.
+    # An emulated library exports the emulator too, which it shares with the program.
     set(exports "${_TILECAST_ROOT}/cmake/exports.map")
-    target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}")
+    # Not LINKER:, which splits a path at its commas.
+    target_link_options(${name} PRIVATE "SHELL:-Xlinker \"--version-script=${exports}\"")
     set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS "${exports}")
   endif()
 endfunction()
 
-# Reads the caller's arg_* variables.
+# An installed archive has none of tilecast's targets beside it, so it names the runtime's files itself.
+function(_tilecast_complete_archive name backend)
+  if(backend STREQUAL "emulator")
+    target_sources(${name} PRIVATE $<TARGET_OBJECTS:tilecast_emulator>)
+    get_target_property(libraries tilecast_emulator _TILECAST_SYSTEM_LIBRARIES)
+  else()
+    get_target_property(libraries tilecast_runtime_${backend} INTERFACE_LINK_LIBRARIES)
+  endif()
+  foreach(library IN LISTS libraries)
+    target_link_libraries(${name} INTERFACE "$<INSTALL_INTERFACE:${library}>")
+  endforeach()
+endfunction()
+
+# Reads the caller's name and arg_* variables.
 function(_tilecast_check_arguments call)
   # An unknown keyword after a list would pass for one of its values.
   set(unknown ${arg_CONFIG} ${arg_TARGETS} ${arg_DTYPES} ${arg_LAYOUTS})
@@ -63,7 +85,10 @@ function(_tilecast_check_arguments call)
   list(FILTER unknown EXCLUDE REGEX "^[RC][RC][RC]$")
   list(APPEND unknown ${arg_UNPARSED_ARGUMENTS})
 
-  if(NOT "${unknown}" STREQUAL "")
+  if(NOT name MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
+    message(FATAL_ERROR "${call}: the name becomes part of C identifiers, so it must start with a letter, "
+                        "and have only letters, digits and underscores.")
+  elseif(NOT "${unknown}" STREQUAL "")
     list(GET unknown 0 first)
     message(FATAL_ERROR "${call}: unknown argument ${first}. It takes CONFIG, GENERATED, TARGETS, BACKEND, "
                         "DTYPES, LAYOUTS, STATIC and SHARED.")
@@ -103,7 +128,7 @@ function(_tilecast_set_up_host_target name backend)
   target_compile_features(${name} PRIVATE cxx_std_20)
   target_compile_definitions(${name} PRIVATE TILECAST_BACKEND=${backend}_backend)
   target_include_directories(${name} PRIVATE "${_TILECAST_ROOT}/include")
-  target_link_libraries(${name} PRIVATE tilecast_runtime_${backend})
+  target_link_libraries(${name} PRIVATE $<BUILD_INTERFACE:tilecast_runtime_${backend}>)
   set_target_properties(${name} PROPERTIES
     CXX_SCAN_FOR_MODULES OFF
     CXX_VISIBILITY_PRESET hidden

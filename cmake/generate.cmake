@@ -1,40 +1,42 @@
 # Runs the generator while configuring, when the list of sources can still change. A build configures
 # again if one of the generator's inputs changed, and otherwise starts no Python.
 
-function(_tilecast_find_python out)
-  if(NOT Python3_EXECUTABLE)
-    if(Python_EXECUTABLE)
-      set(Python3_EXECUTABLE "${Python_EXECUTABLE}")
-    else()
-      set(Python3_FIND_UNVERSIONED_NAMES FIRST)
-      find_package(Python3 REQUIRED COMPONENTS Interpreter)
+# The absolute paths of the caller's arg_CONFIG.
+function(_tilecast_config_paths call out)
+  set(configs "")
+  foreach(argument IN LISTS arg_CONFIG)
+    cmake_path(ABSOLUTE_PATH argument OUTPUT_VARIABLE whole)
+    if(EXISTS "${whole}")
+      _tilecast_check_config_path("${call}" "${whole}")
     endif()
-  endif()
-  set(${out} "${Python3_EXECUTABLE}" PARENT_SCOPE)
+    # Where a semicolon is no part of a file's name, the argument is a list in quotes.
+    foreach(config IN LISTS argument)
+      cmake_path(ABSOLUTE_PATH config NORMALIZE)
+      _tilecast_check_config_path("${call}" "${config}")
+      list(APPEND configs "${config}")
+    endforeach()
+  endforeach()
+  set(${out} "${configs}" PARENT_SCOPE)
 endfunction()
 
 function(_tilecast_generate call name folder)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "CONFIG;TARGETS;DTYPES;LAYOUTS")
-  set(configs "")
-  foreach(config IN LISTS arg_CONFIG)
-    cmake_path(ABSOLUTE_PATH config NORMALIZE)
-    list(APPEND configs "${config}")
-  endforeach()
+  # A list in quotes is one argument until it is expanded, and each of its words needs the option's name.
+  set(dtypes ${arg_DTYPES})
+  set(layouts ${arg_LAYOUTS})
   list(TRANSFORM arg_TARGETS PREPEND --target=)
-  list(TRANSFORM arg_DTYPES PREPEND --dtype=)
-  list(TRANSFORM arg_LAYOUTS PREPEND --layout=)
+  list(TRANSFORM dtypes PREPEND --dtype=)
+  list(TRANSFORM layouts PREPEND --layout=)
 
-  file(GLOB_RECURSE generator CONFIGURE_DEPENDS "${_TILECAST_ROOT}/codegen/tilecast/*.py"
-       "${_TILECAST_ROOT}/templates/*.j2")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${configs} ${generator})
+  _tilecast_python_package(package)
+  file(GLOB_RECURSE generator CONFIGURE_DEPENDS "${package}/*.py" "${_TILECAST_ROOT}/templates/*.j2")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_CONFIG} ${generator})
 
-  # `python -m` looks in the working folder first, so an installed tilecast cannot take this one's place.
   # Errors are not captured, as message() would reflow the lines that point into the config.
   _tilecast_find_python(python)
   execute_process(
-    COMMAND "${python}" -m tilecast generate ${configs} -o "${folder}" "--name=${name}"
-            ${arg_TARGETS} ${arg_DTYPES} ${arg_LAYOUTS}
-    WORKING_DIRECTORY "${_TILECAST_ROOT}/codegen"
+    COMMAND "${python}" "${_TILECAST_ROOT}/cmake/script/run_tilecast.py" "${package}"
+            generate ${arg_CONFIG} -o "${folder}" "--name=${name}" ${arg_TARGETS} ${dtypes} ${layouts}
     RESULT_VARIABLE status)
   if(status EQUAL 0)
     return()
@@ -42,7 +44,7 @@ function(_tilecast_generate call name folder)
 
   execute_process(COMMAND "${python}" -c "import jinja2, yaml" RESULT_VARIABLE status ERROR_QUIET)
   if(NOT status EQUAL 0)
-    message(FATAL_ERROR "${call}: the generator needs Python with Jinja2 and PyYAML. Set Python3_EXECUTABLE "
+    message(FATAL_ERROR "${call}: the generator needs Python with Jinja2 and PyYAML. Set TILECAST_PYTHON "
                         "to one that has them, or run:\n  ${python} -m pip install Jinja2 PyYAML")
   endif()
   message(FATAL_ERROR "${call}: the generator stopped, for the reason above.")

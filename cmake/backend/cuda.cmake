@@ -36,6 +36,7 @@ function(_tilecast_find_cuda_root out)
 endfunction()
 
 function(_tilecast_add_cuda_runtime)
+  _tilecast_check_folder_for_nvcc()
   _tilecast_find_cuda_compiler(compiler)
   execute_process(COMMAND "${compiler}" --version OUTPUT_VARIABLE banner ERROR_QUIET)
   if(NOT banner MATCHES "Cuda compilation tools, release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12)

@@ -26,6 +26,10 @@ target_include_directories(tilecast_emulator
     PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_features(tilecast_emulator PUBLIC cxx_std_20)
 target_link_libraries(tilecast_emulator PRIVATE Boost::context Threads::Threads)
+# The same, for the users of an installed archive.
+get_target_property(boost_context Boost::context LOCATION)
+set_property(TARGET tilecast_emulator PROPERTY _TILECAST_SYSTEM_LIBRARIES
+             "${boost_context}" ${CMAKE_THREAD_LIBS_INIT})
 
 # A program and its shared libraries may each link this. With its symbols visible, the dynamic linker gives
 # them all one copy, and so the same devices and the same last error.

@@ -1,0 +1,10 @@
+# For find_package(tilecast). This folder is the package as it is: in a checkout, a wheel or a prefix.
+if(CMAKE_VERSION VERSION_LESS 3.22)
+  set(tilecast_FOUND FALSE)
+  set(tilecast_NOT_FOUND_MESSAGE "tilecast needs CMake 3.22 or later.")
+elseif(tilecast_FIND_COMPONENTS)
+  set(tilecast_FOUND FALSE)
+  set(tilecast_NOT_FOUND_MESSAGE "tilecast has no components. Choose a back end in tilecast_add_library.")
+else()
+  include("${CMAKE_CURRENT_LIST_DIR}/tilecast.cmake")
+endif()
