@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import resource
 import shlex
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 STARTER = ROOT / "configs" / "starter.yaml"
+MOST_COMPILE_BYTES = 1 << 30
 
 BASIC = "{dtype: fp16, block_tile: 64x64x32, pipeline: basic}"
 COMPUTE = "{dtype: fp16, block_tile: 64x128x32, pipeline: compute}"
@@ -27,6 +29,7 @@ def run(*command: str | Path, env: dict[str, str] | None = None, fails: bool = F
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        errors="replace",
         check=False,
     )
     assert (result.returncode != 0) == fails, result.stdout
@@ -83,7 +86,16 @@ class Build:
     def build(self, *targets: str, fails: bool = False) -> str:
         options = [word for target in targets for word in ("--target", target)]
         jobs = f"-j{os.cpu_count()}"
-        return run("cmake", "--build", self.folder, jobs, *options, env=self.env, fails=fails)
+        output = run("cmake", "--build", self.folder, jobs, *options, env=self.env, fails=fails)
+        # The peak of the largest process that has finished, in KiB. So every compile of every test counts.
+        assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 <= MOST_COMPILE_BYTES
+        return output
+
+    def install(self, prefix: Path, *options: str) -> Path:
+        """Installs elsewhere and moves the result, so that whatever is not relocatable breaks."""
+        staged = prefix.with_name("staged")
+        run("cmake", "--install", self.folder, "--prefix", staged, *options, env=self.env)
+        return staged.rename(prefix)
 
     @property
     def library(self) -> Path:
@@ -105,3 +117,16 @@ def user_project(folder: Path, commands: str, *, tilecast: Path = ROOT, language
         f"{commands}\n"
     )
     return Build(source, folder / "a build")
+
+
+def run_script(folder: Path, commands: str, *, fails: bool = False) -> str:
+    """Runs CMake commands in `folder` with no project, which saves the search for compilers."""
+    script = folder / "script.cmake"
+    script.write_text(f"cmake_minimum_required(VERSION 3.22)\n{commands}\n")
+    return unwrapped(run("env", "-C", folder, "cmake", "-P", script, fails=fails))
+
+
+def refusal(folder: Path, call: str) -> str:
+    """The error of a call that stops before it defines a target."""
+    setup = f'set(CMAKE_CXX_COMPILE_OBJECT enabled)\ninclude("{ROOT}/cmake/tilecast.cmake")'
+    return run_script(folder, f"{setup}\n{call}", fails=True)

@@ -2,10 +2,11 @@
 
 import os
 import sys
+from pathlib import Path
 
 import pytest
 import toolchains
-from builds import ROOT, STARTER, Build, unwrapped, user_project, write_program
+from builds import ROOT, STARTER, Build, refusal, unwrapped, user_project, write_program
 
 GENERATED = f'GENERATED "{ROOT}/generated"'
 
@@ -24,8 +25,19 @@ GENERATED = f'GENERATED "{ROOT}/generated"'
     ],
 )
 def test_bad_arguments(tmp_path, arguments, message):
-    build = user_project(tmp_path, f"tilecast_add_library(gemms {arguments})")
-    assert message in unwrapped(build.configure(fails=True))
+    assert message in refusal(tmp_path, f"tilecast_add_library(gemms {arguments})")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("other", "has made no library of that name"),
+        ("other DESTINATION lib", "unknown argument DESTINATION"),
+        ("other EXPORT", "EXPORT needs a value"),
+    ],
+)
+def test_bad_arguments_to_install(tmp_path: Path, arguments: str, message: str) -> None:
+    assert message in refusal(tmp_path, f"tilecast_install_library({arguments})")
 
 
 def test_a_project_without_cxx(tmp_path):

@@ -76,6 +76,15 @@ def test_python_lists_the_instances_and_refuses_host_arrays(build):
         library.gemm(ones, ones)
 
 
+def test_the_installed_library_is_one_file_that_loads_anywhere(build: Build, tmp_path: Path) -> None:
+    prefix = build.install(tmp_path / "prefix", "--component", "library")
+    (installed,) = prefix.glob("lib*/*.so*")
+    alone = installed.rename(tmp_path / installed.name)
+    assert not re.search("RPATH|RUNPATH", run("readelf", "--dynamic", alone))
+    assert tilecast.load(alone).instances == instance_names(STARTER, "gfx942")
+    assert (prefix / "include/tilecast_gemm.h").exists()
+
+
 def test_the_generated_folder_builds_with_clang_19_and_no_python(tmp_path):
     toolchains.hip_compiler()
     toolchains.program("clang-offload-bundler-19")
@@ -97,6 +106,16 @@ def test_the_generated_folder_builds_with_clang_19_and_no_python(tmp_path):
     assert "clang version 19" in run("readelf", "--string-dump=.comment", build.library)
     found = kernels(build.library, tmp_path)
     assert all("v_mfma" in kernel_of(name, found) for name in instance_names(STARTER, "gfx942"))
+
+
+def test_a_named_compiler_brings_the_runtime_of_its_own_rocm(tmp_path: Path) -> None:
+    rocm = tmp_path / "rocm"
+    compiler = write_program(rocm / "lib/llvm/bin/clang++", "echo 'AMD clang version 19.0.0git'")
+    for file in ("include/hip/hip_runtime_api.h", "lib/libamdhip64.so"):
+        write_program(rocm / file, "")
+    build = user_project(tmp_path, "tilecast_add_library(gemms CONFIG kernels.yaml TARGETS gfx942)")
+    build.configure(CMAKE_HIP_COMPILER=compiler)
+    assert f"TILECAST_HIP_INCLUDE_DIR:PATH={rocm}/include\n" in (build.folder / "CMakeCache.txt").read_text()
 
 
 def test_rocm_comes_before_the_systems_clang(tmp_path):

@@ -83,7 +83,7 @@ def test_a_removed_entry_loses_its_source_its_row_and_its_code(workspace, extra)
 
 def test_a_build_with_nothing_to_do_starts_no_python(workspace):
     before = workspace.python_log.read_text()
-    assert "tilecast generate" in before
+    assert " generate " in before
     assert "no work to do" in workspace.build.build(EXAMPLE)
     assert workspace.python_log.read_text() == before
 

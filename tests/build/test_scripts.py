@@ -1,9 +1,10 @@
 """What scripts/run does before it builds, on a machine whose PATH holds only what the test puts there."""
 
 import shutil
+from pathlib import Path
 
 import pytest
-from builds import ROOT, run, write_program
+from builds import BASIC, ROOT, run, write_config, write_program
 
 RUN = ROOT / "scripts" / "run"
 
@@ -47,3 +48,8 @@ def test_it_asks_apt_for_what_is_missing_alone_and_says_so(programs, tmp_path):
 )
 def test_a_bad_config_option_is_refused_before_any_install(programs, arguments, message):
     assert failure(programs, *arguments).strip().endswith(message)
+
+
+def test_a_config_that_cmake_would_take_for_two_is_refused(programs: Path, tmp_path: Path) -> None:
+    config = write_config(tmp_path / "one;two.yaml", BASIC)
+    assert "would split this path at its semicolon" in failure(programs, "--config", config)

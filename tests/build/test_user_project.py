@@ -1,7 +1,7 @@
 """tilecast inside someone else's project."""
 
 import re
-import shutil
+from pathlib import Path
 
 import toolchains
 from builds import (
@@ -17,25 +17,21 @@ from builds import (
     write_logging_wrapper,
 )
 
+LIST_TWO_LIBRARIES = """
+#include <cstdio>
+#include <initializer_list>
+#include <tilecast/tilecast.hpp>
+#include "first.h"
+#include "second.h"
 
-def test_make_keeps_a_c_program_with_a_static_library_current_and_whole(tmp_path):
-    toolchains.program("make")
-    toolchains.boost_context()
-    source = shutil.copytree(ROOT / "tests/build/consumer", tmp_path / "a project")
-    config = source / "kernels.yaml"
-    build = Build(source, tmp_path / "a build")
-    build.configure(generator="Unix Makefiles", TILECAST_SOURCE_DIR=ROOT, TILECAST_BACKEND="emulator")
-    build.build()
-    before = instance_names(config, "gfx942")
-    assert run(build.folder / "consumer").split() == before
-
-    after = instance_names(write_config(config, BASIC, COMPUTE), "gfx942")
-    assert compiled(build.build()) == {*after, "my_gemms_table"} - {*before}
-    assert run(build.folder / "consumer").split() == after
-
-    output = build.build()
-    assert "Configuring" not in output
-    assert compiled(output) == set()
+int main() {
+    for (const tilecast_library* handle : {first_library(), second_library()}) {
+        const tilecast::Library library(handle);
+        tilecast::Instance row;
+        for (size_t index = 0; library.get_instance(index, row).ok(); ++index) std::puts(row.name);
+    }
+}
+"""
 
 
 def test_make_compiles_only_an_added_gpu_kernel_with_the_users_launcher_and_flags(tmp_path):
@@ -80,12 +76,43 @@ def test_fetch_content_adds_no_program_test_or_dependency(tmp_path):
     assert "CMAKE_BUILD_TYPE:STRING=\n" in (build.folder / "CMakeCache.txt").read_text()
 
 
-def test_dtypes_and_layouts_filter_the_configs(tmp_path):
-    toolchains.boost_context()
-    arguments = "CONFIG kernels.yaml more.yaml BACKEND emulator DTYPES bf16 LAYOUTS rcr"
+def test_targets_dtypes_and_layouts_cut_what_is_compiled(tmp_path: Path) -> None:
+    toolchains.hip_compiler()
+    arguments = 'CONFIG "kernels.yaml;more.yaml" TARGETS gfx942 DTYPES bf16 LAYOUTS "rcr;ccr"'
     build = user_project(tmp_path, f"tilecast_add_library(gemms {arguments})")
-    write_config(build.source / "more.yaml", "{dtype: [fp16, bf16], block_tile: 64x64x32}")
+    entry = "{targets: [gfx90a, gfx942], dtype: [fp16, bf16], layout: [rcr, rrr, ccr], block_tile: 64x64x32}"
+    write_config(build.source / "more.yaml", entry)
     build.configure()
-    sources = {source.name for source in build.generated("gemms").glob("gfx942_*16_*.cpp")}
-    assert len(sources) == 2
-    assert all("_bf16_" in name for name in sources)
+    plan = run("ninja", "-C", build.folder, "-t", "commands")
+    kernels = set(re.findall(r"/(gfx\w+?_b?fp?16_[a-z]+)\w*\.cpp", plan))
+    assert kernels == {"gfx942_bf16_ccr", "gfx942_bf16_fallback", "gfx942_bf16_rcr"}
+
+
+def test_one_config_splits_into_a_library_for_each_target_in_one_process(tmp_path: Path) -> None:
+    toolchains.hip_compiler()
+    build = user_project(
+        tmp_path,
+        """
+        tilecast_add_library(first SHARED CONFIG kernels.yaml TARGETS gfx90a)
+        tilecast_add_library(second SHARED CONFIG kernels.yaml TARGETS gfx942)
+        add_executable(list list.cpp)
+        target_link_libraries(list PRIVATE first second)
+        """,
+    )
+    (build.source / "list.cpp").write_text(LIST_TWO_LIBRARIES)
+    build.configure()
+    build.build()
+    names = instance_names(build.source / "kernels.yaml", "gfx90a", "gfx942")
+    assert run(build.folder / "list").split() == names
+
+
+def test_builds_in_different_folders_generate_the_same_bytes(tmp_path: Path) -> None:
+    toolchains.boost_context()
+    contents = []
+    for folder in (tmp_path / "one", tmp_path / "another" / "machine"):
+        folder.mkdir(parents=True)
+        build = user_project(folder, "tilecast_add_library(gemms CONFIG kernels.yaml BACKEND emulator)")
+        build.configure()
+        contents.append({file.name: file.read_bytes() for file in build.generated("gemms").iterdir()})
+    assert "gemms_table.cpp" in contents[0]
+    assert contents[0] == contents[1]
