@@ -3,26 +3,40 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <optional>
+#include <ostream>
 #include <string>
 
 #include "support/library.hpp"
 #include "support/matrix.hpp"
 #include "support/testing/guarded.hpp"
+#include "support/validate.hpp"
+
+namespace tilecast {
+
+inline void PrintTo(const Instance& instance, std::ostream* out) { *out << instance.name; }
+
+}  // namespace tilecast
 
 namespace tilecast::support {
+
+inline void PrintTo(const Precision* precision, std::ostream* out) { *out << precision->name; }
 
 enum class Placement {
     aligned,  ///< pointer and stride are multiples of 16 bytes, with padding after every line
     packed,   ///< an aligned pointer, and no padding
     shifted,  ///< the stride of `aligned`, from one element past an aligned address
-    odd,      ///< an aligned pointer, and an odd stride
+    odd,      ///< an aligned pointer, and an odd stride: for int4, an odd count of bytes
 };
 
 enum class Values {
     integers,  ///< small, so that sums are exact and C must be their correct rounding
-    random,    ///< uniform, so that C must be within the tolerance
+    random,    ///< uniform, so that C must be within the tolerance; sums of int8 must still be exact
 };
+
+/// Sets the elements of A, as M x K, and of B, as K x N, which are poison until then.
+using Inputs = std::function<void(HostMatrix& a, HostMatrix& b)>;
 
 struct Case {
     const Precision* precision = built_precisions().front();
@@ -30,11 +44,15 @@ struct Case {
     std::string orders = "rcr";
     Placement a = Placement::aligned, b = Placement::aligned, c = Placement::aligned;
     Values values = Values::integers;
+    Inputs inputs = nullptr;  ///< replaces those of `values`, which still says how C is judged
     const char* instance = nullptr;
     int split_k = 0;
     tilecast_schedule schedule = TILECAST_SCHEDULE_AUTO;
     bool preshuffled = false;  ///< B, on the device, from the order and placement above
 };
+
+/// A case that names the instance, in its own types, layout and format of B, with K in one piece.
+Case case_for(const Instance& instance, Size size);
 
 class Trial {
 public:
@@ -53,9 +71,9 @@ public:
     testing::AssertionResult verify() const;
     testing::AssertionResult run_and_verify() const;
 
-    void poison_c() const { stream_.fill(c_.data(), poison, c_.size()); }
+    void poison_c() const { c_.fill_with_poison(); }
     std::vector<uint8_t> c_bytes() const { return c_.read(); }
-    bool c_is_untouched() const { return is_poison(c_.read()) && c_.guards_are_intact(); }
+    bool c_is_untouched() const { return c_.is_untouched(); }
 
     const Stream& stream() const { return stream_; }
     const Gemm& gemm() const { return gemm_; }
@@ -64,6 +82,7 @@ public:
 
 private:
     std::vector<double> reference() const;
+    Sums sums() const;
     testing::AssertionResult failure(const std::string& message) const;
 
     Values values_;

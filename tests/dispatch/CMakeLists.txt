@@ -2,6 +2,7 @@ tilecast_add_device_test(dispatch
   arguments_test.cpp
   c_caller.c
   chain_test.cpp
+  number_test.cpp
   reference_test.cpp
   results_test.cpp
   server_test.cpp
@@ -12,3 +13,4 @@ set_source_files_properties(c_caller.c PROPERTIES COMPILE_OPTIONS -pedantic-erro
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
   target_sources(dispatch_test PRIVATE devices_test.cpp)
 endif()
+include(cuda_tests.cmake)
