@@ -27,14 +27,14 @@ function(_tilecast_wheel_owner out)
     return()
   endif()
 
-  # After --user or --target the interpreter is elsewhere, and the installed command names it: on its first
+  # After --user or --target the interpreter is elsewhere. The installed command names it: on its first
   # line, or on its second if the path is long or has a space.
   if(EXISTS "${programs}/tilecast")
     file(READ "${programs}/tilecast" script LIMIT 4096)
     if(script MATCHES "^#!/bin/sh\n'''exec' [\"']?([^\"'\n]+)[\"']? \"\\$0\"")
-      list(APPEND candidates "${CMAKE_MATCH_1}")
+      list(PREPEND candidates "${CMAKE_MATCH_1}")
     elseif(script MATCHES "^#!(/[^ \n]*python[^ /\n]*)")
-      list(APPEND candidates "${CMAKE_MATCH_1}")
+      list(PREPEND candidates "${CMAKE_MATCH_1}")
     endif()
   endif()
 

@@ -32,7 +32,9 @@ def test_make_builds_the_examples_for_the_architecture(tmp_path: Path) -> None:
     config, folder = write_config(tmp_path / "kernels.yaml", BASIC), tmp_path / "a build"
     folder.mkdir()
 
-    output = configure(folder, os.path.relpath(ROOT, folder), "gfx90a", f"-DTILECAST_CONFIG={config}")
+    # With the flags of the other HIP builds, so that ccache shares their objects.
+    options = (f"-DTILECAST_CONFIG={config}", "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON")
+    output = configure(folder, os.path.relpath(ROOT, folder), "gfx90a", *options)
     assert "configured for the GPU with hip" in output
     for example in EXAMPLES:
         run("make", "-C", folder, example, f"-j{os.cpu_count()}")

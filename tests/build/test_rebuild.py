@@ -44,6 +44,7 @@ def configured(tmp_path_factory):
     workspace.build.configure(
         TILECAST_CONFIG=write_config(workspace.config, BASIC),
         TILECAST_BACKEND="emulator",
+        CMAKE_COMPILE_WARNING_AS_ERROR="ON",  # as scripts/test has it, so that ccache has the objects
         Python3_EXECUTABLE=write_logging_wrapper(folder / "python", workspace.python_log, sys.executable),
     )
     return workspace
