@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 import toolchains
 from builds import (
     BASIC,
@@ -88,22 +89,39 @@ def test_targets_dtypes_and_layouts_cut_what_is_compiled(tmp_path: Path) -> None
     assert kernels == {"gfx942_bf16_ccr", "gfx942_bf16_fallback", "gfx942_bf16_rcr"}
 
 
-def test_one_config_splits_into_a_library_for_each_target_in_one_process(tmp_path: Path) -> None:
+@pytest.fixture(scope="module")
+def split(tmp_path_factory: pytest.TempPathFactory) -> Build:
+    """One config, built as a library for each target."""
     toolchains.hip_compiler()
     build = user_project(
-        tmp_path,
+        tmp_path_factory.mktemp("split"),
         """
         tilecast_add_library(first SHARED CONFIG kernels.yaml TARGETS gfx90a)
         tilecast_add_library(second SHARED CONFIG kernels.yaml TARGETS gfx942)
         add_executable(list list.cpp)
         target_link_libraries(list PRIVATE first second)
+        tilecast_install_library(first EXPORT ours COMPONENT older)
+        tilecast_install_library(second EXPORT ours COMPONENT newer)
+        install(EXPORT ours DESTINATION cmake NAMESPACE ours:: COMPONENT newer)
         """,
     )
     (build.source / "list.cpp").write_text(LIST_TWO_LIBRARIES)
     build.configure()
     build.build()
-    names = instance_names(build.source / "kernels.yaml", "gfx90a", "gfx942")
-    assert run(build.folder / "list").split() == names
+    return build
+
+
+def test_one_process_holds_a_library_for_each_target(split: Build) -> None:
+    names = instance_names(split.source / "kernels.yaml", "gfx90a", "gfx942")
+    assert run(split.folder / "list").split() == names
+
+
+def test_libraries_join_the_projects_export_set_and_components(split: Build, tmp_path: Path) -> None:
+    prefix = split.install(tmp_path / "prefix", "--component", "newer")
+    files = {file.name for file in prefix.rglob("*.*") if file.parent != prefix / "cmake"}
+    assert files == {"libsecond.so", "second.h", "tilecast.h", "tilecast.hpp"}
+    exported = re.findall(r"^add_library\((\S+)", (prefix / "cmake/ours.cmake").read_text(), re.MULTILINE)
+    assert exported == ["ours::first", "ours::second"]
 
 
 def test_builds_in_different_folders_generate_the_same_bytes(tmp_path: Path) -> None:
