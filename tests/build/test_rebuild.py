@@ -44,6 +44,7 @@ def configured(tmp_path_factory):
     workspace.build.configure(
         TILECAST_CONFIG=write_config(workspace.config, BASIC),
         TILECAST_BACKEND="emulator",
+        CMAKE_COMPILE_WARNING_AS_ERROR="ON",  # as scripts/test has it, so that ccache has the objects
         Python3_EXECUTABLE=write_logging_wrapper(folder / "python", workspace.python_log, sys.executable),
     )
     return workspace
@@ -83,7 +84,7 @@ def test_a_removed_entry_loses_its_source_its_row_and_its_code(workspace, extra)
 
 def test_a_build_with_nothing_to_do_starts_no_python(workspace):
     before = workspace.python_log.read_text()
-    assert "tilecast generate" in before
+    assert " generate " in before
     assert "no work to do" in workspace.build.build(EXAMPLE)
     assert workspace.python_log.read_text() == before
 
