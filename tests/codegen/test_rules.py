@@ -84,10 +84,8 @@ ILLEGAL = [
     ("gfx1100", "128x128x32, warps: 2x2x1", "registers a lane; gfx1100 has 256"),
     ("gfx942", "128x128x64, cluster: 2x1", "compute has none"),
     ("gfx942", "256x320x16, warps: 2x2x1", "about 320 registers a lane for its sums; gfx942 has 256"),
-    ("gfx942", "32x64x128, pipeline: memory, warps: 1x1x1", "beside its sums; gfx942 has 256"),
-    ("gfx942", "384x128x64, warps: 3x4x1", "gfx942 has 168 for a block of 768 threads"),
-    ("sm_80", "128x256x64, warps: 2x4x1", "registers a lane; sm_80 has 255"),
-    ("sm_80", "128x256x32, warps: 2x4x1, layout: rrr", "registers a lane; sm_80 has 255"),
+    ("gfx942", "384x256x32, warps: 3x4x1", "gfx942 has 168 for a block of 768 threads"),
+    ("sm_80", "128x256x128, warps: 2x4x1", "registers a lane; sm_80 has 255"),
     ("sm_80", "256x256x32", "registers a lane; sm_80 has 255"),
     ("sm_80", "128x128x64, warp_tile: 32x32x8", "it must be 16x8x16"),
     ("sm_90a", "256x256x64", "needs 256 registers a lane for its sums; pipeline async has 192"),
@@ -152,3 +150,15 @@ def test_each_target_ends_with_a_fallback_for_each_of_its_dtypes(tilecast):
     ]
     common = {(r["layout"], r["pipeline"], r["block_tile"], r["warps"], r["stages"]) for r in fallbacks}
     assert common == {("any", "basic", "64x64x32", "2x2x1", 1)}
+
+
+def test_a_tile_near_the_limit_of_registers_is_kept_with_a_note(tilecast):
+    config = tilecast.config("targets: sm_80, dtype: fp16, block_tile: [128x256x64, 64x64x64], warps: 2x4x1")
+    assert [record["may_spill"] for record in tilecast.instances(config)] == [True, False]
+    assert "1  kept, but near the limit of registers" in tilecast.run("explain", config).out
+
+
+def test_default_warps_leave_registers_to_spare_where_some_do(tilecast):
+    entry = "targets: gfx1100, dtype: fp16, block_tile: 64x128x32"
+    named, chosen = tilecast.instances(tilecast.config(f"{entry}, warps: 2x2x1", entry))
+    assert (named["may_spill"], chosen["may_spill"], chosen["threads"]) == (True, False, 256)

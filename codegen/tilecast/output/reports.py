@@ -35,6 +35,9 @@ def explanation(expansion: Expansion) -> str:
     fallbacks = sum(map(len, expansion.by_target().values())) - len(expansion.origins)
     dropped = sum(tally.dropped_count for tally in expansion.tallies)
     total = f"{counted(len(expansion.origins), 'instance')} and {counted(fallbacks, 'fallback')}"
+    if tight := [instance for instance in expansion.origins if instance.pipeline.may_spill(instance)]:
+        lines.append(f"{len(tight):9,}  kept, but near the limit of registers: the compiler may spill some")
+        lines.append(f"{'':9}  such as: {tight[0].name}")
     return "\n".join([*lines, f"{total}; {counted(dropped, 'combination')} dropped"])
 
 
@@ -42,6 +45,7 @@ def _record(instance: Instance) -> dict[str, object]:
     return {
         **{key: str(getattr(instance, key)) for key in _WORDS},
         **{key: getattr(instance, key) for key in _NUMBERS},
+        "may_spill": instance.pipeline.may_spill(instance),
     }
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from tilecast.model.instance import Instance
 from tilecast.model.shape import ceil_div
 from tilecast.model.traits import SCHEDULERS
-from tilecast.pipelines.registers import estimate_registers
-from tilecast.pipelines.through_registers import ThroughRegisters, register_violations
+from tilecast.pipelines.registers import available_registers, estimate_registers
+from tilecast.pipelines.through_registers import ThroughRegisters
 
 BYTES_IN_FLIGHT = 32_768  # a block's
 MIN_PREFETCH = 2
@@ -22,7 +22,7 @@ class Memory(ThroughRegisters):
         steps = min(ceil_div(BYTES_IN_FLIGHT, sum(instance.stored_bytes)), MAX_PREFETCH)
         while steps > MIN_PREFETCH:
             needed = estimate_registers(instance, prefetch=steps, slices_held=self.slices_held)
-            if not next(register_violations(instance, needed), None):
+            if needed.surely_fit(available_registers(instance)):
                 return steps
             steps -= 1
         return MIN_PREFETCH

@@ -44,6 +44,10 @@ class Pipeline(ABC):
         """Checks the rules in Rule's order. Only the first violation is taken, so later ones may rely on
         the earlier rules."""
 
+    def may_spill(self, instance: Instance) -> bool:
+        """Whether a legal instance is so near the limit of its registers that the compiler decides."""
+        return False
+
     @abstractmethod
     def threads(self, instance: Instance) -> int: ...
 

@@ -1,7 +1,7 @@
 """Estimates a lane's registers in the pipelines that copy through them.
 
 The data follow the tile headers exactly. What a compiler adds to them is measured: the allowances are set
-so that, among random instances near a target's limit, none that spills is accepted.
+so that, among random instances near a target's limit, hardly any that spills is thought to fit.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ VECTOR_BYTES = 16
 VECTOR_REGISTERS = VECTOR_BYTES // REGISTER_BYTES
 SLICE_BUDGET = 32  # choose_slice_depth in block/block_gemm.hpp
 MOST_OF_A_KIND = 256  # that an instruction can name: CDNA's 512 are half for sums and half for the rest
+LEAST_SHARE = 0.75  # of the estimate beside the sums, that a compiler short of registers can make do with
 GRANULE = 8  # by which registers are dealt out
 
 
@@ -38,12 +39,19 @@ COPIES_PER_SPARE = 8
 HELD_PER_SPARE_IN_CLANG = 4  # with a preshuffled B
 PER_TRANSPOSED_PATCH_ACROSS = 10  # each of a block's eight rows has its own swizzle
 ROW_BYTES_PER_READ_ADDRESS = 32
+PER_WIDENED_VECTOR = 3  # which may be widened long before it is stored
 PER_WIDENED_PATCH = 2  # for each time that its bytes grow: words on their way, and their addresses
 
 
 class Registers(NamedTuple):
     sums: int
     others: int
+
+    def surely_fit(self, available: int) -> bool:
+        return self.sums + self.others <= available and self.others <= MOST_OF_A_KIND
+
+    def cannot_fit(self, available: int) -> bool:
+        return self.sums + self.others * LEAST_SHARE > available
 
 
 class _Copy(NamedTuple):
@@ -61,6 +69,10 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
         for element, rows, major in zip(instance.dtype, block, instance.majors)
     ]
     copied = prefetch * VECTOR_REGISTERS * sum(copy.vectors for copy in copies)
+    widened = sum(
+        copy.vectors for copy, element in zip(copies, instance.dtype) if element is not instance.operand
+    )
+    copied += prefetch * widened * PER_WIDENED_VECTOR
     addresses = sum(copy.addresses for copy in copies) + _read_addresses(instance)
 
     depth = _slice_depth(instance)

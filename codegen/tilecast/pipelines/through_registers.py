@@ -52,6 +52,9 @@ class ThroughRegisters(Pipeline):
     def registers(self, instance: Instance) -> Registers:
         return estimate_registers(instance, prefetch=self.prefetch(instance), slices_held=self.slices_held)
 
+    def may_spill(self, instance: Instance) -> bool:
+        return not _registers_of(instance).surely_fit(available_registers(instance))
+
     def instruction_type(self, instance: Instance) -> str:
         return _matching_instructions(instance)[0].cpp_type(instance.operand)
 
@@ -96,7 +99,14 @@ class ThroughRegisters(Pipeline):
             message = f"cluster {instance.cluster} needs a pipeline with clusters, and {self} has none"
             yield Refusal(Rule.CLUSTER, "cluster", message)
         yield from block_violations(instance)
-        yield from register_violations(instance, self.registers(instance))
+        yield from _register_violations(instance, _registers_of(instance))
+
+
+@lru_cache(maxsize=16)
+def _registers_of(instance: Instance) -> Registers:
+    """A candidate's are asked for twice."""
+    assert isinstance(instance.pipeline, ThroughRegisters)
+    return instance.pipeline.registers(instance)
 
 
 def _vector_violations(instance: Instance) -> Iterator[Refusal]:
@@ -113,19 +123,20 @@ def _vector_violations(instance: Instance) -> Iterator[Refusal]:
                 yield Refusal(Rule.TILING, "block_tile", message, vector)
 
 
-def register_violations(instance: Instance, registers: Registers) -> Iterator[Refusal]:
-    for needed, purpose, available in (
-        (registers.sums + registers.others, "", available_registers(instance)),
-        (registers.sums, " for its sums", MOST_OF_A_KIND),
-        (registers.others, " beside its sums", MOST_OF_A_KIND),
-    ):
-        if needed > available:
-            message = (
-                f"block_tile {instance.block_tile} with warps {instance.warps} needs about {needed:,} "
-                f"registers a lane{purpose}; {instance.target} has {available} for a block of "
-                f"{instance.threads:,} threads"
-            )
-            yield Refusal(Rule.REGISTERS, "block_tile", message, needed / available)
+def _register_violations(instance: Instance, registers: Registers) -> Iterator[Refusal]:
+    available = available_registers(instance)
+    if registers.cannot_fit(available):
+        needed, purpose = registers.sums + registers.others, ""
+    elif registers.sums > MOST_OF_A_KIND:
+        needed, purpose, available = registers.sums, " for its sums", MOST_OF_A_KIND
+    else:
+        return
+    message = (
+        f"block_tile {instance.block_tile} with warps {instance.warps} needs about {needed:,} "
+        f"registers a lane{purpose}; {instance.target} has {available} for a block of "
+        f"{instance.threads:,} threads"
+    )
+    yield Refusal(Rule.REGISTERS, "block_tile", message, needed / available)
 
 
 def _matching_instructions(instance: Instance) -> list[WaveInstruction]:

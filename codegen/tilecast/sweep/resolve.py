@@ -44,13 +44,20 @@ def resolve(request: Request) -> Instance | Refusal:
         message = f"scheduler {INTERWAVE} alternates waves by their priority, and those of {target} have none"
         return Refusal(Rule.SCHEDULER, "scheduler", message)
 
-    refusals = []
+    return _best_candidate(pipeline, request)
+
+
+def _best_candidate(pipeline: Pipeline, request: Request) -> Instance | Refusal:
+    """The first that has registers to spare, else the first that is legal."""
+    refusals, tight = [], None
     for candidate in pipeline.candidates(request):
-        refusal = next(pipeline.violations(candidate), None)
-        if refusal is None:
+        if refusal := next(pipeline.violations(candidate), None):
+            refusals.append(refusal)
+        elif pipeline.may_spill(candidate):
+            tight = tight or candidate
+        else:
             return candidate
-        refusals.append(refusal)
-    return max(refusals, key=lambda refusal: refusal.closeness)
+    return tight or max(refusals, key=lambda refusal: refusal.closeness)
 
 
 def _default_pipeline(request: Request) -> str:
