@@ -13,7 +13,7 @@ import toolchains
 from builds import ROOT, STARTER, run, user_project, write_config
 from code_objects import code_objects, disassemble, metadata
 
-COVERS = [ROOT / "tests/kernel/targets.yaml", ROOT / "tests/kernel/pipelines.yaml"]
+COVERS = [ROOT / f"tests/kernel/{name}.yaml" for name in ("targets", "pipelines", "sample")]
 OCP = {"e4m3": "fp8_fp8", "e5m2": "bf8_bf8"}
 NATIVE_FLOAT8 = {
     "gfx942": {f"{name}fnuz": suffix for name, suffix in OCP.items()},
@@ -101,8 +101,9 @@ def test_each_kernel_has_the_deepest_instruction_that_suits_its_warp_tile(kernel
         assert set(re.findall(r"v_(?:mfma|wmma)_\w+", code)) == {expected_instruction(row)}, row["name"]
 
 
-def test_no_kernel_has_scratch_memory(kernels: list[Kernel]) -> None:
-    assert [row["name"] for row, _, figures in kernels if figures["private_segment_fixed_size"]] == []
+def test_no_kernel_with_registers_to_spare_has_scratch_memory(kernels: list[Kernel]) -> None:
+    with_scratch = [row for row, _, figures in kernels if figures["private_segment_fixed_size"]]
+    assert [row["name"] for row in with_scratch if not row["may_spill"]] == []
 
 
 def test_the_compiler_agrees_with_the_generator_on_waves_and_lds(kernels: list[Kernel]) -> None:

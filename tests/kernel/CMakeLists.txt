@@ -5,26 +5,23 @@ target_compile_options(instance_tests PRIVATE -O0)
 
 tilecast_add_device_test(kernel $<TARGET_OBJECTS:instance_tests>)
 
-# The same tests on every matrix instruction of the other AMD targets.
-if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
-  tilecast_add_library(target_gemms SHARED CONFIG targets.yaml BACKEND emulator
-                       TARGETS gfx90a gfx950 gfx1100 gfx1201)
-  tilecast_add_device_test(targets barriers_test.cpp targets_library.cpp)
-  target_link_libraries(targets_test PRIVATE instance_tests target_gemms)
-endif()
+# <name>_test gives the same tests, and those of SOURCES, to a library of its own.
+function(add_cover name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "CONFIG;TARGETS;SOURCES")
+  tilecast_add_library(${name}_gemms SHARED CONFIG ${arg_CONFIG} TARGETS ${arg_TARGETS}
+                       BACKEND ${TILECAST_RESOLVED_BACKEND})
+  tilecast_add_device_test(${name} other_library.cpp ${arg_SOURCES})
+  target_compile_definitions(${name}_test PRIVATE OTHER_LIBRARY=${name}_gemms_library)
+  target_link_libraries(${name}_test PRIVATE instance_tests ${name}_gemms)
+endfunction()
 
-# The same tests on a cover of the pipelines. Code for sm_80 runs on every later NVIDIA GPU.
-if(TILECAST_RESOLVED_BACKEND STREQUAL "cuda")
-  set(targets sm_80 sm_90a)
-elseif(gfx942 IN_LIST TILECAST_RESOLVED_TARGETS)
-  set(targets gfx942)
-else()
-  return()
-endif()
-tilecast_add_library(pipeline_gemms SHARED CONFIG pipelines.yaml hopper.yaml TARGETS ${targets}
-                     BACKEND ${TILECAST_RESOLVED_BACKEND})
-tilecast_add_device_test(pipelines pipelines_library.cpp preshuffle_test.cpp)
-target_link_libraries(pipelines_test PRIVATE instance_tests pipeline_gemms)
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
-  target_sources(pipelines_test PRIVATE barriers_test.cpp)
+  add_cover(pipelines CONFIG pipelines.yaml TARGETS gfx942 SOURCES barriers_test.cpp preshuffle_test.cpp)
+  add_cover(targets CONFIG targets.yaml TARGETS gfx90a gfx950 gfx1100 gfx1201 SOURCES barriers_test.cpp)
+  add_cover(sample CONFIG sample.yaml TARGETS gfx90a gfx942 gfx950 gfx1100 gfx1201)
+elseif(TILECAST_RESOLVED_BACKEND STREQUAL "cuda")
+  # Code for sm_80 runs on every later NVIDIA GPU.
+  add_cover(pipelines CONFIG pipelines.yaml hopper.yaml TARGETS sm_80 sm_90a SOURCES preshuffle_test.cpp)
+elseif(gfx942 IN_LIST TILECAST_RESOLVED_TARGETS)
+  add_cover(pipelines CONFIG pipelines.yaml TARGETS gfx942 SOURCES preshuffle_test.cpp)
 endif()

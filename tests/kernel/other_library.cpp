@@ -1,14 +1,14 @@
-// Points the tests that it is linked with at the library of targets.yaml.
-#include <target_gemms.h>
-
+// Points the tests that it is linked with at the library whose function the build names as OTHER_LIBRARY.
 #include "support/library.hpp"
+
+extern "C" const tilecast_library* OTHER_LIBRARY(void);
 
 namespace tilecast::support {
 namespace {
 
 // Before main(), where GoogleTest lists the instances.
 [[maybe_unused]] const bool is_in_use = [] {
-    use_library(target_gemms_library());
+    use_library(OTHER_LIBRARY());
     return true;
 }();
 
