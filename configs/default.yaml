@@ -78,8 +78,8 @@ instances:
   - {targets: *cdna, dtype: &int4 [fp16i4, bf16i4, fp8i4, bf8i4], layout: [rcr, ccr], block_tile: 128x128x64}
   - {targets: [gfx1100, gfx1201, sm_80], dtype: *bytes, layout: *layouts, block_tile: 128x64x32, warps: 4x2x1}
   - {targets: [gfx1100, gfx1201, sm_80], dtype: *int4, layout: [rcr, ccr], block_tile: 128x64x32, warps: 4x2x1}
-  - {targets: sm_90a, dtype: *bytes, layout: [rrr, crr, ccr], block_tile: 128x128x64, warps: 4x2x1}
-  - {targets: sm_90a, dtype: [fp8i4, bf8i4], layout: [rcr, ccr], block_tile: 128x128x64, warps: 4x2x1}
+  - {targets: sm_90a, dtype: *bytes, layout: [rrr, crr, ccr], block_tile: 128x128x32, warps: 4x2x1}
+  - {targets: sm_90a, dtype: [fp8i4, bf8i4], layout: [rcr, ccr], block_tile: 128x128x32, warps: 4x2x1}
   - {targets: *most, dtype: [fp8, int8, fp16i4, bf16i4], block_tile: 16x64x128, pipeline: memory}
   - {targets: gfx950, dtype: *bytes, block_tile: 256x128x128, pipeline: async}
   - {targets: sm_80, dtype: int8, block_tile: 128x256x64, pipeline: async}

@@ -45,7 +45,7 @@ def test_a_renamed_file_is_found_by_its_bare_name(
 
 
 def test_two_libraries_keep_their_own_tables(library: Library, other_targets: Library) -> None:
-    assert other_targets.name == "target_gemms"
+    assert other_targets.name == "targets_gemms"
     assert "gfx1100_bf16_fallback" in other_targets.instances
     assert library.instances != other_targets.instances
 

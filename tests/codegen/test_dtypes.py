@@ -33,7 +33,7 @@ def test_an_encoding_and_its_alias_are_one_instance(tilecast):
         ("sm_80", "{a: fp8, b: fp8, c: fp32}", ("e4m3", "e4m3", "fp32"), "MmaSync<fp16, 16, 8, 16>"),
         ("sm_90a", "fp8", ("e4m3", "e4m3", "fp16"), "Wgmma<e4m3, 64>"),
         ("sm_90a", "bf16i4", ("bf16", "int4x2", "bf16"), "Wgmma<bf16, 64>"),
-        ("sm_90a", "fp8i4", ("e4m3", "int4x2", "fp16"), "MmaSync<e4m3, 16, 8, 32>"),
+        ("sm_90a", "fp8i4", ("e4m3", "int4x2", "fp16"), "MmaSync<fp16, 16, 8, 16>"),
     ],
 )
 def test_a_type_gets_its_own_instruction_or_is_widened(tilecast, target, dtype, types, instruction):

@@ -15,7 +15,6 @@ instances:
   - {<<: *narrow, block_tile: 128x72x256, cluster: 1x1, dtype: bf8}
   - {<<: *narrow, block_tile: 128x256x128, cluster: 2x1, dtype: int8}
   - {<<: *narrow, block_tile: 24x64x512, cluster: 1x1, dtype: int8_int8_bf16}
-  - {targets: sm_90a, dtype: [fp8, bf8], block_tile: 64x64x64, layout: crr}  # by mma.sync
 
   # An int4 B.
   - &int4 {targets: sm_90a, dtype: bf16i4, block_tile: 16x64x512}

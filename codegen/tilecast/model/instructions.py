@@ -55,11 +55,11 @@ CDNA3 = (*_mfma(16, *FNUZ, INT8), *_mfma(8, FP16, BF16))
 CDNA4 = (*_mfma(64, *OCP), *_mfma(32, INT8), *_mfma(16, FP16, BF16, *OCP, INT8), *_mfma(8, FP16, BF16))
 RDNA3 = (WaveInstruction("WmmaRdna3", Shape(16, 16, 16), (FP16, BF16, INT8), operand_copies=2),)
 RDNA4 = (WaveInstruction("WmmaRdna4", Shape(16, 16, 16), (FP16, BF16, *OCP, INT8)),)
+# Hopper has these too. Its mma.sync for 8-bit floats is no instruction: ptxas widens the operands each time.
 AMPERE = (
     WaveInstruction("MmaSync", Shape(16, 8, 16), (FP16, BF16)),
     WaveInstruction("MmaSync", Shape(16, 8, 32), (INT8,)),
 )
-HOPPER = (*AMPERE, WaveInstruction("MmaSync", Shape(16, 8, 32), OCP))
 
 WGMMA = WarpgroupInstruction(
     "Wgmma",

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Callable, NamedTuple
 
 from tilecast.model.dtypes import FNUZ, FP16, OCP, Dtype, Element
-from tilecast.model.instructions import AMPERE, CDNA2, CDNA3, CDNA4, HOPPER, RDNA3, RDNA4, WaveInstruction
+from tilecast.model.instructions import AMPERE, CDNA2, CDNA3, CDNA4, RDNA3, RDNA4, WaveInstruction
 from tilecast.model.shape import ceil_div
 
 
@@ -137,7 +137,6 @@ SM_90A = replace(
     SM_80,
     name="sm_90a",
     shared_bytes=232_448,
-    instructions=HOPPER,
     pipelines=("async", "compute", "basic", "memory", "preshuffle"),
     figures=Figures(7.5e6, 3.18e6),  # H100
     has_tma=True,

@@ -61,13 +61,15 @@ class AsyncTma(Pipeline):
         a, b, _ = request.dtype
         if b is INT4 and a.bits == 16:
             return None
+        if b not in WGMMA.elements:
+            return refuse_widening(self, request)
         if a.bits == 8 and majors(request.layout) != ("k", "k"):
             message = (
                 f"pipeline {self} takes {a} in layout rcr or rcc, not {request.layout}: "
                 "wgmma transposes only 16-bit operands"
             )
             return Refusal(Rule.LAYOUT, "layout", message)
-        return refuse_widening(self, request)
+        return None
 
     def candidates(self, request: Request) -> Iterator[Instance]:
         target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile

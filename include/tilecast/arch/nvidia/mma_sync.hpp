@@ -54,10 +54,6 @@ struct MmaSync {
             TILECAST_MMA_SYNC("m16n8k16.row.col.f32.f16.f16.f32", "+f");
         } else if constexpr (same_type<T, bf16>) {
             TILECAST_MMA_SYNC("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
-        } else if constexpr (same_type<T, e4m3>) {
-            TILECAST_MMA_SYNC("m16n8k32.row.col.f32.e4m3.e4m3.f32", "+f");
-        } else if constexpr (same_type<T, e5m2>) {
-            TILECAST_MMA_SYNC("m16n8k32.row.col.f32.e5m2.e5m2.f32", "+f");
         } else {
             static_assert(same_type<T, int8>);
             TILECAST_MMA_SYNC("m16n8k32.row.col.s32.s8.s8.s32", "+r");
