@@ -14,7 +14,8 @@ constexpr double nanosecond = 1e-3;
 constexpr int line_bytes = 128;
 
 // Not fitted: they only have to put the pipelines in order.
-constexpr double vector_loads_slowdown = 1.7, element_loads_slowdown = 8;
+constexpr double vector_loads_slowdown = 1.7;
+constexpr double element_load = 0.3;  ///< nanoseconds, in the fallback
 constexpr double unpipelined_slowdown = 1.15;
 constexpr double unaligned_store_slowdown = 3, scattered_store_slowdown = 8;
 constexpr double repack_launch_us = 1.5;
@@ -91,7 +92,8 @@ private:
                                 : tile_.m * warps.n + tile_.n * warps.m;
         const double time = overlapped(matrix, depth_ * read * c_.operand_read_per_line * nanosecond);
         if (tma) return request_.b_dtype == TILECAST_INT4 ? overlapped(time, widen(matrix)) : time;
-        if (instance_.loads == Loads::elements) return time * element_loads_slowdown;
+        if (instance_.loads == Loads::elements)
+            return time + (tile_.m + tile_.n * b_share_) * tile_.k * element_load * nanosecond;
         return time * vector_loads_slowdown *
                (std::string_view(instance_.pipeline) == "basic" ? unpipelined_slowdown : 1);
     }
@@ -112,9 +114,7 @@ private:
 
     /// More, for each tile of a C that lies in the other order than the instance is made for.
     double scattered_store() const {
-        const int other = stores_columns(instance_) ? TILECAST_ROW_MAJOR : TILECAST_COLUMN_MAJOR;
-        const bool scattered =
-            request_.aligned_c == 0 ? stores_columns(instance_) : request_.aligned_c == other;
+        const bool scattered = stores_columns(instance_) != (request_.column_major_c != 0);
         return scattered ? sums_ * c_.store_per_sum * nanosecond * scattered_store_slowdown : 0;
     }
 

@@ -11,7 +11,7 @@ namespace tilecast::TILECAST_BACKEND {
 using TargetName = std::array<char, sizeof(tilecast_preshuffled::target)>;
 
 /// What a config entry needs beside its data types, to take preshuffled B on any target.
-inline constexpr char preshuffle_entry[] = "pipeline: preshuffle, block_tile: 32x64x64";
+inline constexpr char preshuffle_entry[] = "pipeline: preshuffle, block_tile: 16x64x128";
 
 tilecast_status write_descriptor(const TargetRow& target, int dtype, int n, int k,
                                  tilecast_preshuffled* theirs);

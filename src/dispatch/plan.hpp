@@ -27,7 +27,7 @@ struct Request {
     int m, n, k;
     int a_dtype, b_dtype, c_dtype;
     Operand a, b;
-    int aligned_c;  ///< the tilecast_order in which C's lines are contiguous and aligned; 0 if neither
+    int16_t column_major_c, aligned_c;  ///< each 0 or 1
     int split_k;
     int schedule;
     TargetName b_target{};  ///< for which B was preshuffled; empty if it is plain

@@ -17,11 +17,6 @@ Operand operand_of(const Matrix& matrix, Major major) {
                        lines.has_aligned_rows() ? smaller<int64_t>(lines.row_stride, UINT32_MAX) : 0)};
 }
 
-int aligned_order(const Matrix& c) {
-    if (c.has_aligned_rows()) return TILECAST_ROW_MAJOR;
-    return c.transposed().has_aligned_rows() ? TILECAST_COLUMN_MAJOR : 0;
-}
-
 tilecast_status find_instance(const tilecast_library& library, const char* name, const InstanceRow*& found) {
     for (const TargetRow& target : targets_of(library)) {
         for (const InstanceRow& instance : instances_of(target)) {
@@ -36,19 +31,21 @@ tilecast_status find_instance(const tilecast_library& library, const char* name,
 }  // namespace
 
 tilecast_status make_request(const tilecast_library& library, const Problem& problem, Request& request) {
+    const Matrix& c = problem.c;
     request = {.library = &library,
                .instance = nullptr,
                .workspace_bytes = problem.workspace_bytes,
                .device = 0,
-               .m = problem.c.rows,
-               .n = problem.c.columns,
+               .m = c.rows,
+               .n = c.columns,
                .k = problem.a.columns,
                .a_dtype = problem.a_dtype,
                .b_dtype = problem.b_dtype,
                .c_dtype = problem.c_dtype,
                .a = operand_of(problem.a, problem.a_major),
                .b = operand_of(problem.b, problem.b_major),
-               .aligned_c = aligned_order(problem.c),
+               .column_major_c = !c.row_major(),
+               .aligned_c = c.has_aligned_rows() || c.transposed().has_aligned_rows(),
                .split_k = problem.split_k,
                .schedule = problem.schedule,
                .b_target = problem.b_target};

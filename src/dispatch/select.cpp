@@ -93,7 +93,7 @@ private:
             case Obstacle::dtype:
                 return refuse_dtypes(kind, name);
             case Obstacle::b_format:
-                fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s does not take a %s B", kind, name,
+                fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s does not take a %s B with these types", kind, name,
                      request_.has_preshuffled_b() ? "preshuffled" : "plain");
                 return suggest_entry();
             case Obstacle::b_target:

@@ -1,5 +1,6 @@
 """The narrow types: what their names mean on each target, and which tiles take them."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -61,10 +62,19 @@ def test_a_type_gets_its_own_instruction_or_is_widened(tilecast, target, dtype, 
             "N = 24, which is not a multiple of 16",
         ),
         ("targets: sm_80, dtype: fp8, block_tile: 64x64x64, pipeline: async", "cannot widen"),
-        ("targets: sm_90a, dtype: fp8, block_tile: 64x64x64", "a K of 128, 256 or 512 in e4m3"),
+        (
+            "targets: sm_90a, dtype: fp8, block_tile: 64x64x64, pipeline: async",
+            "a K of 128, 256 or 512 in e4m3",
+        ),
         ("targets: sm_90a, dtype: fp8, block_tile: 64x64x128, layout: rrr, pipeline: async", "only 16-bit"),
-        ("targets: sm_90a, dtype: int8, block_tile: 64x40x128, warp_tile: 64x40x32", "8, 24 or a multiple of 16"),
-        ("targets: sm_90a, dtype: int8, block_tile: 64x64x128, epilogue: staged", "stages only a 16-bit C"),
+        (
+            "targets: sm_90a, dtype: int8, block_tile: 64x40x128, warp_tile: 64x40x32",
+            "8, 24 or a multiple of 16",
+        ),
+        (
+            "targets: sm_90a, dtype: int8, block_tile: 64x64x128, epilogue: staged, pipeline: async",
+            "stages only a 16-bit C",
+        ),
         ("targets: sm_90a, dtype: fp8, block_tile: 128x256x128, warps: 2x1x1", "added to them in fp32"),
     ],
 )
@@ -81,4 +91,16 @@ def test_the_default_config_has_fast_instances_for_each_layout_and_a_preshuffled
     for target in TARGETS:
         own = [record for record in records if record["target"] == target]
         assert {record["layout"] for record in own if record["pipeline"] != "preshuffle"} >= layouts, target
-        assert "preshuffle" in {record["pipeline"] for record in own}, target
+        assert {record["layout"] for record in own if record["pipeline"] == "preshuffle"} == {"rcr", "ccr"}, (
+            target
+        )
+
+
+@pytest.mark.parametrize("source", ["select.cpp", "descriptor.hpp"])
+def test_the_entry_that_a_refused_call_suggests_serves_every_type_on_every_target(
+    tilecast, repository, source
+):
+    (entry,) = re.findall(r'"([^"]*block_tile: [^"]*)"', (repository / "src/dispatch" / source).read_text())
+    dtypes = (*PRECISIONS, "int8i4", "bf16_bf16_fp32")
+    config = tilecast.config(f"dtype: [{', '.join(dtypes)}], {entry}")
+    assert len(tilecast.instances(config)) == len(dtypes) * len(TARGETS)

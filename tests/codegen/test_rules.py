@@ -66,14 +66,22 @@ ILLEGAL = [
     ("gfx942", "128x128x24, warp_tile: 32x32x16", "K = 24, which is not a multiple of 16"),
     ("gfx942", "128x128x64, warp_tile: 16x16x8", "it must be 32x32x8 or 16x16x16"),
     ("gfx942", "128x128x64, warps: 8x4x1", "needs 2,048 threads; gfx942 has 1,024"),
-    ("gfx942", "256x256x32, warps: 1x1x1", "needs about 1,406 registers a lane; gfx942 has 512"),
-    ("gfx942", "512x256x16, warps: 4x4x1", "needs about 232 registers a lane; gfx942 has 128"),
+    ("gfx942", "256x256x32, warps: 1x1x1", "needs at least 1,304 registers a lane; gfx942 has 512"),
+    ("gfx942", "512x256x16, warps: 4x4x1", "needs at least 208 registers a lane; gfx942 has 128"),
     ("gfx942", "64x64x64, warps: 1x1x2, epilogue: direct", "2 along K, whose sums meet in shared memory"),
     ("gfx942", "64x64x24, warps: 1x1x2, warp_tile: 32x32x8", "K = 24, which is not a multiple of 16"),
-    ("gfx942", "64x64x64, scheduler: interwave", "compute takes scheduler intrawave, not interwave"),
+    (
+        "gfx942",
+        "64x64x64, scheduler: interwave, pipeline: compute",
+        "compute takes scheduler intrawave, not interwave",
+    ),
     ("gfx942", "64x64x64, pipeline: memory, stages: 2", "takes stages 1, not 2"),
     ("sm_80", "64x64x64, pipeline: memory, scheduler: interwave", "those of sm_80 have none"),
-    ("sm_90a", "64x64x64, scheduler: interwave", "async takes scheduler intrawave, not interwave"),
+    (
+        "sm_90a",
+        "64x64x64, scheduler: interwave, pipeline: async",
+        "async takes scheduler intrawave, not interwave",
+    ),
     ("gfx942", "128x128x64, stages: 3", "takes stages 1 or 2, not 3"),
     ("gfx942", "128x128x64, pipeline: basic, stages: 2", "takes stages 1, not 2"),
     ("gfx942", "128x128x64, pipeline: async", "runs on gfx950, sm_80 and sm_90a, not on gfx942"),
@@ -81,26 +89,26 @@ ILLEGAL = [
     ("gfx950", "32x64x32, pipeline: async, warps: 2x2x1", "2,048 bytes of A in a step"),
     ("gfx950", "64x64x64, pipeline: async, warps: 1x1x1, stages: 4", "64 loads a wave in flight"),
     ("sm_80", "64x64x64, pipeline: async, cluster: 2x1", "async has none"),
-    ("gfx1100", "128x128x32, warps: 2x2x1", "registers a lane; gfx1100 has 256"),
+    ("gfx1100", "128x128x32, warps: 2x2x1, pipeline: compute", "registers a lane; gfx1100 has 256"),
     ("gfx942", "128x128x64, cluster: 2x1", "compute has none"),
-    ("gfx942", "256x320x16, warps: 2x2x1", "about 320 registers a lane for its sums; gfx942 has 256"),
+    ("gfx942", "256x320x16, warps: 2x2x1", "at least 320 registers a lane for its sums; gfx942 has 256"),
     ("gfx942", "384x256x32, warps: 3x4x1", "gfx942 has 168 for a block of 768 threads"),
     ("sm_80", "128x256x128, warps: 2x4x1", "registers a lane; sm_80 has 255"),
     ("sm_80", "256x256x32", "registers a lane; sm_80 has 255"),
     ("sm_80", "128x128x64, warp_tile: 32x32x8", "it must be 16x8x16"),
     ("sm_90a", "256x256x64", "needs 256 registers a lane for its sums; pipeline async has 192"),
     ("sm_90a", "184x256x64", "needs 184 registers a lane for its sums; pipeline async has 176"),
-    ("sm_90a", "128x96x64, layout: rrr", "N must be a multiple of 64"),
-    ("sm_90a", "128x128x32", "a K of 64, 128 or 256"),
-    ("sm_90a", "64x264x64", "M and N of at most 256"),
-    ("sm_90a", "96x96x64", "one of M and N to be a multiple of 64"),
-    ("sm_90a", "128x128x64, warps: 2x2x1", "at most 2 in all"),
+    ("sm_90a", "128x96x64, layout: rrr, pipeline: async", "N must be a multiple of 64"),
+    ("sm_90a", "128x128x32, pipeline: async", "a K of 64, 128 or 256"),
+    ("sm_90a", "64x264x64, pipeline: async", "M and N of at most 256"),
+    ("sm_90a", "96x96x64, pipeline: async", "one of M and N to be a multiple of 64"),
+    ("sm_90a", "128x128x64, warps: 2x2x1, pipeline: async", "at most 2 in all"),
     ("sm_90a", "128x128x64, warp_tile: 64x128x32", "is no fp16 wgmma"),
     ("sm_90a", "128x128x64, warps: 2x1x1, warp_tile: 64x64x16", "N = 128, which is not 64"),
     ("sm_90a", "64x128x64, warps: 2x1x1, warp_tile: 64x128x16", "M = 64, which is not a multiple of 128"),
-    ("sm_90a", "128x128x64, stages: 1", "at least 2 stages"),
+    ("sm_90a", "128x128x64, stages: 1, pipeline: async", "at least 2 stages"),
     ("sm_90a", "128x256x64, stages: 5", "needs 262,224 bytes of shared memory; sm_90a has 232,448"),
-    ("sm_90a", "128x128x256", "in 2 stages needs"),
+    ("sm_90a", "128x128x256, pipeline: async", "in 2 stages needs"),
     ("sm_90a", "128x128x64, cluster: 4x4", "at most 8 in all"),
     ("sm_90a", "128x128x64, cluster: 3x1", "1, 2 or 4 blocks"),
     ("sm_90a", "128x128x64, cluster: 1x1x2", "1 along K"),
@@ -153,7 +161,9 @@ def test_each_target_ends_with_a_fallback_for_each_of_its_dtypes(tilecast):
 
 
 def test_a_tile_near_the_limit_of_registers_is_kept_with_a_note(tilecast):
-    config = tilecast.config("targets: sm_80, dtype: fp16, block_tile: [128x256x64, 64x64x64], warps: 2x4x1")
+    config = tilecast.config(
+        "targets: sm_80, dtype: fp16, block_tile: [128x256x32, 64x64x64], warps: 2x4x1, layout: rrr"
+    )
     assert [record["may_spill"] for record in tilecast.instances(config)] == [True, False]
     assert "1  kept, but near the limit of registers" in tilecast.run("explain", config).out
 
@@ -162,3 +172,23 @@ def test_default_warps_leave_registers_to_spare_where_some_do(tilecast):
     entry = "targets: gfx1100, dtype: fp16, block_tile: 64x128x32"
     named, chosen = tilecast.instances(tilecast.config(f"{entry}, warps: 2x2x1", entry))
     assert (named["may_spill"], chosen["may_spill"], chosen["threads"]) == (True, False, 256)
+
+
+@pytest.mark.parametrize(
+    ("entry", "pipeline"),
+    [
+        ("targets: sm_90a, block_tile: 128x128x64", "async"),
+        ("targets: sm_90a, block_tile: 128x128x32", "compute"),
+        ("targets: sm_90a, block_tile: 64x64x64, warps: 2x2x1, warp_tile: 16x8x16", "compute"),
+        ("targets: gfx942, block_tile: 64x64x64, scheduler: interwave", "memory"),
+        ("targets: gfx950, block_tile: 64x64x64, stages: 3", "async"),
+    ],
+)
+def test_the_default_pipeline_is_the_first_that_is_legal(tilecast, entry, pipeline):
+    (record,) = tilecast.instances(tilecast.config(f"dtype: fp16, {entry}"))
+    assert record["pipeline"] == pipeline
+
+
+def test_a_tile_whose_loop_just_fits_its_registers_is_accepted(tilecast):
+    entry = "targets: gfx950, dtype: fp8, block_tile: 256x256x128, pipeline: async, warps: 2x4x1"
+    assert len(tilecast.instances(tilecast.config(f"{entry}, warp_tile: 32x32x64"))) == 1

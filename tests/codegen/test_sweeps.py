@@ -25,7 +25,9 @@ def test_a_range_includes_both_ends_less_its_exclusions(tilecast):
 
 
 def test_a_range_drops_its_illegal_values(tilecast):
-    config = tilecast.config("targets: sm_90a, dtype: fp16, block_tile: 128x256x64, stages: {min: 1, max: 9}")
+    config = tilecast.config(
+        "targets: sm_90a, dtype: fp16, pipeline: async, block_tile: 128x256x64, stages: {min: 1, max: 9}"
+    )
     assert values(tilecast.instances(config), "stages") == [2, 3, 4]
     assert "6 illegal combinations dropped" in tilecast.generate(config, "-o", "out")
 

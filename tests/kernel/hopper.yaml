@@ -6,13 +6,13 @@ instances:
   - {<<: *async, block_tile: 128x64x128, cluster: 4x1, layout: rrr, stages: 2}
   - {<<: *async, block_tile: 192x80x64, cluster: 1x1, layout: ccr, warps: 1x2x1}  # a stack of three
   - {<<: *async, block_tile: 64x128x64, cluster: 1x1, layout: rcr, stages: 4}  # two to a multiprocessor
-  - {<<: *async, block_tile: 128x80x64, cluster: 1x1, layout: rcc}
+  - {<<: *async, block_tile: 128x80x64, cluster: 2x1, layout: rcc}
   - {<<: *async, block_tile: 128x256x64, cluster: 2x1, layout: rrr, dtype: bf16_bf16_fp32}
   - {<<: *async, block_tile: 64x48x64, cluster: 1x1, layout: rcc, epilogue: direct}
 
   # 8-bit types.
   - &narrow {targets: sm_90a, dtype: fp8, block_tile: 256x128x128, cluster: 1x2}
-  - {<<: *narrow, block_tile: 128x72x256, cluster: 1x1, dtype: bf8}
+  - {<<: *narrow, block_tile: 128x72x256, cluster: 1x1, dtype: bf8, layout: rcc}
   - {<<: *narrow, block_tile: 128x256x128, cluster: 2x1, dtype: int8}
   - {<<: *narrow, block_tile: 24x64x512, cluster: 1x1, dtype: int8_int8_bf16}
 

@@ -13,7 +13,7 @@ instances:
   - {targets: gfx950, dtype: e5m2, layout: rrr, block_tile: 96x128x112, pipeline: memory, warps: 1x4x1, warp_tile: 32x32x16, stages: 1, epilogue: direct}
   - {targets: gfx942, dtype: e5m2fnuzi4, layout: rcc, block_tile: 192x64x128, pipeline: preshuffle, warps: 2x1x1, warp_tile: 32x32x64, stages: 2, epilogue: direct}
   - {targets: gfx90a, dtype: e4m3i4, layout: rcr, block_tile: 96x224x128, pipeline: preshuffle, warps: 3x1x1, warp_tile: 16x16x32, stages: 2, epilogue: direct}
-  - {targets: sm_90a, dtype: e5m2_e5m2_fp32, layout: rcr, block_tile: 64x112x128, pipeline: compute, warps: 2x2x1, warp_tile: 16x8x32, stages: 2, epilogue: direct}
+  - {targets: sm_90a, dtype: e4m3, layout: rcc, block_tile: 32x192x128, pipeline: async, warps: 1x1x1, warp_tile: 32x64x32, stages: 8, epilogue: direct}
   - {targets: gfx1100, dtype: bf16_bf16_fp16, layout: rcr, block_tile: 160x48x48, pipeline: memory, warps: 5x3x1, warp_tile: 16x16x16, stages: 1, epilogue: direct}
   - {targets: sm_80, dtype: e5m2i4, layout: ccc, block_tile: 96x64x128, pipeline: basic, warps: 3x2x2, warp_tile: 16x8x32, stages: 1}
 

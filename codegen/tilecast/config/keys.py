@@ -40,7 +40,7 @@ KEYS = {
     "pipeline": Key(
         "pipeline",
         Name(words.PIPELINE_NAMES.read, words.PIPELINE_NAMES.names),
-        "The K loop. Default: the target's fastest.",
+        "The K loop. Default: the first that is legal, from async on sm_90a and from compute elsewhere.",
     ),
     "warps": Key(
         "warps",

@@ -22,11 +22,11 @@ class AsyncRing(ThroughRegisters):
         return 0
 
     def registers(self, instance: Instance) -> Registers:
-        sums, others = super().registers(instance)
+        sums, others, least = super().registers(instance)
         per_copy = allowance_of(instance).per_async_copy
         if instance.threads * VECTOR_BYTES % instance.operand.bytes_of(instance.block_tile.k):
             per_copy += 1  # a thread's copies lie in different columns
-        return Registers(sums, others + _copies(instance) * per_copy)
+        return Registers(sums, others + _copies(instance) * per_copy, least)
 
     def refuse_operands(self, request: Request) -> Refusal | None:
         return refuse_widening(self, request)

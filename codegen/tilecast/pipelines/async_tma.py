@@ -16,6 +16,7 @@ from tilecast.model.instructions import WGMMA
 from tilecast.model.layouts import majors
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import UNIT, Shape
+from tilecast.model.targets import Target
 from tilecast.model.traits import DIRECT, STAGED
 from tilecast.pipelines.pipeline import Pipeline, block_violations, refuse_widening
 
@@ -70,6 +71,10 @@ class AsyncTma(Pipeline):
             )
             return Refusal(Rule.LAYOUT, "layout", message)
         return None
+
+    def has_instruction(self, target: Target, dtype: Dtype, warp_tile: Shape) -> bool:
+        m, n, k = warp_tile
+        return k == WGMMA.k_of(dtype.a) and WGMMA.rows in (m, n)
 
     def candidates(self, request: Request) -> Iterator[Instance]:
         target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile

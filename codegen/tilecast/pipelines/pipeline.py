@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
+from tilecast.model.dtypes import Dtype
 from tilecast.model.instance import Instance, Request
 from tilecast.model.refusal import Refusal, Rule
+from tilecast.model.shape import Shape
+from tilecast.model.targets import Target
 from tilecast.model.traits import INTRAWAVE
 
 
@@ -34,6 +37,9 @@ class Pipeline(ABC):
     def refuse_operands(self, request: Request) -> Refusal | None:
         """Why no tile of this pipeline can read the request's types in its layout."""
         return None
+
+    @abstractmethod
+    def has_instruction(self, target: Target, dtype: Dtype, warp_tile: Shape) -> bool: ...
 
     @abstractmethod
     def candidates(self, request: Request) -> Iterator[Instance]:

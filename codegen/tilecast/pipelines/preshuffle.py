@@ -9,7 +9,7 @@ from tilecast.model.dtypes import SUM_BYTES
 from tilecast.model.instance import Instance, Request
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.traits import STAGED
-from tilecast.pipelines.registers import VECTOR_BYTES, Registers, estimate_preshuffle_registers
+from tilecast.pipelines.registers import Registers, estimate_preshuffle_registers, vector_elements
 from tilecast.pipelines.through_registers import WAVE_COUNTS, ThroughRegisters
 
 STAGES = 2
@@ -60,7 +60,7 @@ class Preshuffle(ThroughRegisters):
                 f"the multiple to which a preshuffled {b} B is padded"
             )
             yield Refusal(Rule.BLOCK_TILE, "block_tile", message)
-        load = VECTOR_BYTES * 8 // b.bits * max(1, instance.target.wave_size // tile.n)
+        load = vector_elements(b) * max(1, instance.target.wave_size // tile.n)
         if block.k % (warps.k * load):
             message = (
                 f"block_tile {block} has K = {block.k}, which is not a multiple of {warps.k * load}: "

@@ -18,7 +18,7 @@ VECTOR_BYTES = 16
 VECTOR_REGISTERS = VECTOR_BYTES // REGISTER_BYTES
 SLICE_BUDGET = 32  # choose_slice_depth in block/block_gemm.hpp
 MOST_OF_A_KIND = 256  # that an instruction can name: CDNA's 512 are half for sums and half for the rest
-LEAST_SHARE = 0.75  # of the estimate beside the sums, that a compiler short of registers can make do with
+FEWEST_ADDRESSES = 24  # and counters, with which a compiler that is short of registers makes do
 GRANULE = 8  # by which registers are dealt out
 
 
@@ -46,12 +46,13 @@ PER_WIDENED_PATCH = 2  # for each time that its bytes grow: words on their way, 
 class Registers(NamedTuple):
     sums: int
     others: int
+    least: int  # of those: the A and B that the K loop holds at once, and a few addresses
 
     def surely_fit(self, available: int) -> bool:
         return self.sums + self.others <= available and self.others <= MOST_OF_A_KIND
 
     def cannot_fit(self, available: int) -> bool:
-        return self.sums + self.others * LEAST_SHARE > available
+        return self.sums + self.least > available
 
 
 class _Copy(NamedTuple):
@@ -72,11 +73,12 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
     widened = sum(
         copy.vectors for copy, element in zip(copies, instance.dtype) if element is not instance.operand
     )
-    copied += prefetch * widened * PER_WIDENED_VECTOR
     addresses = sum(copy.addresses for copy in copies) + _read_addresses(instance)
 
     depth = _slice_depth(instance)
     slices = slices_held * _slice_registers(instance, depth)
+    least = copied + slices + FEWEST_ADDRESSES
+    copied += prefetch * widened * PER_WIDENED_VECTOR
     count = block.k // warps.k // depth
     if slices_held > 1 and count > 1:
         # The reads of a third slice start early. An odd count cannot alternate between two sets at all.
@@ -89,7 +91,7 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
             slices *= count
 
     others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance.fixed
-    return Registers(block.m * block.n * warps.k // instance.threads, others)
+    return Registers(block.m * block.n * warps.k // instance.threads, max(others, least), least)
 
 
 def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Registers:
@@ -105,13 +107,14 @@ def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Re
 
     a = slices_held * instance.operand.bytes_of(block.m // warps.m * _slice_depth(instance))
     b = 2 * instance.dtype.b.bytes_of(columns * depth)
+    least = copied + (a + b) // (_distinct_lanes(instance) * REGISTER_BYTES) + FEWEST_ADDRESSES
     if instance.dtype.b is not instance.operand:
         b += instance.operand.bytes_of(columns * _slice_depth(instance))
     operands = (a + b) // (_distinct_lanes(instance) * REGISTER_BYTES)
 
     held, sums = copied + operands, block.m * block.n * warps.k // instance.threads
     spare = held // COPIES_PER_SPARE if allowance is PTXAS else (held + sums) // HELD_PER_SPARE_IN_CLANG
-    return Registers(sums, held + spare + addresses + allowance.fixed)
+    return Registers(sums, max(held + spare + addresses + allowance.fixed, least), least)
 
 
 def allowance_of(instance: Instance) -> Allowance:
@@ -133,8 +136,8 @@ def _copy(instance: Instance, element: Element, rows: int, allowance: Allowance)
 
 def _transposing_copy(instance: Instance, element: Element, rows: int, allowance: Allowance) -> _Copy:
     """TransposedRegisterTile in tile/transposed_distribution.hpp."""
-    threads, k, line_vectors = instance.threads, instance.block_tile.k, rows // _vector_elements(element)
-    word = _vector_elements(element) // VECTOR_REGISTERS
+    threads, k, line_vectors = instance.threads, instance.block_tile.k, rows // vector_elements(element)
+    word = vector_elements(element) // VECTOR_REGISTERS
 
     def with_depth(depth: int) -> _Copy:
         blocks = _power_of_two_in(k // depth, (threads & -threads) // _power_of_two_in(line_vectors, 4))
@@ -153,7 +156,7 @@ def _transposing_copy(instance: Instance, element: Element, rows: int, allowance
 def _slice_depth(instance: Instance) -> int:
     """choose_slice_depth in block/block_gemm.hpp."""
     step, burst = instance.block_tile.k // instance.warps.k, instance.warp_tile.k
-    wide = _vector_elements(instance.operand) * _distinct_lanes(instance) // instance.warp_tile.m
+    wide = vector_elements(instance.operand) * _distinct_lanes(instance) // instance.warp_tile.m
     depth = burst
     while depth % wide and step % (2 * depth) == 0:
         depth *= 2
@@ -183,7 +186,7 @@ def _widening(instance: Instance, element: Element) -> int:
     return 0 if element is instance.operand else PER_WIDENED_PATCH * instance.operand.bits // element.bits
 
 
-def _vector_elements(element: Element) -> int:
+def vector_elements(element: Element) -> int:
     return VECTOR_BYTES * 8 // element.bits
 
 

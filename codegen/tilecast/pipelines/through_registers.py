@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tilecast.diagnostics import listed
-from tilecast.model.dtypes import SUM_BYTES
+from tilecast.model.dtypes import SUM_BYTES, Dtype
 from tilecast.model.instance import Instance, Request
 from tilecast.model.instructions import WaveInstruction
 from tilecast.model.refusal import Refusal, Rule
 from tilecast.model.shape import UNIT, Shape
+from tilecast.model.targets import Target
 from tilecast.model.traits import DIRECT, INTRAWAVE, STAGED
 from tilecast.pipelines.pipeline import Pipeline, block_violations
 from tilecast.pipelines.registers import (
@@ -20,6 +21,7 @@ from tilecast.pipelines.registers import (
     Registers,
     available_registers,
     estimate_registers,
+    vector_elements,
 )
 
 WAVE_COUNTS = (4, 8, 2, 1, 6, 3, 16)  # to try, when the config names no warps
@@ -56,7 +58,12 @@ class ThroughRegisters(Pipeline):
         return not _registers_of(instance).surely_fit(available_registers(instance))
 
     def instruction_type(self, instance: Instance) -> str:
-        return _matching_instructions(instance)[0].cpp_type(instance.operand)
+        return _matching_instructions(instance.target, instance.dtype, instance.warp_tile)[0].cpp_type(
+            instance.operand
+        )
+
+    def has_instruction(self, target: Target, dtype: Dtype, warp_tile: Shape) -> bool:
+        return bool(_matching_instructions(target, dtype, warp_tile))
 
     def candidates(self, request: Request) -> Iterator[Instance]:
         target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile
@@ -80,7 +87,7 @@ class ThroughRegisters(Pipeline):
                 f"epilogue {DIRECT} takes 1"
             )
             yield Refusal(Rule.WARPS, "epilogue", message)
-        if not _matching_instructions(instance):
+        if not self.has_instruction(target, instance.dtype, tile):
             shapes = listed(instruction.shape for instruction in target.instructions_for(instance.dtype))
             message = (
                 f"warp_tile {tile} matches no {instance.operand} instruction of {target}: "
@@ -113,7 +120,7 @@ def _vector_violations(instance: Instance) -> Iterator[Refusal]:
     """A tile is copied in whole vectors, along K and along the side that is contiguous."""
     block = instance.block_tile
     for element, major, axis, rows in zip(instance.dtype, instance.majors, "MN", block):
-        vector = VECTOR_BYTES * 8 // element.bits
+        vector = vector_elements(element)
         for side, extent in (("K", block.k), (axis, rows if major == "mn" else 0)):
             if extent % vector:
                 message = (
@@ -126,24 +133,25 @@ def _vector_violations(instance: Instance) -> Iterator[Refusal]:
 def _register_violations(instance: Instance, registers: Registers) -> Iterator[Refusal]:
     available = available_registers(instance)
     if registers.cannot_fit(available):
-        needed, purpose = registers.sums + registers.others, ""
+        needed, purpose = registers.sums + registers.least, ""
     elif registers.sums > MOST_OF_A_KIND:
         needed, purpose, available = registers.sums, " for its sums", MOST_OF_A_KIND
     else:
         return
     message = (
-        f"block_tile {instance.block_tile} with warps {instance.warps} needs about {needed:,} "
+        f"block_tile {instance.block_tile} with warps {instance.warps} needs at least {needed:,} "
         f"registers a lane{purpose}; {instance.target} has {available} for a block of "
         f"{instance.threads:,} threads"
     )
     yield Refusal(Rule.REGISTERS, "block_tile", message, needed / available)
 
 
-def _matching_instructions(instance: Instance) -> list[WaveInstruction]:
-    m, n, k = instance.warp_tile
+@lru_cache(maxsize=4096)
+def _matching_instructions(target: Target, dtype: Dtype, warp_tile: Shape) -> list[WaveInstruction]:
+    m, n, k = warp_tile
     return [
         instruction
-        for instruction in instance.target.instructions_for(instance.dtype)
+        for instruction in target.instructions_for(dtype)
         if instruction.shape[:2] == (m, n) and k % instruction.shape.k == 0
     ]
 

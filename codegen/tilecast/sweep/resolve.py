@@ -7,7 +7,7 @@ from tilecast.model.dtypes import INT4, PRODUCTS, Dtype
 from tilecast.model.instance import Instance, Request
 from tilecast.model.layouts import ANY_LAYOUT, DEFAULT_LAYOUT, majors
 from tilecast.model.refusal import Refusal, Rule
-from tilecast.model.shape import Shape
+from tilecast.model.shape import UNIT, Shape
 from tilecast.model.targets import TARGETS, Target
 from tilecast.model.traits import INTERWAVE
 from tilecast.pipelines import BASIC, pipeline_on
@@ -29,7 +29,37 @@ def resolve(request: Request) -> Instance | Refusal:
         )
         return Refusal(Rule.LAYOUT, "layout", message)
 
-    name = request.pipeline or _default_pipeline(request)
+    return _resolve_in(request.pipeline, request) if request.pipeline else _resolve_in_first_legal(request)
+
+
+def _resolve_in_first_legal(request: Request) -> Instance | Refusal:
+    """If it is legal in none, the refusal is that of the first that suits it."""
+    target, refusal = request.target, None
+    pipelines = [pipeline_on(target, name) for name in target.pipelines]
+    plain = [pipeline for pipeline in pipelines if not pipeline.takes_preshuffled_b]
+    for pipeline in [pipeline for pipeline in plain if _suits(pipeline, request)] or plain[:1]:
+        outcome = _resolve_in(pipeline.name, request)
+        if isinstance(outcome, Instance):
+            return outcome
+        refusal = refusal or outcome
+    assert refusal
+    return refusal
+
+
+def _suits(pipeline: Pipeline, request: Request) -> bool:
+    return (
+        not pipeline.refuse_operands(request)
+        and request.scheduler in (None, *pipeline.schedulers)
+        and (request.cluster in (None, UNIT) or pipeline.has_clusters)
+        and (
+            not request.warp_tile
+            or pipeline.has_instruction(request.target, request.dtype, request.warp_tile)
+        )
+    )
+
+
+def _resolve_in(name: str, request: Request) -> Instance | Refusal:
+    target = request.target
     if name not in target.pipelines:
         homes = listed((other for other in TARGETS if name in other.pipelines), "and")
         return Refusal(Rule.PIPELINE, "pipeline", f"pipeline {name} runs on {homes}, not on {target}")
@@ -58,11 +88,6 @@ def _best_candidate(pipeline: Pipeline, request: Request) -> Instance | Refusal:
         else:
             return candidate
     return tight or max(refusals, key=lambda refusal: refusal.closeness)
-
-
-def _default_pipeline(request: Request) -> str:
-    target = request.target
-    return next(name for name in target.pipelines if not pipeline_on(target, name).refuse_operands(request))
 
 
 def _why_no_product(dtype: Dtype) -> str:
