@@ -71,14 +71,15 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
     ]
     copied = prefetch * VECTOR_REGISTERS * sum(copy.vectors for copy in copies)
     widened = sum(
-        copy.vectors for copy, element in zip(copies, instance.dtype) if element is not instance.operand
+        copy.vectors * _widened_ahead(instance, element, prefetch)
+        for copy, element in zip(copies, instance.dtype)
     )
     addresses = sum(copy.addresses for copy in copies) + _read_addresses(instance)
 
     depth = _slice_depth(instance)
     slices = slices_held * _slice_registers(instance, depth)
     least = copied + slices + FEWEST_ADDRESSES
-    copied += prefetch * widened * PER_WIDENED_VECTOR
+    copied += widened
     count = block.k // warps.k // depth
     if slices_held > 1 and count > 1:
         # The reads of a third slice start early. An odd count cannot alternate between two sets at all.
@@ -180,6 +181,13 @@ def _distinct_lanes(instance: Instance) -> int:
 
 def _read_addresses(instance: Instance) -> int:
     return instance.operand.bytes_of(instance.block_tile.k // instance.warps.k) // ROW_BYTES_PER_READ_ADDRESS
+
+
+def _widened_ahead(instance: Instance, element: Element, prefetch: int) -> int:
+    """For each vector of a step. Before a ring's last steps, compilers widen all of them at once."""
+    if element is instance.operand or prefetch == 0:
+        return 0
+    return PER_WIDENED_VECTOR + (prefetch - 1) * VECTOR_REGISTERS * instance.operand.bits // element.bits
 
 
 def _widening(instance: Instance, element: Element) -> int:
