@@ -28,9 +28,6 @@ instances:
     layout: [rrr, crr, ccr]
     block_tile: 128x64x128
 
-  # Hopper, a column-major C.
-  - {targets: sm_90a, dtype: [fp16, bf16], layout: rcc, block_tile: 128x192x64, cluster: 2x1}
-
   # Hopper, 8-bit types.
   - {targets: sm_90a, dtype: [fp8, bf8, int8], block_tile: 256x128x128, cluster: 1x2}
   - {targets: sm_90a, dtype: [fp8, bf8, int8], block_tile: 64x64x256}
@@ -53,7 +50,7 @@ instances:
     pipeline: compute
   - targets: &most [gfx90a, gfx942, gfx950, gfx1201, sm_80]
     dtype: [fp16, bf16]
-    layout: [rcr, rrr, crr, ccr, rcc]
+    layout: [rcr, rrr, crr, ccr]
     block_tile: 128x128x32
     pipeline: compute
   - {targets: *most, dtype: [fp16, bf16], block_tile: 64x64x64, pipeline: compute}
@@ -69,7 +66,7 @@ instances:
   - {targets: gfx1100, dtype: [fp16, bf16], block_tile: [128x128x32, 64x64x32], warps: 4x2x1}
   - targets: gfx1100
     dtype: [fp16, bf16]
-    layout: [rcr, rrr, crr, ccr, rcc]
+    layout: [rcr, rrr, crr, ccr]
     block_tile: 128x64x32
     warps: 4x2x1
 

@@ -118,6 +118,7 @@ bool make_plan(const Request& request, const Device& device, const TargetRow& ta
             .persistent = request.schedule == TILECAST_SCHEDULE_AUTO
                               ? instance.loads == Loads::tma && split.in_cluster == 1
                               : request.schedule == TILECAST_SCHEDULE_PERSISTENT,
+            .transposes = false,
             .repacks_a = false,
             .repacks_b = false,
             .workspace_bytes = 0};

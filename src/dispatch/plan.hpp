@@ -41,6 +41,7 @@ struct Plan {
     const InstanceRow* instance;
     Tiling tiling;
     bool persistent;
+    bool transposes;  ///< the instance gets B as its A, A as its B, and C's transpose
     bool repacks_a, repacks_b;
     uint64_t workspace_bytes;
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "dispatch/message.hpp"
 #include "dispatch/rows.hpp"
@@ -51,6 +52,17 @@ tilecast_status make_request(const tilecast_library& library, const Problem& pro
                .b_target = problem.b_target};
     if (problem.instance != nullptr) TILECAST_TRY(find_instance(library, problem.instance, request.instance));
     return gpu::current_device(request.device);
+}
+
+std::optional<Request> transposed(const Request& request) {
+    if (request.column_major_c == 0 || request.instance != nullptr || request.a_dtype != request.b_dtype ||
+        request.has_preshuffled_b())
+        return std::nullopt;
+    Request other = request;
+    std::swap(other.m, other.n);
+    std::swap(other.a, other.b);
+    other.column_major_c = 0;
+    return other;
 }
 
 size_t hash_of(const Request& request) {

@@ -1,12 +1,18 @@
 // From a problem to the request that selection sees.
 #pragma once
 
+#include <optional>
+
 #include "dispatch/plan.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 
 /// Finds the current device and the named instance.
 tilecast_status make_request(const tilecast_library& library, const Problem& problem, Request& request);
+
+/// The same product as B · Aᵀ into C's transpose, where that makes C row-major and no instance or format of B
+/// ties the operands to their places.
+std::optional<Request> transposed(const Request& request);
 
 size_t hash_of(const Request& request);
 

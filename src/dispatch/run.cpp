@@ -1,5 +1,7 @@
 #include "dispatch/run.hpp"
 
+#include <utility>
+
 #include "dispatch/message.hpp"
 #include "dispatch/rows.hpp"
 
@@ -51,11 +53,12 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream)
     const TargetRow& target = *plan.target;
     const InstanceRow& instance = *plan.instance;
     WorkspaceLayout layout(problem.workspace);
-    const Matrix c = stores_columns(instance) ? problem.c.transposed() : problem.c;
+    const Matrix c = stores_columns(instance) != plan.transposes ? problem.c.transposed() : problem.c;
     if (problem.a.columns == 0)
         return reduce(target, layout.add_partials(0, c.rows, c.columns), c, problem, stream);
 
     GemmArguments arguments{problem.a, problem.b, c, {}, plan.tiling, TileOrder::of(plan.tiling)};
+    if (plan.transposes) std::swap(arguments.a, arguments.b);
     if (plan.repacks_a) TILECAST_TRY(repack(target, arguments.a, a_major(instance), layout, stream));
     if (plan.repacks_b) TILECAST_TRY(repack(target, arguments.b, b_major(instance), layout, stream));
     if (plan.tiling.parts > 1) arguments.partials = layout.add_partials(plan.tiling.parts, c.rows, c.columns);

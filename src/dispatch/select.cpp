@@ -31,7 +31,8 @@ public:
             Best best;
             for (const InstanceRow& instance : instances_of(target)) {
                 if (request_.instance == nullptr || request_.instance == &instance)
-                    consider(target, instance, best);
+                    consider(request_, target, instance, best);
+                if (transposed_) consider(*transposed_, target, instance, best);
             }
             if (best.plan.instance == nullptr) continue;
             plan = best.plan;
@@ -48,33 +49,36 @@ private:
 
     void meet(Obstacle obstacle) { closest_ = std::max(closest_, obstacle); }
 
-    void consider(const TargetRow& target, const InstanceRow& instance, Best& best) {
-        if (instance.a_dtype != request_.a_dtype || instance.b_dtype != request_.b_dtype ||
-            instance.c_dtype != request_.c_dtype) {
+    void consider(const Request& request, const TargetRow& target, const InstanceRow& instance, Best& best) {
+        if (instance.a_dtype != request.a_dtype || instance.b_dtype != request.b_dtype ||
+            instance.c_dtype != request.c_dtype) {
             return meet(Obstacle::dtype);
         }
-        if (takes_preshuffled_b(instance) != request_.has_preshuffled_b()) return meet(Obstacle::b_format);
-        if (request_.has_preshuffled_b() && std::string_view(target.name) != request_.b_target.data())
+        if (takes_preshuffled_b(instance) != request.has_preshuffled_b()) return meet(Obstacle::b_format);
+        if (request.has_preshuffled_b() && std::string_view(target.name) != request.b_target.data())
             return meet(Obstacle::b_target);
         if (instance.shared_bytes > device_.block_shared_bytes ||
             device_.clusters[instance.cluster.m * instance.cluster.n] == 0) {
             return meet(Obstacle::shared_memory);
         }
-        if (instance.loads != Loads::elements && request_.k > 0 &&
-            (request_.a.major != a_major(instance) || request_.b.major != b_major(instance))) {
+        if (instance.loads != Loads::elements && request.k > 0 &&
+            (request.a.major != a_major(instance) || request.b.major != b_major(instance))) {
             return meet(Obstacle::layout);
         }
-        for (const Split split : Splits(request_, device_, instance)) weigh(target, instance, split, best);
+        for (const Split split : Splits(request, device_, instance))
+            weigh(request, target, instance, split, best);
     }
 
-    void weigh(const TargetRow& target, const InstanceRow& instance, Split split, Best& best) {
+    void weigh(const Request& request, const TargetRow& target, const InstanceRow& instance, Split split,
+               Best& best) {
         Plan plan;
-        if (!make_plan(request_, device_, target, instance, split, plan)) return meet(Obstacle::size);
-        if (plan.workspace_bytes > request_.workspace_bytes) {
+        if (!make_plan(request, device_, target, instance, split, plan)) return meet(Obstacle::size);
+        if (plan.workspace_bytes > request.workspace_bytes) {
             least_workspace_ = std::min(least_workspace_, plan.workspace_bytes);
             return meet(Obstacle::workspace);
         }
-        const double microseconds = estimate_microseconds(request_, device_, plan);
+        plan.transposes = &request != &request_;
+        const double microseconds = estimate_microseconds(request, device_, plan);
         if (microseconds < best.microseconds) best = {plan, microseconds};
     }
 
@@ -143,6 +147,7 @@ private:
 
     const Request& request_;
     const Device& device_;
+    const std::optional<Request> transposed_ = transposed(request_);
     Obstacle closest_ = Obstacle::device;
     uint64_t least_workspace_ = UINT64_MAX;
 };

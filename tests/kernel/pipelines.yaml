@@ -51,6 +51,7 @@ instances:
   - {<<: *shuffled, layout: rcc, block_tile: 16x32x256, warps: 1x1x2, dtype: bf16i4}
   - {<<: *shuffled, layout: rcr, block_tile: 32x32x128, dtype: fp8i4}
   - {<<: *shuffled, layout: ccr, block_tile: 32x32x64, dtype: int8}
+  - {targets: sm_80, dtype: fp16, pipeline: preshuffle, block_tile: [16x64x128, 64x64x64]}
 
   # The tiles of CK's GEMM example.
   - &ck {targets: gfx942, dtype: fp16, pipeline: basic, block_tile: 256x256x64, warps: 2x2x1, warp_tile: 32x32x16}
