@@ -80,7 +80,7 @@ def convert(arguments: Namespace) -> int:
         print(text, end="")
         return 0
     try:
-        Path(output).write_bytes(text.encode())
+        _write_new(Path(output), text.encode())
     except OSError as error:
         raise InputError(f"cannot write {output}: {error.strerror}") from None
     print(printable(f"tilecast: {output} gives {counted(len(expansion.origins), 'instance')}"))
@@ -117,6 +117,16 @@ def _expand(arguments: Namespace, errors: Errors) -> Expansion:
         for warning in errors.warnings:
             print(warning, file=sys.stderr)
     return expand(entries, selection, errors)
+
+
+def _write_new(path: Path, contents: bytes) -> None:
+    """An empty file has nothing to lose, and neither has a pipe or a device."""
+    if not path.is_file() or not path.stat().st_size:
+        path.write_bytes(contents)
+    elif path.read_bytes() != contents:
+        raise InputError(
+            f"-o {path} would overwrite a file that differs", hint="delete it, or name a new file"
+        )
 
 
 def _is_same_file(first: str, second: str) -> bool:

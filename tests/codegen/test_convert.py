@@ -66,3 +66,11 @@ def test_a_refusal_writes_nothing(tilecast):
     assert "cannot write no/new.yaml" in tilecast.refusal(
         "ck.json", *FP16, "-o", "no/new.yaml", command="convert"
     )
+
+
+def test_an_existing_file_is_refused_unless_it_is_the_same(tilecast):
+    arguments = (write(ENGINE), *FP16, "-o", "mine.yaml")
+    assert [tilecast.run("convert", *arguments).status for _ in range(2)] == [0, 0]
+    Path("mine.yaml").write_text("# mine\n")
+    assert "would overwrite a file that differs" in tilecast.refusal(*arguments, command="convert")
+    assert Path("mine.yaml").read_text() == "# mine\n"

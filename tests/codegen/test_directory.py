@@ -1,10 +1,13 @@
 """`generate` changes only what it must, and only what is its own."""
 
+import errno
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+from tilecast.output import directory
 
 SMALL = "targets: gfx942, dtype: fp16, block_tile: 64x64x64"
 LARGE = "targets: gfx942, dtype: fp16, block_tile: 128x128x64"
@@ -55,27 +58,72 @@ def test_so_does_a_new_config_file(tilecast, generate):
 def test_an_edited_source_is_restored_alone(generate):
     generate(SMALL)
     expected = contents()
-    (OUT / SMALL_FILE).write_text("edited")
+    (OUT / SMALL_FILE).write_bytes(expected[SMALL_FILE] + b"// edited\n")
     backdate()
     generate(SMALL)
     assert touched() == {SMALL_FILE}
     assert contents() == expected
 
 
-def test_a_removed_entry_and_an_old_library_name_leave_nothing_behind(tilecast, generate):
-    tilecast.generate(tilecast.config(SMALL, "dtype: bf16, block_tile: 64x64x64"), "-o", OUT, "--name", "old")
+def test_a_source_that_the_user_replaced_is_refused(tilecast, generate):
+    generate(SMALL)
+    (OUT / SMALL_FILE).write_text("// now mine\n")
+    before = contents()
+    assert f"{SMALL_FILE} is in the way" in tilecast.refusal("kernels.yaml", "-o", OUT, command="generate")
+    assert contents() == before
+
+
+@pytest.fixture(params=["with the index", "without the index"])
+def lose_index(request):
+    return (OUT / "sources.cmake").unlink if request.param == "without the index" else lambda: None
+
+
+def test_a_removed_entry_leaves_nothing_behind(tilecast, generate, lose_index):
+    generate(SMALL, LARGE, "dtype: bf16, block_tile: 64x64x64")
+    lose_index()
+    check = tilecast.run("generate", tilecast.config(SMALL), "-o", OUT, "--check")
+    assert check.status == 1
+    assert f"{LARGE_FILE} is stale" in check.err
     generate(SMALL)
     generate(SMALL, folder="fresh")
     assert contents() == contents("fresh")
 
 
-def test_files_that_it_did_not_write_stay(generate):
+def test_a_folder_holds_one_library(tilecast, generate, lose_index):
+    tilecast.generate(tilecast.config(LARGE), "-o", OUT, "--name", "old")
+    lose_index()
+    before = contents()
+    message = tilecast.refusal(tilecast.config(SMALL), "-o", OUT, command="generate")
+    assert "out holds the library old, and a folder holds only one" in message
+    assert "delete out/old.h" in message
+    assert contents() == before
+
+    (OUT / "old.h").unlink()
+    generate(SMALL)
+    generate(SMALL, folder="fresh")
+    assert contents() == contents("fresh")
+
+
+def test_a_read_only_folder_is_named(tilecast, monkeypatch):
+    def open_read_only(path, mode, **options):  # root ignores a folder's permissions
+        if "w" in mode:
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return open(path, mode, **options)
+
+    monkeypatch.setattr(directory, "open", open_read_only, raising=False)
+    message = tilecast.refusal(tilecast.config(SMALL), "-o", OUT, command="generate")
+    assert message == "tilecast: error: cannot write out: Permission denied\n"
+
+
+def test_files_that_it_did_not_write_stay(generate, lose_index):
     generate(SMALL, LARGE)
+    lose_index()
     shutil.copy(OUT / LARGE_FILE, OUT / "experiment.cpp")
+    shutil.copy(OUT / "tilecast_gemm.h", OUT / "gemm.h")
     (OUT / LARGE_FILE).write_text("// now mine\n")
     (OUT / "notes.txt").write_text("mine")
     generate(SMALL)
-    assert {"experiment.cpp", "notes.txt", LARGE_FILE} <= contents().keys()
+    assert {"experiment.cpp", "gemm.h", "notes.txt", LARGE_FILE} <= contents().keys()
 
 
 @pytest.mark.parametrize("name", ["sources.cmake", "tilecast_gemm.h"])
