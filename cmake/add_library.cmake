@@ -85,9 +85,9 @@ function(_tilecast_check_arguments call)
   list(FILTER unknown EXCLUDE REGEX "^[RC][RC][RC]$")
   list(APPEND unknown ${arg_UNPARSED_ARGUMENTS})
 
-  if(NOT name MATCHES "^[A-Za-z][A-Za-z0-9_]*$")
+  if(NOT name MATCHES "^[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*$")
     message(FATAL_ERROR "${call}: the name becomes part of C identifiers, so it must start with a letter, "
-                        "and have only letters, digits and underscores.")
+                        "and have only letters, digits and single underscores between them.")
   elseif(NOT "${unknown}" STREQUAL "")
     list(GET unknown 0 first)
     message(FATAL_ERROR "${call}: unknown argument ${first}. It takes CONFIG, GENERATED, TARGETS, BACKEND, "

@@ -1,5 +1,5 @@
 # Runs the generator while configuring, when the list of sources can still change. A build configures
-# again if one of the generator's inputs changed, and otherwise starts no Python.
+# again if one of the generator's inputs changed or one of its files is gone, and otherwise starts no Python.
 
 # The absolute paths of the caller's arg_CONFIG.
 function(_tilecast_config_paths call out)
@@ -39,6 +39,7 @@ function(_tilecast_generate call name folder)
             generate ${arg_CONFIG} -o "${folder}" "--name=${name}" ${arg_TARGETS} ${dtypes} ${layouts}
     RESULT_VARIABLE status)
   if(status EQUAL 0)
+    file(GLOB generated CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.h")
     return()
   endif()
 

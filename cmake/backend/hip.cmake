@@ -94,9 +94,23 @@ function(_tilecast_add_hip_runtime)
   target_link_libraries(tilecast_runtime_hip INTERFACE "${TILECAST_HIP_LIBRARY}")
 endfunction()
 
+# With -###, clang checks its arguments and runs nothing.
+function(_tilecast_check_hip_target compiler target)
+  execute_process(COMMAND "${compiler}" -x hip -nogpuinc -nogpulib --offload-arch=${target} -fsyntax-only
+                          "-###" /dev/null
+                  OUTPUT_QUIET ERROR_VARIABLE complaint)
+  if(complaint MATCHES "invalid target ID|unsupported HIP gpu architecture")
+    message(FATAL_ERROR "tilecast: the HIP compiler, ${compiler}, does not know ${target}. Set "
+                        "CMAKE_HIP_COMPILER to a newer clang, or leave that target out.")
+  endif()
+endfunction()
+
 # The command that compiles for the targets that follow `out`, less its files.
 function(_tilecast_hip_command out)
   _tilecast_find_hip_compiler(compiler)
+  foreach(target IN LISTS ARGN)
+    _tilecast_check_hip_target("${compiler}" ${target})
+  endforeach()
   _tilecast_user_settings(HIP launcher user_flags)
   list(TRANSFORM ARGN PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
   # Kernels are written on builtins, so they need neither HIP's headers nor its device libraries.

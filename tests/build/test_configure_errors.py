@@ -77,6 +77,21 @@ def test_an_old_compiler(tmp_path, target, variable, banner, message):
     assert message in unwrapped(build.configure(fails=True))
 
 
+def test_a_target_that_the_compiler_does_not_know(tmp_path):
+    toolchains.hip_compiler()
+    toolchains.program("clang-offload-bundler-19")
+    compiler = toolchains.program("clang++-19")
+    build = user_project(tmp_path, "tilecast_add_library(gemms CONFIG kernels.yaml)")
+    output = build.configure(CMAKE_HIP_COMPILER=compiler, TILECAST_TARGETS="gfx942;gfx950", fails=True)
+    assert f"{compiler}, does not know gfx950" in unwrapped(output)
+    build.configure(TILECAST_TARGETS="gfx942")
+
+
+@pytest.mark.parametrize("name", ["a__b", "a_"])
+def test_a_name_that_the_generator_would_refuse(tmp_path, name):
+    assert "single underscores" in refusal(tmp_path, f"tilecast_add_library({name} CONFIG kernels.yaml)")
+
+
 def test_a_clang_without_its_offload_bundler(tmp_path):
     # Asked for the path of a tool that it cannot find, clang repeats the name.
     script = 'case $1 in --version) echo "clang version 22" ;; *bundler) echo "${1#*=}" ;; esac'

@@ -1,4 +1,4 @@
-"""A build notices a change to tilecast itself. Each test edits a copy, at a path with a space."""
+"""A build notices a change to the generator's inputs or files. Tests edit a copy, at a path with a space."""
 
 import shutil
 
@@ -41,6 +41,19 @@ def test_a_change_regenerates(tmp_path, copy, file, addition, expected):
     build.build("build.ninja")
 
     assert expected in source.read_text()
+
+
+@pytest.mark.parametrize("file", ["gfx942_fp16_fallback.cpp", "gemms.h"])
+def test_a_deleted_generated_file_comes_back(tmp_path, file):
+    toolchains.boost_context()
+    build = user_project(tmp_path, LIBRARY.format("gfx942 BACKEND emulator"))
+    build.configure()
+    (build.generated("gemms") / file).unlink()
+
+    assert "1 file written" in build.build("build.ninja")
+
+    assert (build.generated("gemms") / file).exists()
+    assert "tilecast:" not in build.build("build.ninja")
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_tilecasts_own_folder_is_refused(tmp_path: Path, character: str, generat
 @pytest.mark.parametrize("name", ["my gemms", "a;b", "a-b", "$(pwd)", "../up", ""])
 def test_a_name_is_refused(tmp_path: Path, name: str) -> None:
     message = refusal(tmp_path, f"tilecast_add_library([=[{name}]=] CONFIG kernels.yaml)")
-    assert "only letters, digits and underscores" in message
+    assert "only letters, digits and single underscores" in message
 
 
 @pytest.mark.parametrize(("generator", "program"), [("Ninja", "ninja"), ("Unix Makefiles", "make")])
