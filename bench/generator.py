@@ -3,6 +3,7 @@
     python bench/generator.py [--runs N] [--quick]
 
 Each figure is the least of several runs in new processes, but for the 100,000 instances, which run once.
+Their bound is 12 times the cost of 10,000, with both scaled to the counts that the sweeps really give.
 The exit status is 1 if a figure is over its bound.
 """
 
@@ -25,6 +26,7 @@ sys.path.insert(0, str(CODEGEN))
 from tilecast import limits  # noqa: E402
 
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+MOST_GROWTH = 12  # of the cost, from 10,000 instances to 100,000
 
 # Some of these combinations are illegal, as in any real sweep.
 SWEEP = """\
@@ -42,23 +44,40 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+class Result(NamedTuple):
+    cost: Cost
+    instances: int
+
+
+class Bound(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
 class Case(NamedTuple):
     name: str
     config: str
     expected: str  # in what the run prints
-    seconds: float
-    megabytes: float
     least_instances: int = 0
-    repeats: bool = True
 
 
-def generations(quick: bool) -> Iterator[Case]:
-    sweep = SWEEP.format(dtypes="[fp16, bf16]", layouts="[rcr, rrr]")
-    yield Case("a sweep", sweep, "written", 4, 300, 10_000)
-    if not quick:
-        dtypes = "[fp16, bf16, {a: fp16, b: fp16, c: [bf16, fp32]}, {a: bf16, b: bf16, c: fp32}]"
-        sweep = SWEEP.format(dtypes=dtypes, layouts="[rcr, rrr, crr, ccr, rcc, rrc, crc, ccc]")
-        yield Case("a sweep", sweep, "written", 12 * 4, 12 * 300, 100_000, repeats=False)
+REFUSAL_BOUND = Bound(2, 200)
+SMALL_BOUND = Bound(4, 300)
+SMALL = Case("a sweep", SWEEP.format(dtypes="[fp16, bf16]", layouts="[rcr, rrr]"), "written", 10_000)
+LARGE = Case(
+    "a sweep",
+    SWEEP.format(
+        dtypes="[fp16, bf16, {a: fp16, b: fp16, c: [bf16, fp32]}, {a: bf16, b: bf16, c: fp32}]",
+        layouts="[rcr, rrr, crr, ccr, rcc, rrc, crc, ccc]",
+    ),
+    "written",
+    100_000,
+)
+
+
+def large_bound(small: Result, instances: int) -> Bound:
+    growth = MOST_GROWTH * (instances / LARGE.least_instances) / (small.instances / SMALL.least_instances)
+    return Bound(growth * small.cost.wall_seconds, growth * small.cost.megabytes)
 
 
 def refusals() -> Iterator[Case]:
@@ -84,7 +103,7 @@ def refusals() -> Iterator[Case]:
         ("a sweep in the last entry", "instances:\n" + plain * (most // 5) + huge, "combinations; the limit"),
         ("errors", f"instances:\n{illegal}", "stopped after"),
     ):
-        yield Case(f"refusing {name}", config, expected, 2, 200)
+        yield Case(f"refusing {name}", config, expected)
 
 
 def run(config: Path, folder: Path) -> tuple[Cost, str]:
@@ -98,20 +117,25 @@ def run(config: Path, folder: Path) -> tuple[Cost, str]:
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * MAXRSS_BYTES / 1e6), output
 
 
-def measure(case: Case, runs: int, scratch: str) -> bool:
-    """Prints the case's row, and says whether it is within its bounds."""
+def measure(case: Case, runs: int, scratch: str) -> Result:
     config = Path(tempfile.mkdtemp(dir=scratch), "kernels.yaml")
     config.write_text(case.config)
-    costs, outputs = zip(*(run(config, config.with_name(str(i))) for i in range(runs if case.repeats else 1)))
+    costs, outputs = zip(*(run(config, config.with_name(str(i))) for i in range(runs)))
     output = outputs[0]
     count = re.search(r"([\d,]+) instances", output)
-    if case.expected not in output or int(count[1].replace(",", "") if count else 0) < case.least_instances:
+    instances = int(count[1].replace(",", "")) if count else 0
+    if case.expected not in output or instances < case.least_instances:
         sys.exit(f"{case.name}: unexpected result:\n{output}")
-    wall, cpu, megabytes = map(min, zip(*costs))
-    name = f"{count[0]} from {case.name}" if count else case.name
-    holds: bool = wall <= case.seconds and megabytes <= case.megabytes
-    bound = f"{case.seconds:g} s, {case.megabytes:,g} MB{'' if holds else ': OVER'}"
-    print(f"| {name} | {wall:.2f} | {cpu:.2f} | {megabytes:.0f} | {bound} |", flush=True)
+    return Result(Cost(*map(min, zip(*costs))), instances)
+
+
+def report(case: Case, result: Result, bound: Bound) -> bool:
+    """Prints the case's row, and says whether it is within its bound."""
+    wall, cpu, megabytes = result.cost
+    name = f"{result.instances:,} instances from {case.name}" if result.instances else case.name
+    holds = wall <= bound.seconds and megabytes <= bound.megabytes
+    verdict = f"{bound.seconds:.1f} s, {bound.megabytes:,.0f} MB{'' if holds else ': OVER'}"
+    print(f"| {name} | {wall:.2f} | {cpu:.2f} | {megabytes:.0f} | {verdict} |", flush=True)
     return holds
 
 
@@ -121,10 +145,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--quick", action="store_true", help="leave out the 100,000 instances")
     arguments = parser.parse_args(argv)
     print("| case | wall s | CPU s | MB | bound |\n|---|---|---|---|---|")
-    cases = [*refusals(), *generations(arguments.quick)]
     # Nothing is deleted until the end: ext4 can be many times slower to make files just after deleting many.
     with tempfile.TemporaryDirectory() as scratch:
-        results = [measure(case, arguments.runs, scratch) for case in cases]
+        results = [report(case, measure(case, arguments.runs, scratch), REFUSAL_BOUND) for case in refusals()]
+        small = measure(SMALL, arguments.runs, scratch)
+        results.append(report(SMALL, small, SMALL_BOUND))
+        if not arguments.quick:
+            large = measure(LARGE, 1, scratch)
+            results.append(report(LARGE, large, large_bound(small, large.instances)))
     return 0 if all(results) else 1
 
 
