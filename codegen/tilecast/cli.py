@@ -20,6 +20,9 @@ BROKEN_PIPE = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if sys.stdout is None:
+        print(InputError("cannot write the output: standard output is closed"), file=sys.stderr)
+        return BAD_INPUT
     gc.set_threshold(200_000)  # a large config makes many objects and little garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a path may have characters that the terminal lacks
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,6 +1,8 @@
 """The program as a process."""
 
 import os
+import subprocess
+import sys
 
 
 def test_importing_the_package_loads_none_of_the_generator(python):
@@ -22,6 +24,13 @@ def test_a_closed_pipe_ends_it_quietly(python):
     result = python("-m", "tilecast", "schema", stdout=writer)
     os.close(writer)
     assert (result.returncode, result.stderr) == (141, "")
+
+
+def test_a_closed_standard_output_is_an_error(repository):
+    command = ["sh", "-c", '"$0" -m tilecast schema >&-', sys.executable]
+    result = subprocess.run(command, cwd=repository / "codegen", capture_output=True, text=True)
+    assert result.returncode == 2
+    assert result.stderr == "tilecast: error: cannot write the output: standard output is closed\n"
 
 
 def test_every_bad_option_is_named(tilecast):

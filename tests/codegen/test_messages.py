@@ -51,6 +51,12 @@ def test_one_run_reports_every_error_of_every_file_in_order(tilecast):
         ("dtype: [], block_tile: 64x64x64", "found an empty list"),
         ("dtype: null, block_tile: 64x64x64", "found nothing"),
         ("dtype: [[fp16]], block_tile: 64x64x64", "found a list"),
+        ("dtype: fp16, block_tile: 64x64x64, pipeline: compv3", "here it is compute, with stages: 1"),
+        ("dtype: fp16, block_tile: 64x64x64, pipeline: mem", "here it is memory"),
+        ("dtype: fp16, block_tile: 64x64x64, epilogue: cshuffle", "here it is staged"),
+        ("dtype: fp16, block_tile: [128x128x64 64x64x64]", "write [128x128x64, 64x64x64]"),
+        ("dtype: fp16, block_tile: 64x64x64, stages: [1 2]", "lacks a comma"),
+        ("dtype: fp16, block_tile: {m:128, n: 64, k: 64}", "'m:128' lacks a space after the colon"),
         ("dtype: fp16", "lacks the key 'block_tile'"),
         ("dtype: fp16, block_tile: 64", "three extents"),
         ("dtype: fp16, block_tile: []", "found an empty list"),
@@ -115,3 +121,17 @@ def test_a_long_line_is_cut_down_around_the_error(tilecast):
     _, line, carets, *_ = tilecast.refusal("kernels.json").splitlines()
     assert len(line) < 120
     assert line[carets.index("^") : len(carets)] == '"fp61"'
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *[(name, None) for name in ("gfx908", "gfx90c", "gfx1101", "gfx1030", "gfx1200:xnack-", "sm_70")],
+        *[(name, "sm_80") for name in ("sm_86", "sm_89", "SM120")],
+        ("sm90", "sm_90a"),
+        ("gfx924", "gfx942"),
+    ],
+)
+def test_a_target_is_suggested_only_for_a_misspelling_or_a_gpu_that_it_serves(tilecast, typed, meant):
+    message = tilecast.refusal(tilecast.config("dtype: fp16, block_tile: 64x64x64"), "--target", typed)
+    assert re.findall("did you mean '(.+)'", message) == ([meant] if meant else [])

@@ -6,6 +6,8 @@ import jsonschema
 import pytest
 import yaml
 
+from tilecast import limits
+
 
 @pytest.fixture
 def validator(tilecast):
@@ -39,6 +41,7 @@ def test_the_shipped_configs_are_valid(validator, repository):
         ("dtype: fp17, block_tile: 64x64x64", False),
         ("dtype: [], block_tile: 64x64x64", False),
         ("dtype: fp16", False),
+        ("dtype: fp16, block_tile: 9999x1x1", False),
         ("dtype: fp16, block_tile: 64x64", False),
         ("dtype: fp16, block_tile: {m: 64, n: 64}", False),
         ("dtype: fp16, block_tile: 64x64x64, stages: 0", False),
@@ -49,3 +52,13 @@ def test_the_shipped_configs_are_valid(validator, repository):
 def test_schema_and_reader_give_the_same_verdict(tilecast, validator, entry, valid):
     assert validator.is_valid(yaml.safe_load(f"instances: [{{{entry}}}]")) == valid
     assert (tilecast.run("list", tilecast.config(entry)).status == 0) == valid
+
+
+def test_a_config_needs_an_entry(validator):
+    assert not validator.is_valid({"instances": []})
+
+
+def test_an_extent_has_the_readers_bounds(validator):
+    numbers = [0, 1, 9, 10, 999, 1000, 3999, 4000, 4089, 4090, 4095, 4096, 4097, 4100, 5000, 10_000]
+    valid = [n for n in numbers if validator.is_valid({"instances": [{"block_tile": f"1x{n}x1"}]})]
+    assert valid == [n for n in numbers if 1 <= n <= limits.NUMBER]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tilecast.config import words
+from tilecast.config.folding import folded
 from tilecast.model.dtypes import ELEMENTS
 from tilecast.model.traits import DIRECT, INTERWAVE, INTRAWAVE, STAGED
 
@@ -16,6 +16,9 @@ class Loop(NamedTuple):
     pipeline: str | None
     stages: int | None = None
 
+    def __str__(self) -> str:
+        return f"{self.pipeline}, with stages: {self.stages}" if self.stages else str(self.pipeline)
+
 
 class Translation:
     """Like a Vocabulary, but open: CK has words that tilecast lacks, and keeps adding more."""
@@ -25,10 +28,10 @@ class Translation:
     ) -> None:
         self.noun = noun
         self.names = list(meanings)
-        self._meanings = {words.folded(word): to for word, to in {**meanings, **(spellings or {})}.items()}
+        self._meanings = {folded(word): to for word, to in {**meanings, **(spellings or {})}.items()}
 
     def get(self, text: str) -> object | None:
-        return self._meanings.get(words.folded(text))
+        return self._meanings.get(folded(text))
 
 
 _BASIC = Loop("basic")

@@ -136,7 +136,7 @@ class Extents(Kind):
         return Shape._fields[:2] if self.k_is_optional else Shape._fields
 
     def _forms(self) -> list[Schema]:
-        fewest, number = len(self._required), "[1-9][0-9]*"
+        fewest, number = len(self._required), _pattern_up_to(limits.NUMBER)
         return [
             {"type": "string", "pattern": f"^{number}( *[xX] *{number}){{{fewest - 1},2}}$"},
             {"type": "array", "items": _INTEGER, "minItems": fewest, "maxItems": 3},
@@ -182,6 +182,18 @@ def object_schema(properties: Schema, required: Sequence[str]) -> Schema:
         "required": list(required),
         "additionalProperties": False,
     }
+
+
+def _pattern_up_to(most: int) -> str:
+    """Matches 1 to `most`: a shorter number, one that first differs by a lower digit, or `most` itself."""
+    digits = str(most)
+    shorter = [f"[1-9][0-9]{{0,{len(digits) - 2}}}"] if len(digits) > 1 else []
+    lower = [
+        f"{digits[:place]}[{least}-{int(digit) - 1}]{'[0-9]' * (len(digits) - place - 1)}"
+        for place, digit in enumerate(digits)
+        if int(digit) > (least := int(place == 0))
+    ]
+    return f"({'|'.join([*shorter, *lower, digits])})"
 
 
 def _one_or_more(forms: list[Schema]) -> Schema:

@@ -34,6 +34,9 @@ class Mapping:
         for name, (key, value) in self.pairs.items():
             if name in keys:
                 yield name, value
+            elif (parts := name.partition(":"))[0] in keys:
+                hint = f"write {quoted(f'{parts[0]}: {parts[2]}')}"
+                errors.add(InputError(f"{quoted(name)} lacks a space after the colon", key.where, hint=hint))
             else:
                 errors.add(
                     InputError(f"unknown key {quoted(name)}", key.where, hint=spelling_hint(name, keys))

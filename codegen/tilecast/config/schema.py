@@ -11,7 +11,7 @@ def config_schema() -> Schema:
     top = {
         "$schema": {"type": "string"},
         "version": {"const": VERSION},
-        "instances": {"type": "array", "items": object_schema(keys, ["block_tile"])},
+        "instances": {"type": "array", "minItems": 1, "items": object_schema(keys, ["block_tile"])},
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -8,11 +8,13 @@ from functools import lru_cache
 from typing import Generic, TypeVar
 
 from tilecast import limits
+from tilecast.config import ck_words
+from tilecast.config.folding import folded
 from tilecast.diagnostics import InputError, listed, nearest_spelling, quoted
 from tilecast.model.dtypes import ELEMENTS, FP16, INT4, PRODUCTS, Dtype
 from tilecast.model.layouts import LAYOUTS
 from tilecast.model.shape import Shape
-from tilecast.model.targets import TARGETS, Target
+from tilecast.model.targets import SM_80, SM_90A, TARGETS, Target
 from tilecast.model.traits import EPILOGUES, SCHEDULERS
 from tilecast.pipelines import PIPELINES
 
@@ -24,13 +26,20 @@ _TIMES = re.compile("[xX*,\N{MULTIPLICATION SIGN}]")
 _WITH_INT4 = re.compile(r"(.{2,20})i(?:nt)?4", re.IGNORECASE)
 _CK_FP16_BY_INT4 = "pk_int4_t"
 _TARGET_FEATURES = re.compile(r"(?::(?:sramecc|xnack)[+-]){1,2}$", re.IGNORECASE)
+_SPACED_VALUES = re.compile(r"[0-9]+(?:[xX][0-9]+)*(?: +[0-9]+(?:[xX][0-9]+)*)+")
+# These match folded names. _SERVED agrees with _tilecast_normalise_targets in cmake/resolve.cmake.
+_SERVED = ((re.compile("(sm)?90a?"), SM_90A), (re.compile("(sm)?(8[0-9]|1[0-9][0-9])[af]?"), SM_80))
+_REAL_GPU = re.compile(
+    "gfx([678]0[0-9]|810|90[0-9c]|94[01]|10[13][0-9]|1[12][05][0-9]|[0-9]+generic)|sm[2-7][0-9]"
+)
 
 
 class Vocabulary(Generic[T]):
     """A closed set of names. Case, hyphens and underscores make no difference."""
 
-    def __init__(self, noun: str, values: Iterable[T]) -> None:
+    def __init__(self, noun: str, values: Iterable[T], ck: ck_words.Translation | None = None) -> None:
         self._noun = noun
+        self._ck = ck
         self._values = {str(value): value for value in values}
         self._spellings = {
             folded(spelling): value
@@ -52,24 +61,36 @@ class Vocabulary(Generic[T]):
         if len(words) > 1 and all(folded(word) in self._spellings for word in words):
             hint = f"write a list, [{', '.join(words)}]; on the command line, repeat the option"
             raise InputError(f"{quoted(text)} is more than one {self._noun}", hint=hint)
-        nearest = nearest_spelling(text, self.names)
-        raise InputError(
-            f"unknown {self._noun} {quoted(text)}; tilecast has {listed(self.names, 'and')}",
-            hint=f"did you mean '{nearest}'?" if nearest else "",
-        )
+        message = f"unknown {self._noun} {quoted(text)}; tilecast has {listed(self.names, 'and')}"
+        raise InputError(message, hint=self._hint(text))
+
+    def nearest(self, text: str) -> str | None:
+        """The name that `text` probably stands for."""
+        return nearest_spelling(text, self.names)
+
+    def _hint(self, text: str) -> str:
+        if self._ck and (meaning := self._ck.get(text)):
+            return f"that is Composable Kernel's name; here it is {meaning}"
+        nearest = self.nearest(text)
+        return f"did you mean '{nearest}'?" if nearest else ""
 
 
-@lru_cache(maxsize=_REMEMBERED)
-def folded(text: str) -> str:
-    return text.strip().lower().replace("_", "").replace("-", "")
+class _TargetNames(Vocabulary[Target]):
+    """A real GPU's name is no misspelling of another's, though one of the targets may serve that GPU."""
+
+    def nearest(self, text: str) -> str | None:
+        name = folded(text)
+        if served := next((target for pattern, target in _SERVED if pattern.fullmatch(name)), None):
+            return served.name
+        return None if _REAL_GPU.fullmatch(name) else super().nearest(text)
 
 
-TARGET_NAMES = Vocabulary("target", TARGETS)
+TARGET_NAMES = _TargetNames("target", TARGETS)
 ELEMENT_NAMES = Vocabulary("data type", ELEMENTS)
 LAYOUT_NAMES = Vocabulary("layout", LAYOUTS)
-PIPELINE_NAMES = Vocabulary("pipeline", PIPELINES)
-SCHEDULER_NAMES = Vocabulary("scheduler", SCHEDULERS)
-EPILOGUE_NAMES = Vocabulary("epilogue", EPILOGUES)
+PIPELINE_NAMES = Vocabulary("pipeline", PIPELINES, ck_words.PIPELINES)
+SCHEDULER_NAMES = Vocabulary("scheduler", SCHEDULERS, ck_words.SCHEDULERS)
+EPILOGUE_NAMES = Vocabulary("epilogue", EPILOGUES, ck_words.EPILOGUES)
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -100,6 +121,7 @@ def read_dtype(text: str) -> Dtype:
 def read_number(text: str) -> int:
     match = _NUMBER.fullmatch(text)
     if not match or not 1 <= int(match[1]) <= limits.NUMBER:
+        _check_commas(text)
         raise InputError(f"expected a whole number from 1 to {limits.NUMBER}, found {quoted(text)}")
     number = int(match[1])
     if match[1].startswith("0"):
@@ -111,6 +133,7 @@ def read_number(text: str) -> int:
 
 @lru_cache(maxsize=_REMEMBERED)
 def read_shape(text: str, *, k_is_optional: bool) -> Shape:
+    _check_commas(text)
     extents = [extent.strip() for extent in _TIMES.split(text, maxsplit=3)]
     if k_is_optional and len(extents) == 2:
         extents.append("1")
@@ -118,6 +141,14 @@ def read_shape(text: str, *, k_is_optional: bool) -> Shape:
         form = "MxN or MxNxK" if k_is_optional else "three extents, MxNxK"
         raise InputError(f"expected {form}, found {quoted(text)}")
     return Shape(*map(read_number, extents))
+
+
+def _check_commas(text: str) -> None:
+    """YAML reads [64 128] as a list of one text."""
+    if _SPACED_VALUES.fullmatch(text):
+        raise InputError(
+            f"{quoted(text)} lacks a comma between values", hint=f"write [{', '.join(text.split())}]"
+        )
 
 
 def is_number(text: str) -> bool:
