@@ -108,6 +108,16 @@ def test_what_has_no_counterpart_is_a_warning_at_its_place(tilecast, changes, na
     assert underlined(result.err) == f'"{named}"'
 
 
+@pytest.mark.parametrize(("warp_tile_m", "named"), [([4, 32], "4x64"), ([4, 32, 64], "4x64 or 64x4")])
+def test_warp_tiles_that_no_target_has_are_one_warning(tilecast, warp_tile_m, named):
+    config = write(ENGINE, tile_config__warp_tile_m=warp_tile_m, tile_config__warp_tile_n=[4, 32, 64])
+    result = tilecast.run("list", "--json", config, *FP16)
+    assert [record["name"] for record in json.loads(result.out)][:-1] == NAMES
+    assert result.err.count("warning:") == 1
+    assert f"warp tile {named} has no counterpart" in result.err
+    assert underlined(result.err) == '"warp_tile_m"'
+
+
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [

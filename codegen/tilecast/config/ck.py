@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Callable
 
+from tilecast import limits
 from tilecast.config import ck_words
 from tilecast.config.choices import NOTHING, Choice, Choices, Implied, Joined, Multiplied, Written
 from tilecast.config.ck_words import Loop, Translation
@@ -94,11 +96,22 @@ def _read_tiles(section: Mapping, errors: Errors) -> dict[str, Choices]:
     fields = _fields(section, [key for keys in _SHAPE_KEYS.values() for key in keys], errors)
     is_misspelt = errors.count > before
     found = {key: NUMBER.read(_unwrapped(node, errors), errors) for key, node in fields.items()}
+    _warn_of_warp_tiles(found, section, errors)
     return {
         field: _product(Shape, keys, found, section, errors)
         for field, keys in _SHAPE_KEYS.items()
         if not is_misspelt and (field == "block_tile" or any(key in found for key in keys))
     }
+
+
+def _warn_of_warp_tiles(found: dict[str, Choices], section: Mapping, errors: Errors) -> None:
+    def has(key: str, extent: int) -> bool:  # of a sweep that is not yet known to be within the limit
+        return any(pick.value == extent for pick in islice(found.get(key, NOTHING), limits.NUMBER))
+
+    m_key, n_key, _ = _SHAPE_KEYS["warp_tile"]
+    if tiles := [f"{m}x{n}" for m, n in ck_words.LACKING_WARP_TILES if has(m_key, m) and has(n_key, n)]:
+        message = f"warp tile {listed(tiles)} has no counterpart in tilecast, and is left out"
+        errors.warn(InputWarning(message, section.pairs[m_key][0].where))
 
 
 def _read_traits(section: Mapping, errors: Errors) -> dict[str, Choices]:

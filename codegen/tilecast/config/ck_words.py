@@ -66,6 +66,9 @@ TYPES = Translation(
 SWITCHES = ("pad_m", "pad_n", "pad_k", "persistent")
 TRUTHS = ("true", "false", "1", "0")
 
+# The M and N of CK's warp tiles that no target has an instruction for.
+LACKING_WARP_TILES = ((4, 64), (64, 4))
+
 # The keys that have no counterpart, and what happens instead.
 INSTEAD = {
     "k_block_per_cu": "an instance's registers and shared memory decide how many blocks share a compute unit",
