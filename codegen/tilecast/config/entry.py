@@ -16,6 +16,7 @@ class Entry(NamedTuple):
     axes: tuple[Choices, ...]  # one for each field of Request
     combinations: int
     from_ck: bool  # CK's files list values that suit only some GPUs and types, so none need be legal
+    unread: frozenset[str] = frozenset()  # fields with a value that has an error, and guesses in its place
 
     @classmethod
     def of(cls, where: Location, axes: Mapping[str, Choices], *, from_ck: bool = False) -> Entry:

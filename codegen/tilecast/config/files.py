@@ -14,7 +14,7 @@ from tilecast.diagnostics import Errors
 
 
 def read_files(paths: Sequence[str], selection: Selection, errors: Errors) -> list[Entry]:
-    """The well-formed entries of all the files. What is wrong with the others goes to `errors`."""
+    """The entries of all the files, as far as they can be read. What is wrong with them goes to `errors`."""
     open_values: dict[str, Choices] = {
         field: Implied(values) for field, values in selection.open_values().items()
     }

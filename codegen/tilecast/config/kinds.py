@@ -120,7 +120,8 @@ class Extents(Kind):
     def _read_one(self, node: Node, errors: Errors) -> Choices:
         if isinstance(node, Mapping):
             axes = _read_fields(node, Shape._fields, self._required, NUMBER, "a shape", errors)
-            return Multiplied(Shape, [axes.get(axis, _ONE) for axis in Shape._fields], node.where)
+            absent = _ONE if len(axes) == len(node.pairs) else NOTHING  # an unknown key may stand for it
+            return Multiplied(Shape, [axes.get(axis, absent) for axis in Shape._fields], node.where)
         if isinstance(node, List) and node.items:
             if not len(self._required) <= len(node.items) <= len(Shape._fields):
                 raise InputError(f"expected [M, N, K], found a list of {len(node.items)}", node.where)

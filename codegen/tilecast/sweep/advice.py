@@ -50,6 +50,13 @@ class Adviser:
                     return f"leave out {' and '.join(fields)}, and the defaults fit"
         return ""
 
+    def advise_alone(self, request: Request, field: str) -> str:
+        """For an optional key of an entry that has other faults too, which no change of this key mends."""
+        for value in itertools.islice(_alternatives(request, field), _FEWEST_TRIES):
+            if isinstance(outcome := _resolve_with(request, {field: value}), Instance):
+                return f"{field} {getattr(outcome, field)} fits"
+        return f"leave out {field}, and it takes its default"
+
 
 def _resolve_with(request: Request, changes: dict[str, Any]) -> Instance | Refusal:
     return resolve(request._replace(**changes))

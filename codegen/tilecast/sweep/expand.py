@@ -39,10 +39,10 @@ class Expansion:
 def expand(entries: Sequence[Entry], selection: Selection, errors: Errors) -> Expansion:
     expansion, adviser = Expansion(), Adviser()
     with errors.collecting():
-        _check_size(entries)
-        for entry in entries:
-            tally = tally_entry(entry, selection, expansion.origins)
-            expansion.tallies.append(tally)
+        for entry in _within_limit(entries):
+            tally = tally_entry(entry, selection, {} if entry.unread else expansion.origins)
+            if not entry.unread:  # its guesses are nothing to count
+                expansion.tallies.append(tally)
             if tally.unused:
                 errors.extend(unused_value_errors(tally, adviser))
     errors.extend(barren_ck_file_errors(expansion.tallies, selection, adviser))
@@ -53,7 +53,11 @@ def expand(entries: Sequence[Entry], selection: Selection, errors: Errors) -> Ex
     return expansion
 
 
-def _check_size(entries: Sequence[Entry]) -> None:
+def _within_limit(entries: Sequence[Entry]) -> Sequence[Entry]:
+    """Guesses may multiply an entry past the limit, which is no fault of the config's."""
+    if sum(entry.combinations for entry in entries) <= limits.COMBINATIONS:
+        return entries
+    entries = [entry for entry in entries if not entry.unread]
     total = sum(entry.combinations for entry in entries)
     if total > limits.COMBINATIONS:
         largest = max(entries, key=lambda entry: entry.combinations)
@@ -63,3 +67,4 @@ def _check_size(entries: Sequence[Entry]) -> None:
             notes=[f"this entry has {largest.combinations:,} of them"],
             hint="shorten its ranges, give them a larger step, or build fewer targets and types at once",
         )
+    return entries
