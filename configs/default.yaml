@@ -85,6 +85,7 @@ instances:
   - {dtype: [fp16, bf16], layout: [rcr, ccr], block_tile: 32x64x64, pipeline: preshuffle}
   - {targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80, sm_90a], dtype: [fp16, bf16], block_tile: 64x128x64, pipeline: preshuffle}
   - {targets: *cdna, dtype: [fp16, bf16], block_tile: [16x64x128, 128x128x64], pipeline: preshuffle}
+  - {targets: [sm_80, sm_90a], dtype: [fp16, bf16], block_tile: 16x32x256, warps: 1x4x2, pipeline: preshuffle}
   - {targets: gfx1100, dtype: [fp8, bf8, int8, fp16i4, bf16i4, fp8i4, bf8i4], layout: [rcr, ccr], block_tile: 16x64x64, pipeline: preshuffle}
   - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80, sm_90a]
     dtype: [fp8, bf8, int8, fp16i4, bf16i4, fp8i4, bf8i4]

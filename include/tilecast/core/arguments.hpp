@@ -104,7 +104,9 @@ enum class OutputType { fp16, bf16, fp32, int32 };
 struct ReduceArguments {
     static constexpr int threads = 256;
     static constexpr int shared_bytes = threads * vector_bytes;
-    static constexpr int parts_in_flight = 8;  ///< that a thread loads before it adds them
+    /// That a thread loads before it adds them. With more, its registers leave the next kernel no room to
+    /// start early.
+    static constexpr int parts_in_flight = 4;
 
     Partials partials;
     Matrix c;

@@ -33,10 +33,15 @@ private:
         const int column = static_cast<int>(run % row_runs) * sum_columns;
         const bool inside = arguments.c.contains(row, column);
 
+        const uint32_t* const first = partials.at(0, row, column);
+        const int64_t part_stride = int64_t{partials.rows} * partials.stride;
+
         Sums sums{};
         if (inside) {
             arch::follow_previous_kernel();  // under the condition, so that all above is done by then
-            sums = add_parts<Sums>(partials, member, arguments.team, row, column);
+            add_each(sums, member, arguments.team, partials.parts, [&](int part) TILECAST_INLINE {
+                return arch::load_global<Sums>(first + part * part_stride);
+            });
         }
         const unsigned slot = shared + arch::thread_id() * sizeof(Sums);
         arch::store_shared(slot, sums);
@@ -44,48 +49,43 @@ private:
         if (!inside) return;
 
         if (member == 0) {
-            for (int other = 1; other < arguments.team; ++other) {
-                add_to(sums, arch::load_shared<Sums>(slot + other * teams * sizeof(Sums)));
-            }
+            add_each(sums, 1, 1, arguments.team, [&](int other) TILECAST_INLINE {
+                return arch::load_shared<Sums>(slot + other * teams * sizeof(Sums));
+            });
             store(arguments, row, column, sums);
         }
         // The parts are spent. Writing them back to memory would slow whatever runs next.
         if (column % Partials::line_columns != 0) return;
+        TILECAST_NO_UNROLL
         for (int part = member; part < partials.parts; part += arguments.team)
-            arch::discard_line(partials.at(part, row, column));
+            arch::discard_line(first + part * part_stride);
     }
 
     template <class Sums>
     static TILECAST_DEVICE void store(const Arguments& arguments, int row, int column, const Sums& sums) {
-        switch (arguments.c_type) {
-            case OutputType::fp16:
-                return store_run<fp16>(arguments.c, row, column, sums);
-            case OutputType::bf16:
-                return store_run<bf16>(arguments.c, row, column, sums);
-            case OutputType::fp32:
-                return store_run<fp32>(arguments.c, row, column, sums);
-            case OutputType::int32:
+        if (arguments.c_type == OutputType::bf16) return store_run<bf16>(arguments.c, row, column, sums);
+        if (arguments.c_type == OutputType::fp16) return store_run<fp16>(arguments.c, row, column, sums);
+        if constexpr (same_type<Sums, Vector<int32, sum_columns>>) {
+            if (arguments.c_type == OutputType::int32)
                 return store_run<int32>(arguments.c, row, column, sums);
         }
+        store_run<fp32>(arguments.c, row, column, sums);
     }
 
-    template <class Sums>
-    static TILECAST_DEVICE Sums add_parts(const Partials& partials, int first, int step, int row,
-                                          int column) {
+    /// Adds `load(first)`, `load(first + step)` and so on before `end`, with several loads in flight.
+    template <class Sums, class Load>
+    static TILECAST_DEVICE void add_each(Sums& sums, int first, int step, int end, Load load) {
         constexpr int in_flight = ReduceArguments::parts_in_flight;
-        Sums sums{};
-        for (; first < partials.parts; first += in_flight * step) {
+        TILECAST_NO_UNROLL
+        for (; first < end; first += in_flight * step) {
             Sums loaded[in_flight] = {};
             TILECAST_UNROLL
             for (int i = 0; i < in_flight; ++i) {
-                const int part = first + i * step;
-                if (part < partials.parts)
-                    loaded[i] = arch::load_global<Sums>(partials.at(part, row, column));
+                if (first + i * step < end) loaded[i] = load(first + i * step);
             }
             TILECAST_UNROLL
-            for (const Sums& part : loaded) add_to(sums, part);
+            for (const Sums& more : loaded) add_to(sums, more);
         }
-        return sums;
     }
 };
 
