@@ -30,8 +30,13 @@ instances:
     cluster: 2x1x1
 
   # Narrow types. fp8 is the target's own encoding, and fp16i4 is fp16 times an int4 B.
-  - dtype: [fp8, int8, fp16i4]
+  - targets: [gfx90a, gfx942, gfx950, gfx1201, sm_80, sm_90a]
+    dtype: [fp8, int8, fp16i4]
     block_tile: 64x64x128
+
+  - targets: gfx1100
+    dtype: [fp8, int8, fp16i4]
+    block_tile: 64x64x32
 
   # For a preshuffled B.
   - dtype: [fp16, bf16]

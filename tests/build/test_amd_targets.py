@@ -89,9 +89,9 @@ def expected_instruction(row: dict[str, Any]) -> str:
     if target == "gfx90a":
         return f"v_mfma_{sums}_{side}x{side}x{k}{suffix.replace('bf16', 'bf16_1k')}"
     k *= 1 if "16" in suffix else 2
-    if target == "gfx950" and "f8" in suffix and depth % (4 * k) == 0:
+    if target == "gfx950" and suffix in OCP.values() and depth % (4 * k) == 0:
         k, suffix = 4 * k, "f8f6f4"
-    elif target == "gfx950" and "f8" not in suffix and depth % (2 * k) == 0:
+    elif target == "gfx950" and suffix not in OCP.values() and depth % (2 * k) == 0:
         k *= 2
     return f"v_mfma_{sums}_{side}x{side}x{k}_{suffix}"
 
@@ -101,9 +101,12 @@ def test_each_kernel_has_the_deepest_instruction_that_suits_its_warp_tile(kernel
         assert set(re.findall(r"v_(?:mfma|wmma)_\w+", code)) == {expected_instruction(row)}, row["name"]
 
 
-def test_no_kernel_with_registers_to_spare_has_scratch_memory(kernels: list[Kernel]) -> None:
-    with_scratch = [row for row, _, figures in kernels if figures["private_segment_fixed_size"]]
-    assert [row["name"] for row in with_scratch if not row["may_spill"]] == []
+def test_no_kernel_with_registers_to_spare_uses_scratch_memory(kernels: list[Kernel]) -> None:
+    for row, code, figures in kernels:
+        if not row["may_spill"]:
+            assert (figures["vgpr_spill_count"], "scratch_" in code) == (0, False), row["name"]
+            # Scalar registers spill to lanes of a vector register, but clang still reserves a frame for them.
+            assert not figures["private_segment_fixed_size"] or figures["sgpr_spill_count"], row["name"]
 
 
 def test_the_compiler_agrees_with_the_generator_on_waves_and_lds(kernels: list[Kernel]) -> None:

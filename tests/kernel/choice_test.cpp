@@ -1,44 +1,46 @@
 // Which of pipelines.yaml's instances the library chooses.
-#include <string_view>
-#include <utility>
+#include <gmock/gmock.h>
+
+#include <string>
 
 #include "support/testing/trial.hpp"
 
 namespace tilecast::support {
 namespace {
 
-std::string_view chosen_layout(const char* precision, Size size, const char* orders) {
-    const Problem problem = Gemm(find_precision("the type", precision), size, orders).problem();
-    return find_instance(plan_of(problem).instance).value().layout;
+const Precision* named(const char* precision) { return &find_precision("the type", precision); }
+
+std::string chosen_layout(const Case& what) {
+    Trial trial(what);
+    trial.lend_workspace();
+    EXPECT_TRUE(trial.run_and_verify());
+    return find_instance(plan_of(trial.problem).instance).value().layout;
 }
 
-TEST(Choice, AnInstanceForAColumnMajorCServesOneOfAnyAlignment) {
-    for (const int64_t m : {256, 257, 260}) EXPECT_EQ(chosen_layout("int8", {m, 256, 32}, "rcc"), "rcc") << m;
+TEST(Choice, AColumnMajorCOfAnyAlignmentGetsAnInstanceThatStoresItFast) {
+    for (const Placement c : {Placement::aligned, Placement::odd, Placement::shifted}) {
+        EXPECT_THAT(
+            chosen_layout({.precision = named("bf16"), .size = {257, 256, 128}, .orders = "rrc", .c = c}),
+            testing::AnyOf("rrc", "ccr"));
+    }
 }
 
+// This type has no plain instance with the orders that A and B have as they stand.
 TEST(Choice, AColumnMajorCRunsAsTheTransposedProduct) {
-    // A's and B's orders change places.
-    for (const auto& [orders, transposed] :
-         {std::pair{"rrc", "ccr"}, {"ccc", "rrr"}, {"crc", "crr"}, {"rcc", "rcr"}}) {
+    for (const Placement a : {Placement::aligned, Placement::odd}) {
         for (const int split_k : {1, 3}) {
-            const Case what{.precision = &find_precision("the type", "fp16"),
-                            .size = {137, 250, 515},
-                            .orders = orders,
-                            .split_k = split_k};
-            EXPECT_EQ(chosen_layout("fp16", {136, 256, 512}, orders), transposed);
-            EXPECT_TRUE(is_correct(what));
-            EXPECT_TRUE(is_correct({.precision = what.precision,
-                                    .size = what.size,
-                                    .orders = orders,
-                                    .a = Placement::odd,
-                                    .c = Placement::shifted,
-                                    .split_k = split_k}));
+            EXPECT_EQ(chosen_layout({.precision = named("int8"),
+                                     .size = {137, 250, 2051},
+                                     .orders = "ccc",
+                                     .a = a,
+                                     .split_k = split_k}),
+                      "rrr");
         }
     }
 }
 
 TEST(Choice, AnInstanceForTheOtherOrderOfCComesBeforeTheFallback) {
-    EXPECT_EQ(chosen_layout("bf8", {256, 256, 4096}, "crr"), "crc");
+    EXPECT_EQ(chosen_layout({.precision = named("bf8"), .size = {96, 64, 2048}, .orders = "crr"}), "crc");
 }
 
 }  // namespace

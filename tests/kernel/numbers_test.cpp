@@ -134,11 +134,14 @@ TEST(EveryType, GetsAnAnswerWhereKIsNoMultipleOfAnyTile) {
     for (const Instance& instance : runnable_instances()) {
         Case what = case_for(instance, {128, 128, 40});
         if (!tried.emplace(what.precision, what.preshuffled).second) continue;
-        what.instance = nullptr;
         what.split_k = 0;
         what.a = what.b = what.c = Placement::packed;
-        EXPECT_TRUE(Trial(what).run_and_verify());
-        EXPECT_TRUE(is_correct(what));
+        Trial trial(what);  // which preshuffles for the instance's target
+        trial.problem.instance = nullptr;
+        EXPECT_TRUE(trial.run_and_verify());
+        trial.poison_c();
+        trial.lend_workspace();
+        EXPECT_TRUE(trial.run_and_verify());
     }
     EXPECT_FALSE(tried.empty());
 }

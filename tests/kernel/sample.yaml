@@ -1,4 +1,4 @@
-# Instances that scripts/lib/sample.py drew with seed 1: nobody chose them.
+# Instances that scripts/lib/sample.py drew at random: nobody chose them.
 version: 1
 instances:
   # From wide.yaml.
