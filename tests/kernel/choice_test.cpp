@@ -40,7 +40,9 @@ TEST(Choice, AColumnMajorCRunsAsTheTransposedProduct) {
 }
 
 TEST(Choice, AnInstanceForTheOtherOrderOfCComesBeforeTheFallback) {
-    EXPECT_EQ(chosen_layout({.precision = named("bf8"), .size = {96, 64, 2048}, .orders = "crr"}), "crc");
+    EXPECT_EQ(
+        chosen_layout({.precision = named("bf8"), .size = {96, 64, 2048}, .orders = "crr", .split_k = 1}),
+        "crc");
 }
 
 }  // namespace

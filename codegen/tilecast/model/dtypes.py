@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 
@@ -15,12 +16,12 @@ class Element:
     def __str__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def cpp_type(self) -> str:
         """In core/number.hpp."""
         return f"{self.name}x2" if self.bits < 8 else self.name
 
-    @property
+    @cached_property
     def enumerator(self) -> str:
         """In tilecast.h."""
         return f"TILECAST_{self.name.upper()}"
@@ -71,9 +72,10 @@ class Dtype(NamedTuple):
         return cls(a, b, PRODUCTS.get(a, (a,))[0])
 
     def __str__(self) -> str:
-        if self != Dtype.usual(self.a, self.b) or self.b not in (self.a, INT4):
-            return f"{self.a}_{self.b}_{self.c}"
-        return self.a.name if self.b is self.a else f"{self.a}i4"
+        a, b, c = self
+        if b not in (a, INT4) or c is not PRODUCTS.get(a, (a,))[0]:
+            return f"{a}_{b}_{c}"
+        return a.name if b is a else f"{a}i4"
 
     @property
     def is_product(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -11,7 +12,7 @@ class Shape(NamedTuple):
     k: int
 
     def __str__(self) -> str:
-        return f"{self.m}x{self.n}x{self.k}"
+        return _text(self)
 
     @property
     def volume(self) -> int:
@@ -19,6 +20,12 @@ class Shape(NamedTuple):
 
     def transposed(self) -> Shape:
         return Shape(self.n, self.m, self.k)
+
+
+@lru_cache(maxsize=4096)
+def _text(shape: Shape) -> str:
+    """A large library prints a few shapes many times."""
+    return f"{shape.m}x{shape.n}x{shape.k}"
 
 
 UNIT = Shape(1, 1, 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import PurePath
 
 import jinja2
@@ -67,6 +68,7 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
+@lru_cache(maxsize=4096)
 def _braces(shape: Shape) -> str:
     return f"{{{shape.m}, {shape.n}, {shape.k}}}"
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from tilecast.model.instance import Instance
 from tilecast.model.shape import ceil_div
 from tilecast.model.traits import SCHEDULERS
@@ -18,11 +20,16 @@ class Memory(ThroughRegisters):
     schedulers = SCHEDULERS
 
     def prefetch(self, instance: Instance) -> int:
-        """As many steps as keep those bytes in flight, or as many as the registers hold."""
-        steps = min(ceil_div(BYTES_IN_FLIGHT, sum(instance.stored_bytes)), MAX_PREFETCH)
-        while steps > MIN_PREFETCH:
-            needed = estimate_registers(instance, prefetch=steps, slices_held=self.slices_held)
-            if needed.surely_fit(available_registers(instance)):
-                return steps
-            steps -= 1
-        return MIN_PREFETCH
+        return _ring_steps(instance, self.slices_held)
+
+
+@lru_cache(maxsize=1 << 14)  # the templates ask again
+def _ring_steps(instance: Instance, slices_held: int) -> int:
+    """As many as keep those bytes in flight, or as many as the registers hold."""
+    available = available_registers(instance)
+    for steps in range(
+        min(ceil_div(BYTES_IN_FLIGHT, sum(instance.stored_bytes)), MAX_PREFETCH), MIN_PREFETCH, -1
+    ):
+        if estimate_registers(instance, prefetch=steps, slices_held=slices_held).surely_fit(available):
+            return steps
+    return MIN_PREFETCH

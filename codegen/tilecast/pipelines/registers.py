@@ -6,6 +6,7 @@ so that, among random instances near a target's limit, hardly any that spills is
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from tilecast.model.dtypes import Element
@@ -13,6 +14,7 @@ from tilecast.model.instance import Instance
 from tilecast.model.instructions import AMPERE, RDNA3
 from tilecast.model.shape import ceil_div
 
+A_SIDE, B_SIDE = 0, 1  # in a Dtype, and M and N in a Shape
 REGISTER_BYTES = 4
 VECTOR_BYTES = 16
 VECTOR_REGISTERS = VECTOR_BYTES // REGISTER_BYTES
@@ -55,6 +57,16 @@ class Registers(NamedTuple):
         return self.sums + self.least > available
 
 
+class _Share(NamedTuple):
+    """One operand's tile, and the threads that copy it."""
+
+    element: Element
+    rows: int
+    k: int
+    threads: int
+    widening: int  # registers for each patch
+
+
 class _Copy(NamedTuple):
     """A thread's part in copying one step of one operand."""
 
@@ -64,11 +76,7 @@ class _Copy(NamedTuple):
 
 def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -> Registers:
     block, warps = instance.block_tile, instance.warps
-    allowance = allowance_of(instance)
-    copies = [
-        (_copy if major == "k" else _transposing_copy)(instance, element, rows, allowance)
-        for element, rows, major in zip(instance.dtype, block, instance.majors)
-    ]
+    copies = [_copy_of(instance, side) for side in (A_SIDE, B_SIDE)]
     copied = prefetch * VECTOR_REGISTERS * sum(copy.vectors for copy in copies)
     widened = sum(
         copy.vectors * _widened_ahead(instance, element, prefetch)
@@ -91,7 +99,7 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
         elif slices_held == 1:
             slices *= count
 
-    others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance.fixed
+    others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance_of(instance).fixed
     return Registers(block.m * block.n * warps.k // instance.threads, max(others, least), least)
 
 
@@ -99,9 +107,7 @@ def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Re
     """Only A is copied and read in slices. Two steps of a wave's B stay in registers."""
     block, warps = instance.block_tile, instance.warps
     allowance = allowance_of(instance)
-    copy = (_copy if instance.majors[0] == "k" else _transposing_copy)(
-        instance, instance.dtype.a, block.m, allowance
-    )
+    copy = _copy_of(instance, A_SIDE)
     copied = VECTOR_REGISTERS * copy.vectors
     columns, depth = block.n // warps.n, block.k // warps.k
     addresses = copy.addresses + _read_addresses(instance) + columns // instance.warp_tile.n
@@ -127,27 +133,37 @@ def available_registers(instance: Instance) -> int:
     return most if most == MOST_OF_A_KIND - 1 else most // GRANULE * GRANULE
 
 
-def _copy(instance: Instance, element: Element, rows: int, allowance: Allowance) -> _Copy:
+def _copy_of(instance: Instance, side: int) -> _Copy:
+    element, block = instance.dtype[side], instance.block_tile
+    share = _Share(element, block[side], block.k, instance.threads, _widening(instance, element))
+    if instance.majors[side] == "k":
+        return _copy(share, instance.target.wave_size, allowance_of(instance))
+    return _transposing_copy(share, instance.stages, allowance_of(instance))
+
+
+@lru_cache(maxsize=4096)
+def _copy(share: _Share, wave_size: int, allowance: Allowance) -> _Copy:
     """RegisterTile in tile/distribution.hpp."""
-    row_vectors = element.bytes_of(instance.block_tile.k) // VECTOR_BYTES
-    patch_vectors = _power_of_two_in(row_vectors, instance.target.wave_size)
-    down, across = ceil_div(rows, instance.threads // patch_vectors), row_vectors // patch_vectors
-    return _Copy(down * across, down + across * (allowance.per_patch_across + _widening(instance, element)))
+    row_vectors = share.k // vector_elements(share.element)
+    patch_vectors = _power_of_two_in(row_vectors, wave_size)
+    down, across = ceil_div(share.rows, share.threads // patch_vectors), row_vectors // patch_vectors
+    return _Copy(down * across, down + across * (allowance.per_patch_across + share.widening))
 
 
-def _transposing_copy(instance: Instance, element: Element, rows: int, allowance: Allowance) -> _Copy:
+@lru_cache(maxsize=4096)
+def _transposing_copy(share: _Share, stages: int, allowance: Allowance) -> _Copy:
     """TransposedRegisterTile in tile/transposed_distribution.hpp."""
-    threads, k, line_vectors = instance.threads, instance.block_tile.k, rows // vector_elements(element)
-    word = vector_elements(element) // VECTOR_REGISTERS
+    element, rows, k, threads, widening = share
+    line_vectors, word = rows // vector_elements(element), vector_elements(element) // VECTOR_REGISTERS
 
     def with_depth(depth: int) -> _Copy:
         blocks = _power_of_two_in(k // depth, (threads & -threads) // _power_of_two_in(line_vectors, 4))
         down, across = ceil_div(line_vectors, threads // blocks), k // depth // blocks
         per_patch = (
             PER_TRANSPOSED_PATCH_ACROSS * word // 2
-            + _widening(instance, element)
+            + widening
             + depth * allowance.per_transposed_line
-            + (instance.stages - 1) * allowance.per_transposed_patch_in_second_stage
+            + (stages - 1) * allowance.per_transposed_patch_in_second_stage
         )
         return _Copy(down * across * depth, down * allowance.per_transposed_patch_down + across * per_patch)
 
