@@ -1,6 +1,7 @@
 // Which of pipelines.yaml's instances the library chooses.
 #include <gmock/gmock.h>
 
+#include <optional>
 #include <string>
 
 #include "support/testing/trial.hpp"
@@ -14,7 +15,8 @@ std::string chosen_layout(const Case& what) {
     Trial trial(what);
     trial.lend_workspace();
     EXPECT_TRUE(trial.run_and_verify());
-    return find_instance(plan_of(trial.problem).instance).value().layout;
+    const std::optional<Instance> instance = find_instance(plan_of(trial.problem).instance);
+    return instance ? instance->layout : "";
 }
 
 TEST(Choice, AColumnMajorCOfAnyAlignmentGetsAnInstanceThatStoresItFast) {
