@@ -17,8 +17,7 @@ TILECAST_DEVICE Words<4> gather(const char* first, int64_t stride, int count) {
     TILECAST_UNROLL
     for (int i = 0; i < vector_bytes / size; ++i, first += stride) {
         if (i < count)
-            words[i * size / 4] |= unsigned{arch::load_global<BitsOf<T>>(first)}
-                                   << i * size % 4 * 8;
+            words[i * size / 4] |= unsigned{arch::load_global<BitsOf<T>>(first)} << i * size % 4 * 8;
     }
     return words;
 }
