@@ -105,8 +105,9 @@ def test_no_kernel_with_registers_to_spare_uses_scratch_memory(kernels: list[Ker
     for row, code, figures in kernels:
         if not row["may_spill"]:
             assert (figures["vgpr_spill_count"], "scratch_" in code) == (0, False), row["name"]
-            # Scalar registers spill to lanes of a vector register, but clang still reserves a frame for them.
-            assert not figures["private_segment_fixed_size"] or figures["sgpr_spill_count"], row["name"]
+            # For some rings of transposed steps, clang reserves a frame that nothing touches.
+            is_transposing_ring = row["pipeline"] == "memory" and row["layout"][:2] != "rc"
+            assert is_transposing_ring or not figures["private_segment_fixed_size"], row["name"]
 
 
 def test_the_compiler_agrees_with_the_generator_on_waves_and_lds(kernels: list[Kernel]) -> None:
