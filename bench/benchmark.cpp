@@ -43,9 +43,8 @@ size_t most(const std::vector<Gemm>& gemms, Bytes bytes) {
 size_t reference_bytes(const Gemm& gemm) { return support::DeviceReference::bytes_for(gemm.size()); }
 
 double error_bound(const Gemm& gemm, const Plan& plan) {
-    const std::vector<Instance> table = support::instances();
-    const auto row = std::ranges::find(table, std::string_view(plan.instance), &Instance::name);
-    return support::relative_error_bound(gemm, support::sums_of(*row));
+    const std::optional<Instance> row = support::find_instance(plan.instance);
+    return support::relative_error_bound(gemm, row ? support::sums_of(*row) : support::Sums::full);
 }
 
 }  // namespace

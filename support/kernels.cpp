@@ -36,7 +36,7 @@ TILECAST_DEVICE double element(const Matrix& matrix, int64_t row, int64_t column
 }
 
 TILECAST_DEVICE void execute(const Randomize& job) {
-    const int share = job.format.bits() < 8 ? 8 / job.format.bits() : 1;  // no two threads write one byte
+    const int share = job.format.per_byte();  // no two threads write one byte
     for (int64_t first = thread_index() * share; first < job.elements; first += job.threads * share) {
         for (int64_t i = first; i < first + share; ++i) {
             job.format.store(

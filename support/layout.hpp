@@ -33,7 +33,7 @@ struct Layout {
         return (static_cast<size_t>(elements) * type.format.bits() + 7) / 8;
     }
     /// Strides are multiples of this, since every line starts on a byte.
-    int64_t stride_unit() const { return type.format.bits() < 8 ? 8 / type.format.bits() : 1; }
+    int64_t stride_unit() const { return type.format.per_byte(); }
 
     /// From the first element to the last. Throws if that is beyond any address space.
     size_t bytes() const;

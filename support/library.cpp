@@ -88,8 +88,7 @@ std::vector<Instance> runnable_instances() {
     return table;
 }
 
-std::vector<const Precision*> built_precisions() {
-    const std::vector<Instance> table = instances();
+std::vector<const Precision*> precisions_in(const std::vector<Instance>& table) {
     std::vector<const Precision*> built;
     for (const Precision& precision : precisions()) {
         if (std::ranges::any_of(table, [&](const Instance& row) { return precision.matches(row); })) {
@@ -98,6 +97,8 @@ std::vector<const Precision*> built_precisions() {
     }
     return built;
 }
+
+std::vector<const Precision*> built_precisions() { return precisions_in(instances()); }
 
 const Precision& find_precision(std::string_view flag, std::string_view name) {
     // On a GPU that runs none of them any row will do, as the library then says what is wrong.
@@ -110,10 +111,8 @@ const Precision& find_precision(std::string_view flag, std::string_view name) {
         if (meaning->second != nullptr && meaning->second->matches(row)) return *meaning->second;
     }
     std::string others;
-    for (const Precision& precision : precisions()) {
-        if (std::ranges::any_of(table, [&](const Instance& row) { return precision.matches(row); }))
-            others += concat(others.empty() ? "" : ", ", precision.name);
-    }
+    for (const Precision* precision : precisions_in(table))
+        others += concat(others.empty() ? "" : ", ", precision->name);
     throw std::invalid_argument(
         concat(flag, "=", name, ": this library has no ", name, " kernels; it has ", others));
 }

@@ -43,6 +43,8 @@ std::vector<Instance> runnable_instances();
 
 /// Those that the table has a row for.
 std::vector<const Precision*> built_precisions();
+/// Those that these rows have, in the order of precisions().
+std::vector<const Precision*> precisions_in(const std::vector<Instance>& table);
 
 /// The precision of that name, where fp8 and bf8 are those of the current device's target. Throws, naming
 /// `flag` and the alternatives, if the library has no kernel for it.

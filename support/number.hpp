@@ -38,6 +38,8 @@ struct Format {
 
     TILECAST_ANYWHERE bool is_integer() const { return exponent_bits == 0; }
     TILECAST_ANYWHERE int bits() const { return 1 + exponent_bits + mantissa_bits; }
+    /// The fewest elements that fill whole bytes.
+    TILECAST_ANYWHERE int per_byte() const { return bits() < 8 ? 8 / bits() : 1; }
     TILECAST_ANYWHERE uint32_t sign() const { return 1U << (bits() - 1); }
 
     /// The most by which rounding changes a normal number, as a fraction of it.

@@ -23,11 +23,9 @@ Case preshuffled(Size size, const Precision* precision = parse_precision("fp16")
 }
 
 std::vector<const Precision*> preshuffled_precisions() {
-    std::set<const Precision*> found;
-    for (const Instance& instance : runnable_instances()) {
-        if (takes_preshuffled_b(instance)) found.insert(&precision_of(instance));
-    }
-    return {found.begin(), found.end()};
+    std::vector<Instance> table = runnable_instances();
+    std::erase_if(table, [](const Instance& instance) { return !takes_preshuffled_b(instance); });
+    return precisions_in(table);
 }
 
 void expect_refusal(Status status, tilecast_status code, const std::string& words) {
