@@ -37,14 +37,7 @@ public:
     tilecast_status operator()(Arguments... arguments) {
         Function function = nullptr;
         TILECAST_TRY(find(function));
-        CUresult result = function(arguments...);
-        if (result == CUDA_ERROR_INVALID_CONTEXT) {
-            // The driver wants a current context, which a thread lacks until the runtime first needs one.
-            int ordinal = 0;
-            TILECAST_TRY(check("cudaGetDevice", cudaGetDevice(&ordinal)));
-            TILECAST_TRY(check("cudaSetDevice", cudaSetDevice(ordinal)));
-            result = function(arguments...);
-        }
+        const CUresult result = function(arguments...);
         if (result == CUDA_SUCCESS) return TILECAST_SUCCESS;
         return fail(TILECAST_RUNTIME_ERROR, "%s failed with error %d", name_, result);
     }
@@ -53,5 +46,17 @@ private:
     const char* name_;
     std::atomic<void*> address_{};
 };
+
+/// The driver's functions want a current context, which a thread lacks until the runtime first needs one.
+/// Calling one to see it fail would count as an error in a user's run of compute-sanitizer.
+inline tilecast_status ensure_context() {
+    static constinit DriverFunction<decltype(&cuCtxGetCurrent)> get_current("cuCtxGetCurrent");
+    CUcontext context = nullptr;
+    TILECAST_TRY(get_current(&context));
+    if (context != nullptr) return TILECAST_SUCCESS;
+    int ordinal = 0;
+    TILECAST_TRY(check("cudaGetDevice", cudaGetDevice(&ordinal)));
+    return check("cudaSetDevice", cudaSetDevice(ordinal));
+}
 
 }  // namespace tilecast::TILECAST_BACKEND::gpu

@@ -30,10 +30,11 @@ tilecast_status allow_shared_memory(const void* kernel, int bytes) {
     constexpr int allowed_anyway = 48 << 10;
     if (bytes <= allowed_anyway) return TILECAST_SUCCESS;
 
+    TILECAST_TRY(ensure_context());
     decltype(&cuCtxGetId) get_id = nullptr;
     TILECAST_TRY(context_id.find(get_id));
     LoadedKernel key{kernel, 0};
-    // A thread has no live context until the runtime first needs one.
+    // After a reset the context is dead until the runtime next needs one.
     if (get_id(nullptr, &key.context_id) != CUDA_SUCCESS) return ask_runtime(kernel, bytes);
 
     const size_t hash = hash_of(reinterpret_cast<uintptr_t>(kernel), key.context_id);

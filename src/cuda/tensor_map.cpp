@@ -68,6 +68,7 @@ tilecast_status make_tensor_map(const Matrix& matrix, int box_rows, int box_byte
 
 tilecast_status make_operand_maps(const Matrix& operand, Major major, int tile_rows, int tile_depth,
                                   int sharers, OperandMaps& maps) {
+    TILECAST_TRY(ensure_context());
     if (major == Major::mn)
         return make_tensor_map(operand.transposed(), tile_depth / sharers, box_row_bytes, maps.whole);
     const int slab = tile_rows / sharers,
