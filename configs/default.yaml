@@ -2,20 +2,20 @@
 version: 1
 instances:
   # Hopper, large M. Several widths, so that one of them fills the last wave of tiles.
-  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: {m: 128, n: [96, 128, 160, 208, 256], k: 64}, cluster: 2x1}
-  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 128x128x64, cluster: 1x2}
-  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [128x192x64, 128x64x64]}
+  - targets: sm_90a
+    dtype: [fp16, bf16]
+    block_tile: {m: 128, n: [96, 128, 144, 160, 176, 208, 256], k: 64}
+    cluster: 2x1
+  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [128x128x64, 128x64x64], cluster: 1x2}
+  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [128x256x64, 128x192x64, 128x96x64, 128x64x64]}
 
   # Hopper, small M or few tiles: narrow tiles with deep steps keep every multiprocessor streaming.
-  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: {m: 64, n: [32, 48, 64, 80, 96], k: 128}}
+  - targets: sm_90a
+    dtype: [fp16, bf16]
+    block_tile: [64x16x256, {m: 64, n: [32, 48, 56, 64, 80, 96], k: 128}]
 
   # Hopper, short kernels: with half of the shared memory free, the next one starts early.
   - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 64x64x64, stages: 6}
-
-  # Hopper, finer steps between those tiles. Together they gain about 1%, so only bf16 has them.
-  - {targets: sm_90a, dtype: bf16, block_tile: [128x144x64, 128x176x64], cluster: 2x1}
-  - {targets: sm_90a, dtype: bf16, block_tile: 128x64x64, cluster: 1x2}
-  - {targets: sm_90a, dtype: bf16, block_tile: [128x256x64, 128x96x64, 64x56x128, 64x16x256]}
 
   # Hopper, the other layouts.
   - targets: sm_90a
