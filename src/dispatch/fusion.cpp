@@ -12,7 +12,12 @@ namespace {
 static_assert(static_cast<int>(Activation::swiglu) == TILECAST_ACTIVATION_SWIGLU);
 
 tilecast_status read_bias(const tilecast_problem& p, Problem& problem) {
-    if (p.bias == nullptr) return TILECAST_SUCCESS;
+    // A caller may describe a bias or a residual that this call leaves out, but not with nonsense.
+    if (p.bias == nullptr) {
+        if (p.bias_dtype != 0 && find_dtype(p.bias_dtype) == nullptr)
+            return refuse_dtype("bias", p.bias_dtype);
+        return check_stride("bias", "_batch_stride", p.bias_batch_stride, 1);
+    }
     const int dtype = p.bias_dtype != 0 ? p.bias_dtype : p.c_dtype;
     Matrix& bias = problem.fusion.bias;
     if (find_dtype(dtype) != nullptr && dtype != p.c_dtype && dtype != TILECAST_FP32) {
@@ -26,7 +31,10 @@ tilecast_status read_bias(const tilecast_problem& p, Problem& problem) {
 }
 
 tilecast_status read_residual(const tilecast_problem& p, Problem& problem) {
-    if (p.residual == nullptr) return TILECAST_SUCCESS;
+    if (p.residual == nullptr) {
+        TILECAST_TRY(check_stride("residual", "_stride", p.residual_stride, 1));
+        return check_stride("residual", "_batch_stride", p.residual_batch_stride, 1);
+    }
     Matrix& residual = problem.fusion.residual;
     TILECAST_TRY(read_matrix({"residual", p.residual, p.m, problem.c.columns, p.residual_stride, p.c_dtype,
                               p.c_order, TILECAST_ROW_MAJOR},

@@ -50,11 +50,15 @@ inline tilecast_status check_alignment(const char* name, const void* data, int b
                 bytes);
 }
 
+/// For a field `<name>_dtype` that find_dtype does not know.
+inline tilecast_status refuse_dtype(const char* name, int dtype) {
+    return fail(TILECAST_BAD_ENUM, "%s_dtype is %d, which is no tilecast_dtype", name, dtype);
+}
+
 [[gnu::always_inline]] inline tilecast_status read_matrix(const GivenMatrix& given, Matrix& matrix) {
     const char* const name = given.name;
     const Dtype* const dtype = find_dtype(given.dtype);
-    if (dtype == nullptr)
-        return fail(TILECAST_BAD_ENUM, "%s_dtype is %d, which is no tilecast_dtype", name, given.dtype);
+    if (dtype == nullptr) return refuse_dtype(name, given.dtype);
     if (given.order != 0 && given.order != TILECAST_ROW_MAJOR && given.order != TILECAST_COLUMN_MAJOR) {
         return fail(TILECAST_BAD_ENUM, "%s_order is %d, which is no tilecast_order", name, given.order);
     }

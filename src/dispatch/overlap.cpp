@@ -61,7 +61,7 @@ bool overlap(const Region& x, const Region& y) {
     if (y.begin < x.begin) return overlap(y, x);
     if (x.lines == 1 || (y.lines > 1 && x.stride != y.stride)) return true;
     const uint64_t offset = (y.begin - x.begin) % x.stride;
-    return offset < x.length || offset + y.length > x.stride;
+    return offset < x.length || y.length > x.stride - offset;
 }
 
 tilecast_status check_batch_of_c(const Problem& problem) {

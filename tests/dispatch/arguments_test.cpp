@@ -63,6 +63,11 @@ const Mistake mistakes[] = {
     {"NegativeOrderC", [](Problem& p) { p.c_order = -1; }, TILECAST_BAD_ENUM, "c_order is -1"},
     {"UnknownSchedule", [](Problem& p) { p.schedule = 77; }, TILECAST_BAD_ENUM, "schedule is 77"},
 
+    {"UnknownDtypeOfNoBias", [](Problem& p) { p.bias_dtype = 99; }, TILECAST_BAD_ENUM, "bias_dtype is 99"},
+    {"NegativeBatchStrideOfNoBias", [](Problem& p) { p.bias_batch_stride = -1; }, TILECAST_BAD_STRIDE, "bias_batch_stride is -1"},
+    {"NegativeStrideOfNoResidual", [](Problem& p) { p.residual_stride = -1; }, TILECAST_BAD_STRIDE, "residual_stride is -1"},
+    {"NegativeBatchStrideOfNoResidual", [](Problem& p) { p.residual_batch_stride = -1; }, TILECAST_BAD_STRIDE, "residual_batch_stride is -1"},
+
     {"HalfAnElementIntoA", [](Problem& p) { advance(p.a, 1); }, TILECAST_BAD_ALIGNMENT, "^a "},
     {"HalfAnElementIntoB", [](Problem& p) { advance(p.b, 1); }, TILECAST_BAD_ALIGNMENT, "^b "},
     {"HalfAnElementIntoC", [](Problem& p) { advance(p.c, 1); }, TILECAST_BAD_ALIGNMENT, "^c "},
@@ -94,6 +99,9 @@ const Mistake mistakes[] = {
     {"WorkspaceIsC", [](Problem& p) { p.workspace = p.c; }, TILECAST_OVERLAP, "c overlaps workspace", true},
     {"AIsTheWorkspace", [](Problem& p) { p.a = p.workspace; }, TILECAST_OVERLAP, "workspace overlaps a", true},
     {"EndlessWorkspaceIsC", [](Problem& p) { p.workspace = p.c; p.workspace_bytes = SIZE_MAX; }, TILECAST_OVERLAP, "c overlaps workspace", true},
+    {"EndlessWorkspaceStartsBetweenRowsOfC",
+     [](Problem& p) { p.n = 1; p.workspace = p.c; advance(p.workspace, 16); p.workspace_bytes = SIZE_MAX; p.c_stride = size.n; },
+     TILECAST_OVERLAP, "c overlaps workspace", true},
 };
 // clang-format on
 
@@ -172,6 +180,14 @@ TEST(Arguments, ASplitThatLacksWorkspaceIsRefusedWithTheSizeNeeded) {
     EXPECT_EQ(status.code, TILECAST_SHORT_WORKSPACE);
     EXPECT_THAT(status.message, HasSubstr(std::to_string(needed)));
     EXPECT_TRUE(trial.c_is_untouched());
+}
+
+TEST(Arguments, ABiasAndAResidualMayBeDescribedAndLeftOut) {
+    Trial trial({.size = size});
+    trial.problem.bias_dtype = TILECAST_FP32;
+    trial.problem.bias_batch_stride = trial.problem.residual_stride = size.n;
+    trial.problem.residual_batch_stride = size.m * size.n;
+    EXPECT_TRUE(trial.run_and_verify());
 }
 
 TEST(Arguments, AAndBMayBeTheSameMatrix) {
