@@ -15,7 +15,7 @@ set_target_properties(dispatch_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 set_source_files_properties(c_caller.c PROPERTIES COMPILE_OPTIONS -pedantic-errors)
 
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
-  target_sources(dispatch_test PRIVATE devices_test.cpp)
+  target_sources(dispatch_test PRIVATE devices_test.cpp streams_test.cpp)
 endif()
 include(cuda_tests.cmake)
 

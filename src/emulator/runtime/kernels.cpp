@@ -43,11 +43,12 @@ void check_shape(const KernelInfo& kernel, const hipDeviceProp_t& device, dim3 g
 }  // namespace
 
 hipError_t hip::hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
-                                size_t shared_bytes, hipStream_t /*stream*/) {
+                                size_t shared_bytes, hipStream_t stream) {
     return guarded([&] {
         const KernelInfo& info = kernel_at(kernel);
         const hipDeviceProp_t device = current_device();
         check_shape(info, device, grid, block, shared_bytes);
+        LaunchLog::add(stream);
         run({.kernel = &info,
              .arguments = required(*required(arguments, "the list of arguments"), "the argument"),
              .blocks = grid.x,

@@ -1,4 +1,6 @@
 // Streams and events. Work is done when it is submitted, so a stream holds nothing, and an event only a time.
+#include <tilecast/emulator/testing.hpp>
+
 #include "runtime/errors.hpp"
 
 #include <atomic>
@@ -11,7 +13,17 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Clock::time_point never = Clock::time_point::min();
 
+thread_local LaunchLog* launch_log = nullptr;
+
 }  // namespace
+
+LaunchLog::LaunchLog() : outer_(launch_log) { launch_log = this; }
+
+LaunchLog::~LaunchLog() { launch_log = outer_; }
+
+void LaunchLog::add(hipStream_t stream) {
+    if (launch_log != nullptr) launch_log->streams_.push_back(stream);
+}
 
 struct hip::ihipStream_t {};
 

@@ -41,6 +41,24 @@ private:
     std::vector<Where> seen_;
 };
 
+/// While it lives, it notes the stream of each kernel that this thread launches.
+class LaunchLog {
+public:
+    LaunchLog();
+    LaunchLog(const LaunchLog&) = delete;
+    LaunchLog& operator=(const LaunchLog&) = delete;
+    ~LaunchLog();
+
+    [[nodiscard]] const std::vector<hipStream_t>& streams() const { return streams_; }
+
+    // For the runtime.
+    static void add(hipStream_t stream);
+
+private:
+    LaunchLog* outer_;
+    std::vector<hipStream_t> streams_;
+};
+
 enum class AccessKind { lds_read, lds_transposed_read, lds_write, global_read, global_write };
 
 constexpr bool is_in_lds(AccessKind kind) { return kind < AccessKind::global_read; }
