@@ -1,4 +1,6 @@
 // The library inside a server: many threads, several streams, and graphs.
+#include <tilecast/core/arguments.hpp>
+
 #include <latch>
 #include <list>
 #include <thread>
@@ -9,9 +11,12 @@
 namespace tilecast::support {
 namespace {
 
-/// It needs every kind of kernel: one to repack, the product's, and one to add the parts.
+/// It needs every kind of kernel: one to repack, the product's, and one to add the parts. Fewer parts could
+/// meet in a cluster, and so never reach the workspace.
 Case split_and_unaligned() {
-    return {.size = emulated ? Size{70, 90, 515} : Size{700, 900, 4099}, .a = Placement::odd, .split_k = 4};
+    return {.size = emulated ? Size{70, 90, 515} : Size{700, 900, 4099},
+            .a = Placement::odd,
+            .split_k = max_cluster_blocks + 1};
 }
 
 /// Enough for that, without asking the library.
