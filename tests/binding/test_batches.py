@@ -80,6 +80,11 @@ def test_experts_take_their_own_rows(kind: Kind, is_preshuffled: bool) -> None:
     assert_rounded(c, np.concatenate((each[0, :67], each[2, 67:70], np.ones((2, N // 2)))))
 
 
+def test_without_experts_no_row_is_written(kind: Kind) -> None:
+    c = kind.gemm(A[0], B[0], out=np.ones((M, N), BF16), group_rows=np.zeros(0, np.int32))
+    assert_rounded(c, np.ones((M, N)))
+
+
 def test_experts_may_have_a_scale_each(kind: Kind) -> None:
     """As many rows as experts, so that only the operands tell what the scales are for."""
     a, b = integers((G, K), kind.fp8), B.astype(kind.fp8)

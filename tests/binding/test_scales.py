@@ -168,6 +168,11 @@ def test_quantize_takes_each_largest_value_to_the_types(kind: Kind, x: Array, bl
         assert (np.abs(wide(codes) - exact) <= (step if name == "int8" else exact / step) + 1e-4).all()
 
 
+def test_quantize_does_not_take_a_size_of_block_for_true(kind: Kind) -> None:
+    with pytest.raises(TypeError, match="blocks is 64"):
+        kind.library.quantize(kind.put(integers((M, K))), "int8", blocks=64)
+
+
 def test_quantize_names_a_bad_type(kind: Kind) -> None:
     with pytest.raises(TypeError, match="x has dtype int8"):
         kind.library.quantize(kind.put(integers((M, K), np.int8)), "int8")

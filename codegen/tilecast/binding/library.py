@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tilecast.binding import operands
+from tilecast.binding.c_api import BLOCK
 from tilecast.binding.exports import library_names
 from tilecast.binding.gemm import Runner
 from tilecast.binding.handle import Handle
@@ -120,6 +121,8 @@ class Library:
 
         There is a scale for each row, (..., 1), or with `blocks` for each 128 of it, (..., ceil(K / 128)).
         """
+        if not isinstance(blocks, bool):
+            raise TypeError(f"blocks is {blocks!r}; it must be True, for blocks of {BLOCK}, or False")
         if is_tensor(x):
             import tilecast.binding.operators as operators
 

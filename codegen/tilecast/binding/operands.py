@@ -68,7 +68,7 @@ class _Quantizing(NamedTuple):
 
 def quantize(handle: Handle, memory: Memory, x: Array, dtype: Any, blocks: bool) -> tuple[Array, Array]:
     (form,), (address,) = memory.read(("x",), (x,))
-    prepared = _prepare_quantizing(handle, memory, form, dtype, bool(blocks))
+    prepared = _prepare_quantizing(handle, memory, form, dtype, blocks)
     if prepared is None:
         return quantize(handle, memory, memory.copy(x, "rows"), dtype, blocks)
     job = c_api.Quantization.from_buffer_copy(prepared.template)

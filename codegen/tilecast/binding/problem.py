@@ -70,7 +70,7 @@ def state_problem(views: Views, options: Options, products: Collection[dtypes.Pr
 
     # To the C API a batch of 0 is one product, so an empty batch becomes a product without rows.
     m = 0 if sizes.batches == 0 else sizes.m
-    problem = c_api.Problem(m=m, n=sizes.n, k=sizes.k, batch_count=sizes.batches or 0, **fields)
+    problem = c_api.Problem(m=m, n=sizes.n, k=sizes.k, batch_count=sizes.batches or 1, **fields)
     return Statement(problem, shape, dtype)
 
 
