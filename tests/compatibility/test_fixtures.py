@@ -60,6 +60,12 @@ def test_the_json_config_gives_the_recorded_instances():
     assert found == {key: recorded[key] for key in found}
 
 
+def test_the_generators_defaults_give_the_stored_names():
+    """They follow from its order of preference and its estimate of registers. More names may come."""
+    names = {key.split()[1] for key, _ in scripted_interface.instances(STORED / "defaults.yaml")}
+    assert [name for name in (STORED / "defaults.txt").read_text().split() if name not in names] == []
+
+
 def test_the_dispatch_table_has_the_configs_names(built):
     names = [key.split()[1] for key, _ in scripted_interface.instances(STORED / "config.yaml")]
     assert sorted(tilecast.load(built("TILECAST_STORED_LIBRARY")).instances) == sorted(names)
