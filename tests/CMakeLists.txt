@@ -1,6 +1,12 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+set(TILECAST_TORCH_PYTHON "" CACHE FILEPATH "The Python for the tests that use PyTorch, if another has it")
+set(python_with_torch "${Python3_EXECUTABLE}")
+if(TILECAST_TORCH_PYTHON)
+  set(python_with_torch "${TILECAST_TORCH_PYTHON}")
+endif()
+
 add_subdirectory(binding)
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
   add_subdirectory(emulator)

@@ -1,9 +1,3 @@
-set(TILECAST_TORCH_PYTHON "" CACHE FILEPATH "The Python that runs the binding's tests, if another has PyTorch")
-set(python "${Python3_EXECUTABLE}")
-if(TILECAST_TORCH_PYTHON)
-  set(python "${TILECAST_TORCH_PYTHON}")
-endif()
-
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
   set(targets gfx942)
   set(numpy_libraries "TILECAST_LIBRARY=$<TARGET_FILE:tilecast_gemm>"
@@ -15,6 +9,6 @@ endif()
 tilecast_add_library(inference_gemms SHARED CONFIG inference.yaml TARGETS ${targets}
                      BACKEND ${TILECAST_RESOLVED_BACKEND})
 
-add_test(NAME binding COMMAND "${python}" -m pytest -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}")
+add_test(NAME binding COMMAND "${python_with_torch}" -m pytest -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}")
 set_property(TEST binding PROPERTY ENVIRONMENT
   "TILECAST_INFERENCE_LIBRARY=$<TARGET_FILE:inference_gemms>" ${numpy_libraries})

@@ -1,9 +1,5 @@
 # After binding/, whose library has an instance for each kind of problem.
-set(python "${Python3_EXECUTABLE}")
-if(TILECAST_TORCH_PYTHON)
-  set(python "${TILECAST_TORCH_PYTHON}")
-endif()
-add_test(NAME manual COMMAND "${python}" -m pytest -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}")
+add_test(NAME manual COMMAND "${python_with_torch}" -m pytest -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}")
 set_property(TEST manual PROPERTY ENVIRONMENT
   "CXX=${CMAKE_CXX_COMPILER}"
   "TILECAST_INFERENCE_LIBRARY=$<TARGET_FILE:inference_gemms>"

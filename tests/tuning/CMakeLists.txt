@@ -8,11 +8,7 @@ add_executable(crashing_test crashing_test.cpp)
 target_link_libraries(crashing_test PRIVATE GTest::gtest_main)
 target_compile_options(crashing_test PRIVATE -O0)
 
-set(python "${Python3_EXECUTABLE}")
-if(TILECAST_TORCH_PYTHON)
-  set(python "${TILECAST_TORCH_PYTHON}")
-endif()
-add_test(NAME tuning COMMAND "${python}" -m pytest -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}")
+add_test(NAME tuning COMMAND "${python_with_torch}" -m pytest -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}")
 set_property(TEST tuning PROPERTY ENVIRONMENT
   "TILECAST_TUNING_LIBRARY=$<TARGET_FILE:tuning_gemms>"
   "TILECAST_CRASHING_TEST=$<TARGET_FILE:crashing_test>"
