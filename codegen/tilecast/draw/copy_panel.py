@@ -104,10 +104,11 @@ def _vectors(operand: Operand, name: str, top: int) -> tuple[str, list[Grid]]:
 
 def _preshuffled(operand: Operand, name: str, top: int) -> tuple[str, list[Grid]]:
     tiling = operand.tiling
-    distinct, rows = tiling.lanes // tiling.copies[operand.side], tiling.shape.n
+    rows = tiling.shape.n
     held = {
         (line, byte // REGISTER_BYTES): lane
-        for lane in range(distinct)
+        for lane in range(tiling.lanes)
+        if tiling.holders(operand.side, lane)[0] == lane
         for line, byte in operand.preshuffled_words(lane)
     }
     columns = len(held) // rows
