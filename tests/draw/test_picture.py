@@ -38,7 +38,7 @@ def words_of(svg):
 def test_the_picture_in_the_docs_is_current(draw, repository):
     assert draw(repository / "configs/starter.yaml", "--instance", IN_THE_DOCS)[0] == 0
     stale = Path("out.svg").read_bytes() != (repository / "docs/tiles.svg").read_bytes()
-    assert not stale, "run the first command of docs/tiles.md, and check that page against the new picture"
+    assert not stale, "run the first command of docs/inspect.md, and check that page against the picture"
 
 
 def test_pictures_are_small_and_self_contained(pictures):

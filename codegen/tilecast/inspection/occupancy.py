@@ -1,4 +1,10 @@
-"""How many blocks of a kernel fit on one compute unit. docs/inspect.md gives the sources of the rules."""
+"""How many blocks of a kernel fit on one compute unit.
+
+AMD's rules are LLVM's: getVGPRAllocGranule, getTotalNumVGPRs, getMaxWavesPerEU, getMaxWorkGroupsPerCU,
+getOccupancyWithNumSGPRs and getLocalMemorySize in AMDGPUBaseInfo.cpp; the LDS size's field in
+AMDGPUUsage.rst; and, for RDNA's LDS granule, LLVM's pull request 224852. NVIDIA's follow the toolkit's
+cuda_occupancy.h.
+"""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from tilecast.nn.formats import Encoded
 
 
 class Linear(EncodedLayer):
-    """`activation(x @ weight.T + bias) + residual`, for inference. docs/pytorch.md describes the options.
+    """`activation(x @ weight.T + bias) + residual`, for inference. docs/python.md describes the options.
 
     With `activation="swiglu"`, the weight has twice `out_features` rows: the gate's, then those of "up".
     """
