@@ -1,8 +1,8 @@
-# A release serves a request for an earlier one of its major version; before 1.0, of its minor version.
+# A release serves a request for any earlier one: docs/compatibility.md.
 include("${CMAKE_CURRENT_LIST_DIR}/package.cmake")
 _tilecast_python_package(package)
 file(STRINGS "${package}/__init__.py" line REGEX "^__version__ = ")
-string(REGEX MATCH "([0-9]+)\\.([0-9]+)\\.[0-9]+" PACKAGE_VERSION "${line}")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" PACKAGE_VERSION "${line}")
 
 set(PACKAGE_VERSION_COMPATIBLE FALSE)
 if(PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)
@@ -13,8 +13,7 @@ elseif(PACKAGE_FIND_VERSION_RANGE)
       PACKAGE_FIND_VERSION_RANGE_MAX STREQUAL "INCLUDE"))
     set(PACKAGE_VERSION_COMPATIBLE TRUE)
   endif()
-elseif(CMAKE_MATCH_1 EQUAL PACKAGE_FIND_VERSION_MAJOR AND
-       (CMAKE_MATCH_1 GREATER 0 OR CMAKE_MATCH_2 EQUAL PACKAGE_FIND_VERSION_MINOR))
+else()
   set(PACKAGE_VERSION_COMPATIBLE TRUE)
 endif()
 if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)

@@ -33,12 +33,12 @@ def test_an_installed_prefix_serves_a_project_after_it_has_moved(tmp_path: Path)
         ("0.3.2", "0.3.2 EXACT", True),
         ("0.3.2", "0.3.1 EXACT", False),
         ("0.3.2", "0.3.3", False),
-        ("0.3.2", "0.2", False),
+        ("0.3.2", "0.2", True),
         ("0.3.2", "0.1...0.3.2", True),
         ("0.3.2", "0.1...<0.3.2", False),
         ("0.3.2", "COMPONENTS hip", False),
         ("2.3.0", "2.1", True),
-        ("2.3.0", "1.0", False),
+        ("2.3.0", "0.1", True),
     ],
 )
 def test_versions(tmp_path: Path, version: str, wanted: str, found: bool) -> None:
