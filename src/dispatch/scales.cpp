@@ -23,17 +23,16 @@ public:
         if (given_.scaling != TILECAST_SCALING_GROUPS && given_.group_size != 0)
             return fail(TILECAST_BAD_SIZE, "%s.group_size is %d, and only TILECAST_SCALING_GROUPS takes one",
                         name_, given_.group_size);
-        if (given_.scaling == TILECAST_SCALING_NONE) {
-            return given_.data == nullptr
-                       ? TILECAST_SUCCESS
-                       : fail(TILECAST_BAD_ENUM, "%s has data, but its scaling is not set", name_);
-        }
-        if (p_.c_dtype == TILECAST_INT32)
+        const bool scaled = given_.scaling != TILECAST_SCALING_NONE;
+        if (!scaled && given_.data != nullptr)
+            return fail(TILECAST_BAD_ENUM, "%s has data, but its scaling is not set", name_);
+        if (scaled && p_.c_dtype == TILECAST_INT32)
             return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s needs a floating-point C, and c_dtype is int32",
                         name_);
         TILECAST_TRY(check_stride(name_, ".row_stride", given_.row_stride, rows_));
         TILECAST_TRY(check_stride(name_, ".k_stride", given_.k_stride, p_.k));
         TILECAST_TRY(check_stride(name_, ".batch_stride", given_.batch_stride, problem_.batch.count));
+        if (!scaled) return TILECAST_SUCCESS;
         if (given_.scaling == TILECAST_SCALING_BLOCKS) return read_blocks();
         return given_.scaling == TILECAST_SCALING_GROUPS ? read_groups() : read_for_epilogue();
     }
@@ -132,7 +131,8 @@ private:
 
 tilecast_status read_scales(const tilecast_problem& given, Problem& problem) {
     const auto is_blank = [](const tilecast_scales& scales) {
-        return scales.data == nullptr && scales.scaling == TILECAST_SCALING_NONE && scales.group_size == 0;
+        return scales.data == nullptr && scales.scaling == TILECAST_SCALING_NONE && scales.group_size == 0 &&
+               (scales.row_stride | scales.k_stride | scales.batch_stride) == 0;
     };
     if (!is_blank(given.a_scales)) TILECAST_TRY(Side(given, false, problem).read());
     if (!is_blank(given.b_scales)) TILECAST_TRY(Side(given, true, problem).read());

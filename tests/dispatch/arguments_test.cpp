@@ -65,6 +65,7 @@ const Mistake mistakes[] = {
 
     {"UnknownDtypeOfNoBias", [](Problem& p) { p.bias_dtype = 99; }, TILECAST_BAD_ENUM, "bias_dtype is 99"},
     {"NegativeBatchStrideOfNoBias", [](Problem& p) { p.bias_batch_stride = -1; }, TILECAST_BAD_STRIDE, "bias_batch_stride is -1"},
+    {"NegativeStrideOfNoScales", [](Problem& p) { p.a_scales.k_stride = -1; }, TILECAST_BAD_STRIDE, "a_scales.k_stride is -1"},
     {"NegativeStrideOfNoResidual", [](Problem& p) { p.residual_stride = -1; }, TILECAST_BAD_STRIDE, "residual_stride is -1"},
     {"NegativeBatchStrideOfNoResidual", [](Problem& p) { p.residual_batch_stride = -1; }, TILECAST_BAD_STRIDE, "residual_batch_stride is -1"},
 
