@@ -70,9 +70,11 @@ def _describe(key: str, module: str, node: ast.stmt) -> Facts:
         return
     bases, methods = _flatten(module, node)
     yield key, f"class({', '.join(bases)})"
+    fields = [field.target.id for field in node.body if isinstance(field, ast.AnnAssign)]
     if "NamedTuple" in bases:  # callers unpack it, so it cannot grow
-        fields = [field.target.id for field in node.body if isinstance(field, ast.AnnAssign)]
         yield f"{key} fields", " ".join(fields)
+    elif any("dataclass" in ast.unparse(decorator) for decorator in node.decorator_list):
+        yield from ((f"{key}.{field}", f"field {index}") for index, field in enumerate(fields))
     for name, method in methods.items():
         if name == "__init__" or not name.startswith("_"):
             yield from _signature(f"{key}.{name}", method)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,8 @@ class UnsupportedCheckpointError(ValueError):
     """A layer that cannot be converted. The message names the setting or the tensor."""
 
 
-class Int4Weight(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Int4Weight:
     """A layer as `library.gemm` takes it, in arrays of the checkpoint's kind and device."""
 
     b: Array  # uint8, (N, ceil(K / 2))
