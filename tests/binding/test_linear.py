@@ -90,6 +90,20 @@ def test_any_leading_dimensions(inference: Library, device: str, shape: tuple[in
     torch.testing.assert_close(ours(x), exactly(theirs, x).relu().bfloat16())
 
 
+@pytest.mark.parametrize(
+    ("mode", "keys"),
+    [
+        ("plain", ""),
+        ("preshuffled", "descriptor"),
+        ("fp8_block", "weight_scale"),
+        ("int4", "weight_scale weight_zero_point group_size has_optional"),
+    ],
+)
+def test_stored_keys_stay(inference: Library, device: str, mode: str, keys: str) -> None:
+    layer = Linear.from_linear(inference, linear(device), **MODES[mode][0])
+    assert set(layer.state_dict()) == {"weight", "bias", *keys.split()}
+
+
 @each_mode
 def test_state_survives_saving_copying_and_moving(inference: Library, device: str, options: Any) -> None:
     theirs, x = linear("cpu"), normal(device, 3, K)
