@@ -110,7 +110,7 @@ constexpr InstanceRow gfx942_instances[] = {
 };
 
 constexpr TargetRow targets[] = {
-    {"gfx942", {/*unit_flops_per_us=*/4300000.0, /*memory_bytes_per_us=*/5300000.0, /*usual_units=*/304, /*block_shared_bytes=*/65536, /*chiplet_units=*/38},
+    {"gfx942", {/*unit_flops_per_us=*/4300000.0, /*fp32_time=*/8, /*memory_bytes_per_us=*/5300000.0, /*usual_units=*/304, /*block_shared_bytes=*/65536, /*chiplet_units=*/38},
      gfx942_instances, /*instance_count=*/16, &gfx942_helpers::reduce, &gfx942_helpers::fused_reduce,
      &gfx942_helpers::repack, &gfx942_helpers::preshuffle, LaneOrder::vectors, &gfx942_helpers::quantize},
 };

@@ -44,6 +44,7 @@ struct InstanceRow {
 /// What the cost model knows of a target.
 struct TargetFigures {
     double unit_flops_per_us;    ///< one compute unit's dense 16-bit matrix rate
+    double fp32_time;            ///< of a multiply-add, against one of those
     double memory_bytes_per_us;  ///< the whole device's
     int usual_units;             ///< with the next, what a device that is only named has
     int block_shared_bytes;

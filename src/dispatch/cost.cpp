@@ -158,8 +158,10 @@ private:
     const int element_bytes_ = find_dtype(request_.a_dtype)->bytes;
     /// The size of one of B's values, against one of A's.
     const double b_share_ = find_dtype(request_.b_dtype)->bytes_for(2) / (2.0 * element_bytes_);
-    const double flops_per_us_ =
-        plan_.target->figures.unit_flops_per_us / find_dtype(request_.a_dtype)->multiply_time();
+    /// Against a multiply-add of 16 bits.
+    const double multiply_time_ =
+        element_bytes_ == 4 ? plan_.target->figures.fp32_time : element_bytes_ / 2.0;
+    const double flops_per_us_ = plan_.target->figures.unit_flops_per_us / multiply_time_;
     const int resident_ = blocks_per_unit(device_, instance_);
     /// A single group is taken for the plain product that it mostly is.
     const bool is_grouped_ = request_.grouped && request_.batches > 1;

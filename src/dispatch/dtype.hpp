@@ -13,8 +13,6 @@ struct Dtype {
     int bytes;
     int per_byte = 1;  ///< values, 1 or 2; where it is 2, a Matrix counts the bytes as its elements
 
-    /// How long a multiply-add takes, against one of 16 bits. That of fp32 is CDNA 3's, a middling one.
-    constexpr double multiply_time() const { return bytes == 4 ? 8 : bytes / 2.0; }
     /// The elements of a Matrix that hold so many values.
     constexpr int64_t elements_for(int64_t values) const { return per_byte == 1 ? values : (values + 1) / 2; }
     constexpr bool fills_elements(int64_t values) const { return per_byte == 1 || values % 2 == 0; }

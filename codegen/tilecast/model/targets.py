@@ -15,6 +15,7 @@ class Figures(NamedTuple):
     """What the cost model knows of a target: TargetFigures in table.hpp."""
 
     unit_flops_per_us: float
+    fp32_time: float
     memory_bytes_per_us: float
     usual_units: int
     chiplet_units: int = 0
@@ -86,7 +87,7 @@ GFX90A = Target(
     instructions=CDNA2,
     pipelines=("compute", "basic", "memory", "preshuffle"),
     preferred_stages=1,
-    figures=Figures(1.74e6, 1.6e6, 110),  # MI250X data sheet, one die
+    figures=Figures(1.74e6, 4, 1.6e6, 110),  # MI250X data sheet, one die
     has_wave_priority=True,
 )
 
@@ -95,7 +96,7 @@ GFX942 = replace(
     name="gfx942",
     isa="cdna3",
     instructions=CDNA3,
-    figures=Figures(4.3e6, 5.3e6, 304, 38),  # MI300X data sheet
+    figures=Figures(4.3e6, 8, 5.3e6, 304, 38),  # MI300X data sheet
     fp8_encodings=FNUZ,
 )
 
@@ -106,7 +107,7 @@ GFX950 = replace(
     shared_bytes=163_840,
     instructions=CDNA4,
     pipelines=(*GFX90A.pipelines, "async"),
-    figures=Figures(9.8e6, 8.0e6, 256, 32),  # MI355X data sheet
+    figures=Figures(9.8e6, 16, 8.0e6, 256, 32),  # MI355X data sheet
     max_counted_loads=63,
     transposed_reads=(FP16, BF16),
 )
@@ -119,17 +120,17 @@ GFX1100 = replace(
     wave_size=32,
     lane_registers=_rdna_registers,
     instructions=RDNA3,
-    figures=Figures(2.56e6, 0.96e6, 48),  # RX 7900 XTX data sheet
+    figures=Figures(2.56e6, 2, 0.96e6, 48),  # RX 7900 XTX data sheet
 )
 
-GFX1151 = replace(GFX1100, name="gfx1151", figures=Figures(2.97e6, 0.256e6, 20))  # Radeon 8060S at 2.9 GHz
+GFX1151 = replace(GFX1100, name="gfx1151", figures=Figures(2.97e6, 2, 0.256e6, 20))  # Radeon 8060S at 2.9 GHz
 
 GFX1201 = replace(
     GFX1100,
     name="gfx1201",
     isa="rdna4",
     instructions=RDNA4,
-    figures=Figures(6.1e6, 0.64e6, 32),  # RX 9070 XT data sheet
+    figures=Figures(6.1e6, 4, 0.64e6, 32),  # RX 9070 XT data sheet
 )
 
 SM_80 = Target(
@@ -142,7 +143,7 @@ SM_80 = Target(
     instructions=AMPERE,
     pipelines=("compute", "basic", "memory", "preshuffle", "async"),
     preferred_stages=2,
-    figures=Figures(2.9e6, 2.0e6, 108),  # A100 data sheet
+    figures=Figures(2.9e6, 16, 2.0e6, 108),  # A100 data sheet
     lane_order="words",
 )
 
@@ -152,7 +153,7 @@ SM_90A = replace(
     isa="hopper",
     shared_bytes=232_448,
     pipelines=("async", "compute", "basic", "memory", "preshuffle"),
-    figures=Figures(7.5e6, 3.18e6, 132),  # H100
+    figures=Figures(7.5e6, 14.8, 3.18e6, 132),  # H100
     has_tma=True,
 )
 

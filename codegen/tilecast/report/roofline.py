@@ -8,8 +8,6 @@ from tilecast.config.words import read_dtype
 from tilecast.model.targets import Target
 from tilecast.shapes.problem import Problem
 
-_MULTIPLY_TIMES = {8: 0.5, 16: 1, 32: 8}  # by an operand's bits: multiply_time in src/dispatch/dtype.hpp
-
 
 class Roof(NamedTuple):
     bits: int  # of the operands that the matrix instructions take
@@ -20,7 +18,8 @@ class Roof(NamedTuple):
     def over(cls, problem: Problem, target: Target, compute_units: int) -> Roof:
         a = target.own(read_dtype(problem.dtype)).a
         bits = a.bits if target.has_tma else target.operand_for(a).bits  # wgmma takes every type as it is
-        rate = target.figures.unit_flops_per_us * compute_units / _MULTIPLY_TIMES[bits]
+        multiply_time = target.figures.fp32_time if bits == 32 else bits / 16
+        rate = target.figures.unit_flops_per_us * compute_units / multiply_time
         return cls(bits, rate, target.figures.memory_bytes_per_us)
 
     def flops_per_us_at(self, intensity: float) -> float:
