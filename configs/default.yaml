@@ -48,7 +48,8 @@ instances:
   - {targets: sm_90a, dtype: *weights, layout: ccr, block_tile: 256x128x64, cluster: 1x2}
 
   # Hopper, what `async` does not take.
-  - {targets: sm_90a, dtype: &bytes [fp8, bf8, int8], layout: &transposed [rrr, crr, ccr], block_tile: 128x128x32, warps: 4x2x1}
+  - {targets: sm_90a, dtype: &bytes [fp8, bf8, int8], layout: [rrr, ccr], block_tile: 128x128x32, warps: 4x2x1}
+  - {targets: sm_90a, dtype: *bytes, layout: crr, block_tile: 128x64x32, warps: 4x2x1}
   - {targets: sm_90a, dtype: [fp8i4, bf8i4], layout: [rcr, ccr], block_tile: 128x128x32, warps: 4x2x1}
 
   # Ampere. These tiles are not tuned.
@@ -78,7 +79,7 @@ instances:
   - {targets: &cdna23 [gfx90a, gfx942], dtype: *halves, block_tile: 256x256x64, warps: 2x2x1}
   - {targets: *cdna23, dtype: *halves, block_tile: 256x256x32, scheduler: pingpong}
   - {targets: *cdna23, dtype: *halves, block_tile: [256x128x64, 128x128x64, 128x64x64]}
-  - {targets: *cdna23, dtype: *halves, layout: *transposed, block_tile: 128x128x64}
+  - {targets: *cdna23, dtype: *halves, layout: &transposed [rrr, crr, ccr], block_tile: 128x128x64}
   - {targets: gfx942, dtype: *scaled, block_tile: 256x256x64, scheduler: pingpong}
 
   # CDNA 4, large M. The hardware copies to LDS, and transposes as it reads.
