@@ -83,7 +83,8 @@ def test_block_scales_take_more_registers(tilecast, keys):
 @pytest.mark.parametrize(
     ("keys", "scales", "more"),
     [
-        ("dtype: fp8, block_tile: 64x128x256", "block", 2 * (64 + 8) * 4),
+        ("dtype: fp8, block_tile: 64x128x256", "block", 2 * 2 * (64 + 8) * 4),
+        ("dtype: fp8, block_tile: 64x32x512", "block", 4 * (64 + 8) * 4),
         ("dtype: bf16i4, block_tile: 16x128x128", "group32", 128 * 4 * 8),
         ("dtype: bf16i4, block_tile: 16x128x64", "group128", 128 * 8),
     ],

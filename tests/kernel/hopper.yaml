@@ -32,6 +32,9 @@ instances:
   - {<<: *block, block_tile: 64x256x128, cluster: 1x2, warps: 1x2x1, dtype: int8_int8_fp32}
   - {<<: *block, block_tile: 64x64x256, cluster: 1x1, layout: rcc, epilogue: direct}
   - {<<: *block, block_tile: 24x128x256, cluster: 1x1}  # swapped
+  # Each of these shares out the loads of its scales in another way.
+  - {<<: *block, block_tile: 64x64x128, cluster: 1x1, stages: 2}
+  - {<<: *block, block_tile: 16x64x512, cluster: 1x1}
 
   # Group scales.
   - &group {targets: sm_90a, dtype: bf16i4, scales: group32, block_tile: 16x64x256}

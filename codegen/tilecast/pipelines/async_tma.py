@@ -33,6 +33,7 @@ GROUP_REGISTERS = 4  # likewise, for its scales and zero points
 SCALE_BYTES = 4
 B_SCALE_SLOTS = 8  # after A's scales of one block along K
 GROUP_BYTES = 8  # a scale and a zero point
+MAX_BLOCKS_FILLED_AHEAD = 2  # with so few in a step, block/stage_scales.hpp fills several steps at once
 MIN_STAGES = 2
 MAX_DEFAULT_STAGES = 8
 STAGE_BARRIER_BYTES = 16
@@ -172,7 +173,9 @@ def _scale_bytes(instance: Instance) -> int:
     """A stage's."""
     block, scales = instance.block_tile, instance.scales
     if scales is BLOCK_SCALES:
-        return block.k // scales.depth * (block.m + B_SCALE_SLOTS) * SCALE_BYTES
+        blocks = block.k // scales.depth
+        tables = 2 if blocks <= MAX_BLOCKS_FILLED_AHEAD else 1
+        return tables * blocks * (block.m + B_SCALE_SLOTS) * SCALE_BYTES
     return block.n * max(1, block.k // scales.depth) * GROUP_BYTES if scales.are_groups else 0
 
 

@@ -1,8 +1,8 @@
 // The scales of one of Hopper's stages, in shared memory.
 //
 // Spare warps of the producer's warpgroup load them, which unlike the copy engine take any strides. Each has
-// a Loader for a tile. Its `fill` calls `await_stage()` before it writes, and the scales are there when the
-// phase of `landed` ends.
+// a Loader for a tile. One `fill` serves `fill_steps` steps, of which each lane has its `own_step()`. It
+// calls `await_stage()` before it writes, and the scales are there when the phase of `landed` ends.
 #pragma once
 
 #include <tilecast/block/block_scales.hpp>
@@ -12,7 +12,7 @@
 namespace tilecast {
 
 struct NoStageScales {
-    static constexpr int bytes = 0;
+    static constexpr int bytes = 0, fill_steps = 1;
 
     unsigned base;
 };
@@ -22,8 +22,12 @@ struct NoStageScales {
 template <class Config>
 struct StageBlockScales {
     static constexpr int rows = Config::block_tile.m, b_entries = 8, block_entries = rows + b_entries;
-    static constexpr int entries = Config::block_tile.k / scale_block * block_entries;
-    static constexpr int bytes = entries * sizeof(float);
+    static constexpr int step_blocks = Config::block_tile.k / scale_block;
+    static constexpr int bytes = step_blocks * block_entries * sizeof(float);
+    /// Four, if the ring of stages is long enough.
+    static constexpr int fill_blocks = step_blocks * Config::stages > 2 ? 4 : 2;
+    static constexpr int fill_steps = fill_blocks / step_blocks;
+    static_assert(fill_blocks % step_blocks == 0);
     /// So many columns never straddle two blocks, or two instructions.
     static constexpr int span = power_of_two_in(Config::warp_tile.n, scale_block);
     static_assert(Config::block_tile.n / span * 2 <= b_entries);
@@ -38,53 +42,55 @@ struct StageBlockScales {
         return a_at(block, rows + column / span * 2);
     }
 
+    /// Neighbouring lanes take neighbouring blocks of a row, which usually lie in one sector of the cache.
     class Loader {
     public:
         TILECAST_DEVICE Loader(const Input& a, const Input& b, const Work& work)
-            : a_(a.scales), b_(b.scales) {
-            TILECAST_UNROLL
-            for (int i = 0; i < passes; ++i)
-                a_rows_[i] = a_.row_index(work.row + i * arch::wave_size + lane_);
-            b_row_ = block_row_index(b, work.column + lane_ / 2 * span + lane_ % 2);
-        }
+            : a_(a.scales),
+              b_(b.scales),
+              a_row_(a_.row_index(work.row + row_)),
+              b_row_(block_row_index(b, work.column + row_ / 2 * span + row_ % 2)) {}
+
+        TILECAST_DEVICE int own_step() const { return block_ / step_blocks; }
 
         template <class AwaitStage>
         TILECAST_DEVICE void fill(StageBlockScales table, int k, arch::PhaseBarrier landed,
                                   AwaitStage await_stage) const {
             await_stage();
-            TILECAST_NO_UNROLL
-            for (int block = 0; block < Config::block_tile.k / scale_block; ++block, k += scale_block) {
-                const unsigned first = table.a_at(block, lane_);
-                copy<rows>(first, a_, a_rows_, k);
-                copy<b_entries>(first + rows * sizeof(float), b_, &b_row_, k);
-            }
+            const int block = block_ % step_blocks;
+            const unsigned to = table.a_at(block, row_), column = k / scale_block + block;
+            copy<rows>(to, a_, a_row_, column);
+            copy<b_entries>(to + rows * sizeof(float), b_, b_row_, column);
             landed.expect_own_copies();
         }
 
     private:
-        static constexpr int passes = ceil_div(rows, arch::wave_size);
+        static constexpr int pass_rows = arch::wave_size / fill_blocks;
 
-        /// Each instruction here takes a turn from a warp that is adding up, so there are two for a scale.
+        /// Each instruction here takes a turn from a warp that is adding up, so they are few.
         template <int Count>
-        TILECAST_DEVICE void copy(unsigned first, const ScaleGrid& grid, const unsigned* row_indices,
-                                  unsigned k) const {
+        TILECAST_DEVICE void copy(unsigned first, const ScaleGrid& grid, unsigned row_index,
+                                  unsigned column) const {
             const auto for_each = [&](auto each) {
                 TILECAST_UNROLL
-                for (int at = 0; at < Count; at += arch::wave_size) {
-                    if (at + arch::wave_size <= Count || at + lane_ < Count)
-                        each(first + at * sizeof(float), row_indices[at / arch::wave_size]);
+                for (int at = 0; at < Count; at += pass_rows) {
+                    if (at + pass_rows <= Count || at + row_ < Count) each(first + at * sizeof(float));
                 }
             };
             if (TILECAST_RARELY(grid.data == nullptr))
-                return for_each([](unsigned to, unsigned /*index*/) { arch::store_shared(to, 1.0F); });
-            const unsigned column = smaller<unsigned>(k / scale_block, grid.columns - 1) * grid.column_stride;
-            const auto* const scales = reinterpret_cast<const float*>(grid.data) + column;
-            for_each([&](unsigned to, unsigned index) { arch::copy_word_async(to, scales, index); });
+                return for_each([](unsigned to) { arch::store_shared(to, 1.0F); });
+            const unsigned along = smaller<unsigned>(column, grid.columns - 1) * grid.column_stride;
+            const unsigned last = grid.row_index(grid.rows) + along;
+            unsigned index = row_index + along;
+            for_each([&](unsigned to) {
+                arch::copy_word_async(to, grid.data, index);
+                index = smaller(index + pass_rows * grid.row_stride, last);
+            });
         }
 
         ScaleGrid a_, b_;
-        int lane_ = lane_id();
-        unsigned a_rows_[passes], b_row_;
+        int row_ = lane_id() / fill_blocks, block_ = lane_id() % fill_blocks;
+        unsigned a_row_, b_row_;
     };
 };
 
@@ -95,7 +101,7 @@ struct StageGroupScales {
     using Terms = typename Weights::Terms;
     static constexpr int rows = Config::block_tile.n, depth = scale_depth<Config>;
     static constexpr int entries = ceil_div(Config::block_tile.k, depth) * rows;
-    static constexpr int bytes = entries * sizeof(Terms);
+    static constexpr int bytes = entries * sizeof(Terms), fill_steps = 1;
 
     unsigned base;
 
@@ -109,6 +115,18 @@ struct StageGroupScales {
             TILECAST_UNROLL
             for (int i = 0; i < passes; ++i)
                 rows_[i] = grid_.row_index(b.source_row(work.column + i * arch::wave_size + lane_id()));
+        }
+
+        static TILECAST_DEVICE int own_step() { return 0; }
+
+        /// Brings the start of what fill() will load to the L2 cache.
+        TILECAST_DEVICE void prefetch(int k) const {
+            TILECAST_UNROLL
+            for (int i = 0; i < passes; ++i) {
+                const unsigned index = rows_[i] + grid_.k_index(k);
+                arch::prefetch_sector(grid_.data + index * sizeof(uint16_t));
+                if (grid_.zero_points != nullptr) arch::prefetch_sector(grid_.zero_points + index);
+            }
         }
 
         /// The first loads do not wait for the stage.

@@ -1,8 +1,8 @@
 // The block GEMMs of Hopper's warpgroups: one for each kind of operand.
 //
 // A tile is run(), after which the sums may be read. That gives its `loop` something on which to call a
-// multiply() for each step, and then finish(). Between them they call `release()` once for each step's stage,
-// in order, when nothing reads it any more.
+// multiply() for each step, with its stage and its table of scales, and then finish(). Between them they call
+// `release()` once for each step's stage, in order, when nothing reads it any more.
 #pragma once
 
 #include <tilecast/block/warpgroup_sums.hpp>
@@ -20,9 +20,10 @@ public:
     static constexpr int registers = Sums::lane_sums;
     /// Whether multiply() returns before most of its step is done.
     static constexpr bool queues_a_step = true;
+    /// Whether the warpgroup has nothing queued while it waits for its next stage.
+    static constexpr bool idles_between_steps = false;
 
-    TILECAST_DEVICE QueuingGemm(unsigned first_stage, unsigned first_scales)
-        : Sums(first_stage, first_scales) {}
+    TILECAST_DEVICE explicit QueuingGemm(unsigned first_stage) : Sums(first_stage) {}
 
     template <class Loop>
     TILECAST_DEVICE void run(const GemmArguments& /*arguments*/, Loop loop) {
@@ -30,7 +31,7 @@ public:
     }
 
     template <class Release>
-    TILECAST_DEVICE void multiply(int stage, bool is_first, Release release) {
+    TILECAST_DEVICE void multiply(int stage, NoStageScales /*table*/, bool is_first, Release release) {
         this->hold_sums();
         arch::begin_multiplies();
         TILECAST_UNROLL
@@ -58,6 +59,7 @@ template <class Config>
 class PromotingGemm : public WarpgroupSums<Config> {
     using Sums = WarpgroupSums<Config>;
     using Wgmma = typename Sums::Instruction;
+    using Table = StageScales<Config>;
 
     /// A round is one instruction's rows, over the depth that it may sum.
     static constexpr int depth = Wgmma::promotion_depth, rounds = Config::block_tile.k / depth * Sums::stack;
@@ -67,21 +69,39 @@ class PromotingGemm : public WarpgroupSums<Config> {
         rounds > 1 && Sums::lane_sums + 2 * Wgmma::values + scale_registers <= 192 ? 2 : 1;
 
 public:
-    static constexpr bool queues_a_step = false;
+    static constexpr bool queues_a_step = false, idles_between_steps = true;
     static constexpr int registers = Sums::lane_sums + in_flight * Wgmma::values + scale_registers;
 
-    TILECAST_DEVICE PromotingGemm(unsigned first_stage, unsigned first_scales)
-        : Sums(first_stage, first_scales) {}
+    TILECAST_DEVICE explicit PromotingGemm(unsigned first_stage) : Sums(first_stage) {}
 
     template <class Loop>
-    TILECAST_DEVICE void run(const GemmArguments& /*arguments*/, Loop loop) {
+    TILECAST_DEVICE void run(const GemmArguments& arguments, Loop loop) {
         TILECAST_UNROLL
         for (int i = 0; i < Sums::stack; ++i) this->sums[i] = {};
-        loop(*this);
+        if constexpr (has_block_scales<Config> && !Sums::swapped) {
+            if (TILECAST_RARELY(arguments.b.gate_rows != 0)) return loop(Way<true>{*this});
+        }
+        loop(Way<false>{*this});
     }
 
-    template <class Release>
-    TILECAST_DEVICE void multiply(int stage, bool /*is_first*/, Release release) {
+private:
+    /// A gate has a loop of its own. Without one, neighbouring sums share a scale, which the hardware keeps
+    /// at hand while it reads the sums from alternate banks of registers.
+    template <bool Gated>
+    struct Way {
+        PromotingGemm& gemm;
+
+        template <class Release>
+        TILECAST_DEVICE void multiply(int stage, Table table, bool /*is_first*/, Release release) const {
+            gemm.multiply_step<Gated>(stage, table, release);
+        }
+
+        template <class Release>
+        TILECAST_DEVICE void finish(Release /*release*/) const {}
+    };
+
+    template <bool Gated, class Release>
+    TILECAST_DEVICE void multiply_step(int stage, Table table, Release release) {
         if constexpr (in_flight == 2) queue(stage, 0);
         TILECAST_UNROLL
         for (int round = 0; round < rounds; ++round) {
@@ -99,16 +119,14 @@ public:
             };
             if constexpr (has_block_scales<Config>) {
                 // Reads are slow beside wgmma's, so they start before it, and nothing uses them until after.
-                const Scales scales = read_scales(stage, round / Sums::stack, round % Sums::stack);
+                const Scales scales = read_scales(table, round / Sums::stack, round % Sums::stack);
                 queue_ahead();
                 arch::wave_barrier();
                 await();
-                // Those of one scale follow each other, which lets the hardware keep it at hand.
                 TILECAST_UNROLL
-                for (int at = 0; at < Wgmma::values; ++at) {
-                    const int value = at % (Wgmma::values / 4) * 4 + at / (Wgmma::values / 4);
-                    sums[value] =
-                        arch::multiply_add(static_cast<float>(fresh[value]), scales.of(value), sums[value]);
+                for (int value = 0; value < Wgmma::values; ++value) {
+                    sums[value] = arch::multiply_add(static_cast<float>(fresh[value]),
+                                                     scales.of(value, Gated), sums[value]);
                 }
             } else {
                 queue_ahead();
@@ -119,10 +137,6 @@ public:
         }
     }
 
-    template <class Release>
-    TILECAST_DEVICE void finish(Release /*release*/) {}
-
-private:
     TILECAST_DEVICE void queue(int stage, int round) {
         auto& fresh = fresh_[round % in_flight];
         Wgmma::hold(fresh);
@@ -142,15 +156,14 @@ private:
         Floats<2> a[Sums::swapped ? Wgmma::values / 4 : 1];
         Floats<2> b[Sums::swapped ? 1 : Wgmma::width / span];
 
-        TILECAST_DEVICE float of(int value) const {
+        TILECAST_DEVICE float of(int value, bool gated) const {
             return Sums::swapped ? a[value / 4][value % 2] * b[0][0]
-                                 : a[0][value / 2 % 2] * b[value / (span / 2)][value % 2];
+                                 : a[0][value / 2 % 2] * b[value / (span / 2)][gated ? value % 2 : 0];
         }
     };
 
-    TILECAST_DEVICE Scales read_scales(int stage, int block, int i) const {
+    TILECAST_DEVICE Scales read_scales(Table table, int block, int i) const {
         static_assert(Wgmma::promotion_depth == scale_block);
-        const auto table = this->scales_of(stage);
         const int lane = lane_id(), down = i * Wgmma::height + Wgmma::sum_row(lane, 0);
         Scales scales;
         if constexpr (Sums::swapped) {

@@ -90,8 +90,7 @@ protected:
     using Tall = Either<swapped, TileB, TileA>;
     using Wide = Either<swapped, TileA, TileB>;
 
-    /// Stages count from these two addresses.
-    TILECAST_DEVICE WarpgroupSums(unsigned first_stage, unsigned first_scales) : first_scales_(first_scales) {
+    TILECAST_DEVICE explicit WarpgroupSums(unsigned first_stage) {
         const int warp = warp_id(), group = warp / arch::warpgroup_warps;
         const int row = group / Config::warps.n * group_rows,
                   column = group % Config::warps.n * group_columns;
@@ -105,9 +104,6 @@ protected:
     }
 
     static TILECAST_DEVICE unsigned offset_of(int stage) { return stage * PanelStage<Config>::bytes; }
-    TILECAST_DEVICE StageScales<Config> scales_of(int stage) const {
-        return {first_scales_ + stage * StageScales<Config>::bytes};
-    }
 
     /// The warp's corner of sums[0], as a row of A's tile and one of B's.
     TILECAST_DEVICE int first_a_row() const { return Config::column_major_c ? corner_.column : corner_.row; }
@@ -137,7 +133,6 @@ private:
         return transposed ? Position{across, down} : Position{down, across};
     }
 
-    unsigned first_scales_;
     Position corner_;
     uint64_t tall_, wide_;
 };

@@ -14,6 +14,7 @@ class WideningGemm : public WarpgroupSums<Config> {
     using Tile = typename Sums::Tall;
     using Operand = typename Wgmma::TallRegisters;
     using Weights = TallInt4<typename Config::A>;
+    using Table = StageScales<Config>;
     static_assert(sizeof(typename Config::A) == 2);
 
     static constexpr int vector_depth = 2 * vector_bytes;
@@ -38,12 +39,11 @@ class WideningGemm : public WarpgroupSums<Config> {
     };
 
 public:
-    static constexpr bool queues_a_step = false;
+    static constexpr bool queues_a_step = false, idles_between_steps = false;
     static constexpr int registers =
         Sums::lane_sums + slice_vectors * vector_registers + (scaled ? 4 * Sums::stack * slice_groups : 0);
 
-    TILECAST_DEVICE WideningGemm(unsigned first_stage, unsigned first_scales)
-        : Sums(first_stage, first_scales) {}
+    TILECAST_DEVICE explicit WideningGemm(unsigned first_stage) : Sums(first_stage) {}
 
     /// Each way to widen has a loop of its own.
     template <class Loop>
@@ -63,8 +63,8 @@ private:
         WideningGemm& gemm;
 
         template <class Release>
-        TILECAST_DEVICE void multiply(int stage, bool is_first, Release release) const {
-            gemm.multiply_step<Short>(stage, is_first, release);
+        TILECAST_DEVICE void multiply(int stage, Table table, bool is_first, Release release) const {
+            gemm.multiply_step<Short>(stage, table, is_first, release);
         }
 
         template <class Release>
@@ -80,13 +80,13 @@ private:
     };
 
     template <bool ShortWay, class Release>
-    TILECAST_DEVICE void multiply_step(int stage, bool is_first, Release release) {
-        Packed packed = read(stage, 0);
+    TILECAST_DEVICE void multiply_step(int stage, Table table, bool is_first, Release release) {
+        Packed packed = read(stage, table, 0);
         TILECAST_UNROLL
         for (int slice = 0; slice < slices; ++slice) {
             Operand tall[Sums::stack][operands];
             widen_slice<ShortWay>(packed, tall);
-            if (slice + 1 < slices) packed = read(stage, slice + 1);
+            if (slice + 1 < slices) packed = read(stage, table, slice + 1);
             TILECAST_UNROLL
             for (int at = 0; at < Sums::stack * operands; ++at)
                 Wgmma::hold(tall[at / operands][at % operands]);
@@ -111,7 +111,7 @@ private:
     }
 
     /// The four lanes of a row all read its whole vectors.
-    TILECAST_DEVICE Packed read(int stage, int slice) const {
+    TILECAST_DEVICE Packed read(int stage, Table table, int slice) const {
         Packed packed;
         TILECAST_UNROLL
         for (int v = 0; v < slice_vectors; ++v) {
@@ -129,9 +129,8 @@ private:
             TILECAST_UNROLL
             for (int at = 0; at < 2 * Sums::stack * slice_groups; ++at) {
                 const int half = at % 2, i = at / 2 % Sums::stack, group = at / 2 / Sums::stack;
-                packed.terms[i][half][group] =
-                    this->scales_of(stage).read(slice * slice_depth + group * scale_depth<Config>,
-                                                first_row + i * Wgmma::height + half * 8);
+                packed.terms[i][half][group] = table.read(slice * slice_depth + group * scale_depth<Config>,
+                                                          first_row + i * Wgmma::height + half * 8);
             }
         }
         return packed;

@@ -110,7 +110,7 @@ private:
     static TILECAST_DEVICE void consume(const GemmArguments& arguments, Pipeline& pipeline, Schedule schedule,
                                         unsigned ring, int rank) {
         const Tiling& tiling = arguments.tiling;
-        Gemm gemm(ring, ring + scales_offset);
+        Gemm gemm(ring);
         Epilogue epilogue(arguments, ring + Pipeline::ring_bytes);
         arch::follow_previous_kernel();
         for (bool more = schedule.start(arguments); more;) {

@@ -21,11 +21,17 @@ class AsyncTmaPipeline {
     using FetchA = PanelFetch<typename Stage::TileA, cluster.n, Layered>;
     template <bool Layered>
     using FetchB = PanelFetch<typename Stage::TileB, cluster.m, Layered>;
+    /// A fill of several steps' scales runs ahead of the stages, so their ring is then twice as long.
+    static constexpr int tables = Config::stages * (Scales::fill_steps > 1 ? 2 : 1);
+    static_assert(Scales::fill_steps - 1 <= tables - Config::stages);
+    /// Of B: about what memory delivers between two kernels. More would hold up the fetches.
+    static constexpr int early_steps =
+        ceil_div(same_type<typename Config::B, int4x2> ? 16 << 10 : 32 << 10, Stage::TileB::bytes);
 
 public:
     static constexpr int ring_bytes = Config::stages * Stage::bytes;
     static constexpr int barrier_bytes = Config::stages * 2 * arch::PhaseBarrier::bytes;
-    static constexpr int scale_bytes = Config::stages * Scales::bytes;
+    static constexpr int scale_bytes = tables * Scales::bytes;
     /// They take the steps in turn. With more of them than stages, one could mistake a barrier's phase.
     static constexpr int scale_warps = scale_bytes > 0 ? smaller(arch::warpgroup_warps - 1, Config::stages)
                                                        : 0;
@@ -64,6 +70,10 @@ public:
         const FetchB<Layered> b(arguments.b, gemm.b, {work.batch, work.column, gemm.b_rows, false}, m,
                                 same_column);
 
+        const int early = prefetches(gemm.tiling) ? smaller(work.steps, early_steps) : 0;
+        TILECAST_NO_UNROLL
+        for (int step = 0; step < early; ++step) b.prefetch(k_of(work, work.first_step + step));
+
         TILECAST_NO_UNROLL
         for (int step = work.first_step; step < work.first_step + work.steps; ++step) {
             empty(stage_).wait(parity_ ^ 1);
@@ -83,11 +93,19 @@ public:
     TILECAST_DEVICE void produce_scales(const GemmArguments& arguments, const Work& work, int& step) {
         const typename Scales::Loader loader(arguments.a.of_batch(work.batch, work.end_row),
                                              arguments.b.of_batch(work.batch, arguments.b_rows), work);
+        if constexpr (has_group_scales<Config>) {
+            if (prefetches(arguments.tiling)) loader.prefetch(k_of(work, work.first_step + step));
+        }
+        const auto await_stage = [&] { empty(stage_).wait(parity_ ^ 1); };
         TILECAST_NO_UNROLL
         for (; step < work.steps; step += scale_warps) {
             if (step < scale_warps) arch::follow_previous_kernel();  // as late as in produce()
-            loader.fill(Scales{scales_ + stage_ * Scales::bytes}, k_of(work, work.first_step + step),
-                        full(stage_), [&] { empty(stage_).wait(parity_ ^ 1); });
+            const int own = step + loader.own_step();
+            if (step % Scales::fill_steps == 0 && own < work.steps) {
+                loader.fill(table(own - step), k_of(work, work.first_step + own), full(stage_), await_stage);
+            } else {
+                await_stage();
+            }
             arch::wave_barrier();  // the scales are written, or expected
             if (lane_id() == 0) full(stage_).arrive();
             turn(scale_warps);
@@ -111,8 +129,11 @@ public:
     TILECAST_DEVICE void consume(Gemm& gemm, const GemmArguments& arguments, const Work& work,
                                  Meanwhile meanwhile) {
         int oldest = stage_;
+        bool has_landed = false;
         const auto release_oldest = [&] {
             release(oldest);
+            // The next multiply waits for this answer, which is slow to come, so it is asked for early.
+            if constexpr (Gemm::idles_between_steps) has_landed = full(stage_).has_ended(parity_);
             oldest = oldest + 1 == Config::stages ? 0 : oldest + 1;
         };
         __builtin_assume(work.steps > 0);
@@ -120,9 +141,10 @@ public:
             TILECAST_NO_UNROLL
             for (int step = 0; step < work.steps; ++step) {
                 const int stage = stage_;
-                full(stage).wait(parity_);
+                const Scales scales = table();
+                if (!Gemm::idles_between_steps || TILECAST_RARELY(!has_landed)) full(stage).wait(parity_);
                 turn();
-                steps.multiply(stage, step == 0, release_oldest);
+                steps.multiply(stage, scales, step == 0, release_oldest);
                 meanwhile(step);
             }
             steps.finish(release_oldest);
@@ -144,9 +166,22 @@ private:
     }
     TILECAST_DEVICE arch::PhaseBarrier empty(int stage) const { return full(Config::stages + stage); }
 
+    /// The scales of this step, or of one ahead.
+    TILECAST_DEVICE Scales table(int ahead = 0) const {
+        const int at = stage_ + parity_ * (tables - Config::stages) + ahead;
+        return {scales_ + (ahead > 0 && at >= tables ? at - tables : at) * Scales::bytes};
+    }
+
+    /// With one row of tiles, B sets the time, and is usually weights that no cache holds. So its start is
+    /// brought to the L2 cache while the kernel before is ending, and memory would idle.
+    TILECAST_DEVICE bool prefetches(const Tiling& tiling) const {
+        return is_first_tile_ && tiling.tiles_m == 1;
+    }
+
     /// The next tile starts on the end of K that is still in the L2 cache.
     TILECAST_DEVICE void turn_round(const Tiling& tiling) {
         backwards_ = !backwards_ && !tiling.keeps_k_order;
+        is_first_tile_ = false;
     }
 
     TILECAST_DEVICE int k_of(const Work& work, int step) const {
@@ -171,7 +206,7 @@ private:
     int rank_;
     int stage_ = 0;
     unsigned parity_ = 0;
-    bool backwards_ = false;
+    bool backwards_ = false, is_first_tile_ = true;
 };
 
 }  // namespace tilecast

@@ -43,14 +43,19 @@ public:
     TILECAST_DEVICE int bytes() const { return bytes_; }
 
     TILECAST_DEVICE void issue(unsigned tile, int k, arch::PhaseBarrier landed) const {
-        if (!fetches_) return;
-        const int line = (lines_are_rows ? first_row_ : k) + slab_,
-                  first = lines_are_rows ? k / values_in<typename Tile::Element> : first_row_;
-        if constexpr (Layered) {
-            issue_panels(tile, first, landed, batch_, line >> gated_);
-        } else {
-            issue_panels(tile, first, landed, line);
-        }
+        for_each_box(k, [&](int panel, auto... corner) {
+            const unsigned to = tile + panel * Tile::panel_bytes + slab_ * Tile::line_bytes;
+            if constexpr (Sharers == 1) {
+                arch::copy_box(to, *map_, corner..., landed);
+            } else {
+                arch::multicast_box(to, *map_, corner..., landed, blocks_);
+            }
+        });
+    }
+
+    /// Brings what issue() will fetch to the L2 cache.
+    TILECAST_DEVICE void prefetch(int k) const {
+        for_each_box(k, [&](int /*panel*/, auto... corner) { arch::prefetch_box(*map_, corner...); });
     }
 
     /// Warms the engine's cache with the maps that fetches will use.
@@ -60,17 +65,18 @@ public:
     }
 
 private:
-    template <class... Line>
-    TILECAST_DEVICE void issue_panels(unsigned tile, int first, arch::PhaseBarrier landed,
-                                      Line... line) const {
+    template <class Each>
+    TILECAST_DEVICE void for_each_box(int k, Each each) const {
+        if (!fetches_) return;
+        const int line = (lines_are_rows ? first_row_ : k) + slab_,
+                  first = lines_are_rows ? k / values_in<typename Tile::Element> : first_row_;
         TILECAST_UNROLL
         for (int panel = 0; panel < Tile::panels; ++panel) {
-            const unsigned to = tile + panel * Tile::panel_bytes + slab_ * Tile::line_bytes;
             const int along = first + panel * Tile::panel_width;
-            if constexpr (Sharers == 1) {
-                arch::copy_box(to, *map_, line..., along, landed);
+            if constexpr (Layered) {
+                each(panel, batch_, line >> gated_, along);
             } else {
-                arch::multicast_box(to, *map_, line..., along, landed, blocks_);
+                each(panel, line, along);
             }
         }
     }

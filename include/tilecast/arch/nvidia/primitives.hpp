@@ -48,7 +48,7 @@ TILECAST_DEVICE void barrier() { __syncthreads(); }
 TILECAST_DEVICE void wave_barrier() { __syncwarp(); }
 
 /// A kernel may start while the one before it in the stream still runs, and must call this before it
-/// touches global memory. It then lets the next one start in the same way.
+/// reads or writes global memory. It then lets the next one start in the same way.
 TILECAST_DEVICE void follow_previous_kernel() {
     if constexpr (has_dependent_launch) {
         asm volatile("griddepcontrol.wait;" ::: "memory");

@@ -37,7 +37,14 @@ TILECAST_DEVICE void multicast_box(unsigned to, const TensorMap& map, int row, i
         : "memory");
 }
 
-/// The same two for a map of four dimensions, from the start of its second.
+/// Brings the box only as far as the L2 cache, which sees every write, so this may run ahead of a writer.
+TILECAST_DEVICE void prefetch_box(const TensorMap& map, int row, int column) {
+    asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map), "r"(column),
+                 "r"(row)
+                 : "memory");
+}
+
+/// The same three for a map of four dimensions, from the start of its second.
 TILECAST_DEVICE void copy_box(unsigned to, const TensorMap& map, int batch, int row, int column,
                               PhaseBarrier landed) {
     asm volatile(
@@ -53,6 +60,11 @@ TILECAST_DEVICE void multicast_box(unsigned to, const TensorMap& map, int batch,
         " [%0], [%1, {%2, 0, %3, %4}], [%5], %6;" ::"r"(to),
         "l"(&map), "r"(column), "r"(row), "r"(batch), "r"(landed.address), "h"(static_cast<uint16_t>(blocks))
         : "memory");
+}
+TILECAST_DEVICE void prefetch_box(const TensorMap& map, int batch, int row, int column) {
+    asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, 0, %2, %3}];" ::"l"(&map), "r"(column),
+                 "r"(row), "r"(batch)
+                 : "memory");
 }
 
 }  // namespace tilecast::arch
