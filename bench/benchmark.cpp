@@ -38,6 +38,14 @@ size_t most(const std::vector<Workload>& works, Bytes bytes) {
     return largest;
 }
 
+/// The error of fp32 inputs is that of their sums, which falls as K is split. A peer that splits more than we
+/// do must not make our result wrong.
+double limit_beside(double peer_error, const Workload& work) {
+    const bool is_fp32 = work.gemm.a.type.id == TILECAST_FP32;
+    const double unsplit = is_fp32 ? support::unsplit_sum_error(work.gemm.size().k) : 0;
+    return error_over_peers * std::max(peer_error, unsplit);
+}
+
 support::Sums sums_of(const Plan& plan) {
     const std::optional<Instance> row = support::find_instance(plan.instance);
     return row ? support::sums_of(*row) : support::Sums::full;
@@ -115,7 +123,7 @@ Measurement Benchmark::measure(const Workload& work) {
     }
     reference_.compute(products_of(work, pool_.operands(work, 0)));
     std::optional<double> limit;
-    if (peers > 0 && peer_kind_ == PeerKind::vendor) limit = error_over_peers * check_peer(work, contenders);
+    if (peers > 0 && peer_kind_ == PeerKind::vendor) limit = limit_beside(check_peer(work, contenders), work);
 
     Measurement measurement;
     measurement.flops = work.flops();

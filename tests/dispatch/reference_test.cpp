@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <random>
 #include <set>
 
 #include "support/device_reference.hpp"
@@ -124,6 +125,26 @@ TEST(Tolerances, AllowIntegersNoErrorAtAll) {
     const Tolerance tolerance = default_tolerance(trial.a(), trial.b(), int32, reference);
     EXPECT_EQ(validate(c, reference, tolerance).wrong_elements, 1);
     EXPECT_EQ(relative_error_bound(trial.gemm()), 0);
+}
+
+TEST(Tolerances, KnowTheErrorOfAnUnsplitSum) {
+    std::mt19937 generator(1);
+    std::uniform_real_distribution<float> draw(-1, 1);
+    for (const int k : {256, 4096}) {
+        double differences = 0, squares = 0;
+        for (int element = 0; element < 1000; ++element) {
+            float sum = 0;
+            double exact = 0;
+            for (int i = 0; i < k; ++i) {
+                const float a = draw(generator), b = draw(generator);
+                sum = std::fma(a, b, sum);
+                exact += double{a} * b;
+            }
+            differences += (sum - exact) * (sum - exact);
+            squares += exact * exact;
+        }
+        EXPECT_NEAR(std::sqrt(differences / squares) / unsplit_sum_error(k), 1, 0.1) << k;
+    }
 }
 
 TEST(Tolerances, AllowBriefSumsOnlyToHoppersAsyncPipelineOn8BitFloats) {
