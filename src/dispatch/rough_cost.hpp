@@ -142,8 +142,9 @@ private:
                                                     : Floats{}) *
                                             f(1 - c.shared_line_weight);
         const Floats fetch = lane_max(lines * ns(c.fetch_per_line), distinct * ns(c.paired_fetch_per_line));
+        const Floats multiply = waves > 1 ? s_.multiply_us : s_.lone_multiply_us;
         const Floats step =
-            overlapped(overlapped(s_.multiply_us, s_.latency_us * per_together), fetch + s_.multicast_us);
+            overlapped(overlapped(multiply, s_.latency_us * per_together), fetch + s_.multicast_us);
         const Floats cache = distinct * cluster_blocks * ns(c.cache_per_line);
 
         const Floats a_alone = lane_min((shares_a ? all(2) : one()) / tiles_n_, one());

@@ -14,8 +14,8 @@ constexpr float margin_between_families = 1.1F;
 
 /// Whether it is at least as fast for every request.
 bool dominates(const Sketch<float>& one, const Sketch<float>& other) {
-    return one.multiply_us <= other.multiply_us && one.latency_us <= other.latency_us &&
-           one.most_pieces >= other.most_pieces;
+    return one.multiply_us <= other.multiply_us && one.lone_multiply_us <= other.lone_multiply_us &&
+           one.latency_us <= other.latency_us && one.most_pieces >= other.most_pieces;
 }
 
 }  // namespace

@@ -10,14 +10,16 @@ namespace tilecast::TILECAST_BACKEND {
 namespace {
 
 /// The cost model's own time for a step's arithmetic, whatever its pipeline, types and scales add: the price
-/// of one more step when fetches are free.
-double multiply_us(const Device& device, const TargetRow& target, const InstanceRow& instance) {
+/// of one more step when fetches are free, in a product that fills so many waves.
+double multiply_us(const Device& device, const TargetRow& target, const InstanceRow& instance, int waves) {
     CostConstants constants;
     constants.fetch_per_line = constants.paired_fetch_per_line = constants.multicast_per_panel = 0;
     constants.latency = constants.multicast_latency = constants.cache_per_line = constants.interference = 0;
     constants.memory_slowdown = constants.shallow_read_slowdown = constants.spread_read_slowdown = 0;
     Request request{};
-    request.m = request.n = 1;
+    const Shape cluster = instance.cluster;
+    request.m = 1;
+    request.n = waves * device.clusters[cluster.m * cluster.n] * cluster.n * instance.block_tile.n;
     request.a_dtype = instance.a_dtype;
     request.b_dtype = instance.b_dtype;
     request.c_dtype = instance.c_dtype;
@@ -31,7 +33,7 @@ double multiply_us(const Device& device, const TargetRow& target, const Instance
         return estimate_microseconds(request, device, plan, constants);
     };
     constexpr int steps = 16;
-    return (estimate(2 * steps) - estimate(steps)) / steps;
+    return (estimate(2 * steps) - estimate(steps)) / steps / waves;
 }
 
 }  // namespace
@@ -52,9 +54,10 @@ Sketch<float> sketch_of(const Device& device, const TargetRow& target, const Ins
         .per_k = f(1.0 / tile.k),
         .cluster_blocks = f(blocks),
         .depth = f(depth),
-        .multiply_us = f(multiply_us(device, target, instance)),
+        .multiply_us = f(multiply_us(device, target, instance, 2)),
         .latency_us = f((c.latency + (blocks > 1 ? c.multicast_latency : 0)) / instance.stages),
         .multicast_us = f(blocks > 1 ? depth * c.multicast_per_panel : 0),
+        .lone_multiply_us = f(multiply_us(device, target, instance, 1)),
         .resident = f(blocks_per_unit(device, instance)),
         .memory_weight = f(c.memory_slowdown + c.shallow_read_slowdown / depth + c.spread_read_slowdown),
         .per_running = f(1.0 / device.clusters[blocks]),

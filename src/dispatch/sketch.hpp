@@ -14,6 +14,7 @@ struct alignas(32) Sketch {
     Number cluster_blocks;
     Number depth;                                  ///< lines in a row of a tile
     Number multiply_us, latency_us, multicast_us;  ///< in one step
+    Number lone_multiply_us;                       ///< with no other block on the unit
     Number resident;
     Number memory_weight;
     Number per_running;  ///< the reciprocal of running[0]
