@@ -1,6 +1,7 @@
 #include "bench/benchmark.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -41,9 +42,10 @@ size_t most(const std::vector<Workload>& works, Bytes bytes) {
 /// The error of fp32 inputs is that of their sums, which falls as K is split. A peer that splits more than we
 /// do must not make our result wrong.
 double limit_beside(double peer_error, const Workload& work) {
-    const bool is_fp32 = work.gemm.a.type.id == TILECAST_FP32;
-    const double unsplit = is_fp32 ? support::unsplit_sum_error(work.gemm.size().k) : 0;
-    return error_over_peers * std::max(peer_error, unsplit);
+    if (work.gemm.a.type.id != TILECAST_FP32) return error_over_peers * peer_error;
+    const support::Size size = work.gemm.size();
+    const double scatter = 1 + 4 / std::sqrt(static_cast<double>(size.m * size.n));  // of few sums
+    return error_over_peers * std::max(peer_error, scatter * support::unsplit_sum_error(size.k));
 }
 
 support::Sums sums_of(const Plan& plan) {

@@ -1,8 +1,12 @@
-"""Runs the built programs, which CTest points to with TILECAST_PROGRAMS."""
+"""Runs the built programs, which CTest points to with TILECAST_PROGRAMS.
+
+scripts/test builds them from configs/starter.yaml, and scripts/report-gpu from configs/default.yaml.
+"""
 
 import csv
 import functools
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -37,6 +41,12 @@ def table(execute):
     """The rows that -list prints."""
     header, *rows = execute("tile_example_gemm_universal", "-list").stdout.splitlines()
     return [dict(zip(header.split(), row.split())) for row in rows]
+
+
+@pytest.fixture(scope="session")
+def unscaled(table):
+    """Those of instances that need no block or group scales."""
+    return [row for row in table if not re.search(r"_(block|g\d+)_", row["instance"])]
 
 
 @pytest.fixture

@@ -47,36 +47,37 @@ def test_groups_are_filtered_and_summed_up(measure, tmp_path):
         r"^a +(\d+) +([\d.]+) ", output.split("Geometric means")[1], re.MULTILINE
     ).groups()
     assert count == "2"
-    assert float(mean) == pytest.approx(math.sqrt(first * second), rel=1e-2, abs=1e-4)
+    last_digit = 10 ** -len(mean.partition(".")[2])
+    assert float(mean) == pytest.approx(math.sqrt(first * second), rel=1e-2, abs=last_digit)
 
 
 def test_all_ranks_every_instance_with_every_split(measure, table):
-    rows, output = measure("--shape", "40x48x512", "--all", "--split-k", "0,1,3")
+    rows, output = measure("--shape", "40x48x1536", "--all", "--split-k", "0,1,3")
     assert ",".join(rows[0]) == COLUMNS + ",split_k,chosen"
     times = [float(row["us"]) for row in rows]
     assert times == sorted(times)
 
     candidates = [(row["instance"], row["split_k"]) for row in rows]
     targets = {row["target"] for row in table if any(row["instance"] == name for name, _ in candidates)}
-    names = [row["instance"] for row in table if row["prec"] == "bf16" and row["target"] in targets]
+    able = [row for row in table if row["prec"] == "bf16" and row["layout"] in ("rcr", "any")]
+    names = [row["instance"] for row in able if row["target"] in targets]
     assert {(name, split) for name in names for split in "13"} <= set(candidates)
 
     (chosen,) = (row for row in rows if row["chosen"] == "1")
     assert f"{chosen['instance']} *\n" in output
-    assert measure("--shape", "40x48x512")[0][0]["instance"] == chosen["instance"]
+    assert measure("--shape", "40x48x1536")[0][0]["instance"] == chosen["instance"]
 
 
 def test_an_instance_and_a_split_can_be_demanded(measure):
-    fallback = measure("--shape", "8x8x8", "--layout", "crr")[0][0]["instance"]
+    fallback = measure("--shape", "8x8x8")[0][0]["instance"].split("_bf16")[0] + "_bf16_fallback"
     _, output = measure(
         "--shape", "40x48x512", "--instance", fallback, "--split-k", 3, "--schedule", "persistent"
     )
     assert f" 3 {fallback}\n" in output
 
 
-def test_every_type_of_the_library_is_verified(measure, table):
+def test_every_type_of_the_library_is_verified(measure, unscaled):
     target = measure("--shape", "8x8x8")[0][0]["instance"].split("_bf16")[0]
-    unscaled = [row for row in table if not re.search(r"_(block|g\d+)_", row["instance"])]
     for dtype in {row["prec"] for row in unscaled if row["target"] == target}:
         rows, output = measure(
             "--shape", "32x48x256", "--shape", "5x7x33", "--dtype", dtype, "--scales", "none"

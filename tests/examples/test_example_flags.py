@@ -91,16 +91,20 @@ def test_a_matrix_too_large_for_memory_is_named(universal, flags, matrix):
 
 
 def test_a_precision_that_the_library_lacks_is_named_with_those_that_it_has(universal, table):
-    result = universal("-prec=bf8i4")
+    result = universal("-prec=bf8_bf8_fp32")
     assert result.returncode == 1
-    assert "no bf8i4 kernels" in result.stderr
+    assert "no bf8_bf8_fp32 kernels" in result.stderr
     assert all(row["prec"] in result.stderr for row in table)
 
 
-def test_int4_is_fp8i4_only_where_b_is_preshuffled(execute):
-    result = execute("tile_example_gemm_weight_preshuffle", "-prec=int4")
-    assert result.returncode == 1
-    assert "no fp8i4 kernels" in result.stderr
+def test_int4_is_fp8i4_only_where_b_is_preshuffled(execute, table, request):
+    result = execute("tile_example_gemm_weight_preshuffle", "-prec=int4", "-m=16", "-n=64")
+    if any(re.fullmatch(r"e4m3(fnuz)?i4", row["prec"]) for row in table):
+        request.getfixturevalue("emulated")
+        assert "A_Type=fp8 B_Type=pk_int4" in result.stdout
+    else:
+        assert result.returncode == 1
+        assert "no fp8i4 kernels" in result.stderr
 
 
 def test_a_row_major_int4_b_is_unsupported(universal):

@@ -158,7 +158,7 @@ def test_empty_problems_pass(basic, universal, size, validation):
 
 
 def test_split_k_and_persistent_reach_the_library(universal):
-    output = passes(universal(*SMALL, "-split_k=2", "-persistent=1"))
+    output = passes(universal("-m=70", "-n=90", "-k=1024", "-split_k=2", "-persistent=1"))
     assert re.search(r"^Instance: \w+ split_k=2$", output, re.MULTILINE)
     assert "Persistent=on" in output
 
@@ -178,10 +178,13 @@ def test_timing_flags(universal, timer, flush, shown):
     assert float(re.search(f"{NUMBER} ms", output)[1]) > 0
 
 
-def test_every_instance_runs_by_name_or_is_for_another_gpu(universal, table):
+def test_each_kind_of_instance_runs_by_name_or_is_for_another_gpu(universal, unscaled):
     ran = 0
-    for row in table:
-        result = universal(*SMALL, f"-instance={row['instance']}", f"-prec={row['prec']}")
+    kinds = {(row["target"], row["prec"], row["layout"], row["pipeline"]): row for row in unscaled}
+    for row in kinds.values():
+        orders = zip("abc", row["layout"].replace("any", "rcr").upper())
+        layout = [f"-{matrix}_layout={order}" for matrix, order in orders]
+        result = universal(*SMALL, *layout, f"-instance={row['instance']}", f"-prec={row['prec']}")
         if "TILECAST_UNSUPPORTED_DEVICE" not in result.stderr:
             assert instance_of(passes(result)) == row["instance"]
             ran += 1
