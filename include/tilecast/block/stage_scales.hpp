@@ -12,7 +12,7 @@
 namespace tilecast {
 
 struct NoStageScales {
-    static constexpr int bytes = 0, fill_steps = 1;
+    static constexpr int bytes = 0, fill_steps = 1, loader_registers = 0;
 
     unsigned base;
 };
@@ -26,7 +26,7 @@ struct StageBlockScales {
     static constexpr int bytes = step_blocks * block_entries * sizeof(float);
     /// Four, if the ring of stages is long enough.
     static constexpr int fill_blocks = step_blocks * Config::stages > 2 ? 4 : 2;
-    static constexpr int fill_steps = fill_blocks / step_blocks;
+    static constexpr int fill_steps = fill_blocks / step_blocks, loader_registers = 56;
     static_assert(fill_blocks % step_blocks == 0);
     /// So many columns never straddle two blocks, or two instructions.
     static constexpr int span = power_of_two_in(Config::warp_tile.n, scale_block);
@@ -102,6 +102,8 @@ struct StageGroupScales {
     static constexpr int rows = Config::block_tile.n, depth = scale_depth<Config>;
     static constexpr int entries = ceil_div(Config::block_tile.k, depth) * rows;
     static constexpr int bytes = entries * sizeof(Terms), fill_steps = 1;
+    /// A lane has eight loads in flight, and needs more for a loop around them.
+    static constexpr int loader_registers = entries > 8 * arch::wave_size ? 72 : 56;
 
     unsigned base;
 
@@ -109,51 +111,74 @@ struct StageGroupScales {
         return arch::load_shared<Terms>(base + (k / depth * rows + row) * sizeof(Terms));
     }
 
+    /// A load holds up shared memory for each cache line that it touches. So lanes take several groups of
+    /// each of a few rows, which is few lines in either order of the scales.
     class Loader {
     public:
-        TILECAST_DEVICE Loader(const Input& /*a*/, const Input& b, const Work& work) : grid_(b.scales) {
-            TILECAST_UNROLL
-            for (int i = 0; i < passes; ++i)
-                rows_[i] = grid_.row_index(b.source_row(work.column + i * arch::wave_size + lane_id()));
-        }
+        TILECAST_DEVICE Loader(const Input& /*a*/, const Input& b, const Work& work)
+            : grid_(b.scales),
+              first_row_(grid_.row_index(b.source_row(work.column + own_row()))),
+              pass_stride_(b.source_row(pass_rows) * grid_.row_stride) {}
 
         static TILECAST_DEVICE int own_step() { return 0; }
 
         /// Brings the start of what fill() will load to the L2 cache.
         TILECAST_DEVICE void prefetch(int k) const {
-            TILECAST_UNROLL
-            for (int i = 0; i < passes; ++i) {
-                const unsigned index = rows_[i] + grid_.k_index(k);
+            for_each_pass(k + own_group() * depth, [&](int /*pass*/, unsigned index) {
                 arch::prefetch_sector(grid_.data + index * sizeof(uint16_t));
                 if (grid_.zero_points != nullptr) arch::prefetch_sector(grid_.zero_points + index);
-            }
+            });
         }
 
         /// The first loads do not wait for the stage.
         template <class AwaitStage>
         TILECAST_DEVICE void fill(StageGroupScales table, int k, arch::PhaseBarrier /*landed*/,
                                   AwaitStage await_stage) const {
-            constexpr int groups = entries / rows, together = power_of_two_in(groups, passes > 4   ? 1
-                                                                                      : passes > 2 ? 2
-                                                                                                   : 4);
+            constexpr int together = groups_within_loads(groups / pass_groups, passes);
             TILECAST_NO_UNROLL
-            for (int first = 0; first < groups; first += together) {
-                GroupScale loaded[together * passes];
+            for (int group = own_group(); group < groups; group += together * pass_groups) {
+                GroupScale loaded[together][passes];
                 TILECAST_UNROLL
-                for (int at = 0; at < together * passes; ++at)
-                    loaded[at] =
-                        GroupScale::load(grid_, rows_[at % passes], k + (first + at / passes) * depth);
-                if (first == 0) await_stage();
-                const unsigned own = table.base + (first * rows + lane_id()) * sizeof(Terms);
+                for (int i = 0; i < together; ++i) {
+                    for_each_pass(k + (group + i * pass_groups) * depth, [&](int pass, unsigned index) {
+                        loaded[i][pass] = GroupScale::at(grid_, index);
+                    });
+                }
+                if (group < pass_groups) await_stage();
+                const unsigned own = table.base + (group * rows + own_row()) * sizeof(Terms);
                 TILECAST_UNROLL
                 for (int at = 0; at < together * passes; ++at) {
-                    arch::store_shared(own + at * arch::wave_size * sizeof(Terms), terms_of(loaded[at]));
+                    const int i = at / passes, pass = at % passes,
+                              entry = i * pass_groups * rows + pass * pass_rows;
+                    arch::store_shared(own + entry * sizeof(Terms), terms_of(loaded[i][pass]));
                 }
             }
         }
 
     private:
-        static constexpr int passes = rows / arch::wave_size;
+        /// How many of `count` groups fit a lane's eight loads.
+        static TILECAST_DEVICE constexpr int groups_within_loads(int count, int loads_each) {
+            return power_of_two_in(count, loads_each > 4 ? 1 : loads_each > 2 ? 2 : 4);
+        }
+
+        static constexpr int groups = entries / rows;
+        static constexpr int pass_groups = groups_within_loads(groups, rows / arch::wave_size);
+        static constexpr int pass_rows = arch::wave_size / pass_groups, passes = rows / pass_rows;
+
+        static TILECAST_DEVICE int own_row() { return lane_id() % pass_rows; }
+        static TILECAST_DEVICE int own_group() { return lane_id() / pass_rows; }
+
+        /// With the index of the lane's scale at `k`. Rows past the edge repeat the last.
+        template <class Each>
+        TILECAST_DEVICE void for_each_pass(int k, Each each) const {
+            const unsigned along = grid_.k_index(k), last = grid_.row_index(grid_.rows) + along;
+            unsigned index = first_row_ + along;
+            TILECAST_UNROLL
+            for (int pass = 0; pass < passes; ++pass) {
+                each(pass, index);
+                index = smaller(index + pass_stride_, last);
+            }
+        }
 
         static TILECAST_DEVICE Terms terms_of(const GroupScale& group) {
             if (Weights::has_short_way && group.has_zero == 0)
@@ -162,7 +187,7 @@ struct StageGroupScales {
         }
 
         ScaleGrid grid_;
-        unsigned rows_[passes];
+        unsigned first_row_, pass_stride_;
     };
 };
 

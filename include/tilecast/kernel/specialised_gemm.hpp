@@ -62,7 +62,7 @@ private:
     // go to the consumers.
     static constexpr bool moves_registers =
         resident == 2 ? Gemm::registers > 32 : Gemm::warpgroups == 2 && Gemm::registers > 64;
-    static constexpr int producer_registers = Pipeline::scale_warps > 0 ? 56 : 40;
+    static constexpr int producer_registers = Pipeline::producer_registers;
     static constexpr int consumer_registers =
         resident == 2 ? 2 * 128 - producer_registers : (3 * 168 - producer_registers) / 2;
 

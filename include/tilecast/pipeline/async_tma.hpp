@@ -35,6 +35,7 @@ public:
     /// They take the steps in turn. With more of them than stages, one could mistake a barrier's phase.
     static constexpr int scale_warps = scale_bytes > 0 ? smaller(arch::warpgroup_warps - 1, Config::stages)
                                                        : 0;
+    static constexpr int producer_registers = larger(40, Scales::loader_registers);
 
     TILECAST_DEVICE AsyncTmaPipeline(unsigned ring, unsigned scales, unsigned barriers, int rank)
         : ring_(ring), scales_(scales), barriers_(barriers), rank_(rank) {}

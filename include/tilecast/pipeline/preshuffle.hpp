@@ -107,7 +107,7 @@ private:
     ReaderA reader_a_;
     ReaderB reader_b_;
     typename ReaderA::Registers a_;
-    typename ReaderB::Registers b_[2];
+    typename ReaderB::Registers b_[2]{};  ///< or GCC takes some for uninitialised
     StepCursor steps_;
 };
 

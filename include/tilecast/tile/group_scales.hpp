@@ -11,8 +11,16 @@ struct GroupScale {
     unsigned scale_bits, loaded_zero;
     unsigned has_zero;  ///< as a bool, clang would pack all three into bytes as soon as they are loaded
 
-    /// `row_index` is a ScaleGrid's. With no zero points it reads a byte of the scales, which spares a K loop
-    /// the branch.
+    static TILECAST_DEVICE GroupScale at(const ScaleGrid& grid, unsigned index) {
+        const bool has_zero = grid.zero_points != nullptr;
+        return {arch::load_global<uint16_t>(grid.data + sizeof(uint16_t) * index),
+                has_zero ? arch::load_global<uint8_t>(reinterpret_cast<const char*>(grid.zero_points) + index)
+                         : 0U,
+                has_zero ? 1U : 0U};
+    }
+
+    /// For a K loop, which it spares the branch: with no zero points it reads a byte of the scales.
+    /// `row_index` is a ScaleGrid's.
     static TILECAST_DEVICE GroupScale load(const ScaleGrid& grid, unsigned row_index, int k) {
         unsigned index = grid.k_index(k);
         arch::settle(
