@@ -134,35 +134,23 @@ struct StageGroupScales {
         template <class AwaitStage>
         TILECAST_DEVICE void fill(StageGroupScales table, int k, arch::PhaseBarrier /*landed*/,
                                   AwaitStage await_stage) const {
-            constexpr int together = groups_within_loads(groups / pass_groups, passes);
             TILECAST_NO_UNROLL
-            for (int group = own_group(); group < groups; group += together * pass_groups) {
-                GroupScale loaded[together][passes];
-                TILECAST_UNROLL
-                for (int i = 0; i < together; ++i) {
-                    for_each_pass(k + (group + i * pass_groups) * depth, [&](int pass, unsigned index) {
-                        loaded[i][pass] = GroupScale::at(grid_, index);
-                    });
-                }
+            for (int group = own_group(); group < groups; group += pass_groups) {
+                GroupScale loaded[passes];
+                for_each_pass(k + group * depth,
+                              [&](int pass, unsigned index) { loaded[pass] = GroupScale::at(grid_, index); });
                 if (group < pass_groups) await_stage();
                 const unsigned own = table.base + (group * rows + own_row()) * sizeof(Terms);
                 TILECAST_UNROLL
-                for (int at = 0; at < together * passes; ++at) {
-                    const int i = at / passes, pass = at % passes,
-                              entry = i * pass_groups * rows + pass * pass_rows;
-                    arch::store_shared(own + entry * sizeof(Terms), terms_of(loaded[i][pass]));
-                }
+                for (int pass = 0; pass < passes; ++pass)
+                    arch::store_shared(own + pass * pass_rows * sizeof(Terms), terms_of(loaded[pass]));
             }
         }
 
     private:
-        /// How many of `count` groups fit a lane's eight loads.
-        static TILECAST_DEVICE constexpr int groups_within_loads(int count, int loads_each) {
-            return power_of_two_in(count, loads_each > 4 ? 1 : loads_each > 2 ? 2 : 4);
-        }
-
         static constexpr int groups = entries / rows;
-        static constexpr int pass_groups = groups_within_loads(groups, rows / arch::wave_size);
+        /// As many as leave a lane at most eight passes.
+        static constexpr int pass_groups = power_of_two_in(groups, rows > 128 ? 1 : rows > 64 ? 2 : 4);
         static constexpr int pass_rows = arch::wave_size / pass_groups, passes = rows / pass_rows;
 
         static TILECAST_DEVICE int own_row() { return lane_id() % pass_rows; }
