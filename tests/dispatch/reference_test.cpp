@@ -128,9 +128,9 @@ TEST(Tolerances, AllowIntegersNoErrorAtAll) {
 }
 
 TEST(Tolerances, KnowTheErrorOfAnUnsplitSum) {
-    std::mt19937 generator(1);
     std::uniform_real_distribution<float> draw(-1, 1);
     for (const int k : {256, 4096}) {
+        std::mt19937 generator(k);
         double differences = 0, squares = 0;
         for (int element = 0; element < 1000; ++element) {
             float sum = 0;
