@@ -4,7 +4,7 @@
 
 readonly cuda_version=13.0.2 oldest_cuda_driver=580
 readonly newest_clang=22 oldest_clang=19
-readonly torch_version=2.13
+readonly torch_version=2.13 transformers_version=5.27
 
 # Runs apt-get as root. Fails, having done nothing, where we may not.
 apt_get() {
@@ -159,15 +159,26 @@ find_torch() {
     torch_python=
 }
 
-# Gives $build/torch the version of PyTorch on which mypy's results depend, in an environment of its own.
+# Gives $build/torch, an environment of its own, the versions of PyTorch and transformers on which the results
+# of mypy and the tests depend.
 need_torch() {
     local folder=$build/torch
-    [[ ! -e $folder/installed-$torch_version ]] || return 0
+    [[ -e $folder/installed-$torch_version ]] || install_torch "$folder"
+    [[ ! -e $folder/installed-transformers-$transformers_version ]] || return 0
+    say "missing: transformers; installing it from PyPI into $folder"
+    "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
+        "transformers==$transformers_version.*" >&2 || die "pip could not install transformers"
+    touch "$folder/installed-transformers-$transformers_version"
+}
+
+# install_torch FOLDER
+install_torch() {
+    local folder=$1
     rm -rf "$folder"
     if have micromamba; then
         say "missing: PyTorch; installing conda-forge's build for the CPU (1 GB) into $folder"
         micromamba create --quiet --yes --prefix "$folder" --channel conda-forge python=3.12 \
-            "pytorch=$torch_version=cpu_generic*" jinja2 ml_dtypes pytest pyyaml >&2 ||
+            "pytorch=$torch_version=cpu_generic*" jinja2 ml_dtypes pip pytest pyyaml >&2 ||
             die "micromamba could not install PyTorch"
     else
         say "missing: PyTorch; installing it from PyPI (5 GB, or 1 GB if micromamba is there) into $folder"
