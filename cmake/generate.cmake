@@ -49,7 +49,8 @@ function(_tilecast_generate call name folder)
 
   _tilecast_python_package(package)
   file(GLOB_RECURSE generator CONFIGURE_DEPENDS "${package}/*.py" "${_TILECAST_ROOT}/templates/*.j2")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_CONFIG} ${generator})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_CONFIG} ${generator}
+               "${_TILECAST_ROOT}/include/tilecast/arch/targets.hpp")
 
   # Errors are not captured, as message() would reflow the lines that point into the config.
   _tilecast_find_python(python)

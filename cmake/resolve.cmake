@@ -42,6 +42,13 @@ function(_tilecast_resolve call out_backend out_targets)
   set(${out_targets} ${targets} PARENT_SCOPE)
 endfunction()
 
+function(_tilecast_known_targets out)
+  set(row "^#define TILECAST_TARGET_([a-z0-9_]+) .*")
+  file(STRINGS "${_TILECAST_ROOT}/include/tilecast/arch/targets.hpp" targets REGEX "${row}")
+  list(TRANSFORM targets REPLACE "${row}" "\\1")
+  set(${out} "${targets}" PARENT_SCOPE)
+endfunction()
+
 # The arguments after `backend`, else the first of the project's variables that names any target.
 function(_tilecast_named_targets out backend)
   set(architectures "")

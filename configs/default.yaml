@@ -108,11 +108,12 @@ instances:
   - {targets: *cdna, dtype: *fp8, scales: block, block_tile: 128x128x128, warps: 4x2x1}
 
   # RDNA. A lane of RDNA 3 holds twice as much of A and B, so it takes more waves or a shorter step.
-  - {targets: gfx1201, dtype: *halves, block_tile: [128x128x64, 64x64x64]}
-  - {targets: gfx1201, dtype: *halves, layout: *transposed, block_tile: 128x128x32}
-  - {targets: &rdna3 [gfx1100, gfx1151], dtype: *halves, block_tile: [128x128x32, 64x64x64], warps: 4x2x1}
-  - {targets: *rdna3, dtype: *halves, layout: *transposed, block_tile: 128x64x32, warps: 4x2x1}
-  - {targets: &rdna [gfx1100, gfx1151, gfx1201], dtype: *unscaled_and_scaled, block_tile: 128x64x64, warps: 4x2x1}
+  # No block has more than 8 waves, so a lane may have 256 registers even on the chips that have fewest.
+  - {targets: rdna4, dtype: *halves, block_tile: [128x128x64, 64x64x64]}
+  - {targets: rdna4, dtype: *halves, layout: *transposed, block_tile: 128x128x32}
+  - {targets: rdna3, dtype: *halves, block_tile: [128x128x32, 64x64x64], warps: 4x2x1}
+  - {targets: rdna3, dtype: *halves, layout: *transposed, block_tile: 128x64x32, warps: 4x2x1}
+  - {targets: &rdna [rdna3, rdna4], dtype: *unscaled_and_scaled, block_tile: 128x64x64, warps: 4x2x1}
   - {targets: *rdna, dtype: *bytes, layout: *transposed, block_tile: 128x64x32, warps: 4x2x1}
   - {targets: *rdna, dtype: *int4, layout: [rcr, ccr], block_tile: 128x64x32, warps: 4x2x1}
   - {targets: *rdna, dtype: *weights, scales: group32, block_tile: 128x64x32, warps: 4x2x1}
@@ -125,11 +126,11 @@ instances:
   - {targets: *rdna, dtype: *weights, scales: [none, group32], block_tile: 16x64x128, warps: 1x4x2, pipeline: memory}
 
   # AMD, a preshuffled B.
-  - {targets: &amd [gfx90a, gfx942, gfx950, gfx1100, gfx1151, gfx1201], dtype: *halves, layout: [rcr, ccr], block_tile: 32x64x64, pipeline: preshuffle}
+  - {targets: [gfx90a, gfx942, gfx950, rdna3, rdna4], dtype: *halves, layout: [rcr, ccr], block_tile: 32x64x64, pipeline: preshuffle}
   - {targets: *cdna, dtype: *halves, block_tile: [16x64x256, 128x128x64], pipeline: preshuffle}
-  - {targets: gfx1201, dtype: *halves, block_tile: 64x128x64, pipeline: preshuffle}
-  - {targets: *rdna3, dtype: *narrow, layout: [rcr, ccr], block_tile: 16x64x64, pipeline: preshuffle}
-  - {targets: [gfx90a, gfx942, gfx950, gfx1201], dtype: *narrow, layout: [rcr, ccr], block_tile: 32x64x128, pipeline: preshuffle}
+  - {targets: rdna4, dtype: *halves, block_tile: 64x128x64, pipeline: preshuffle}
+  - {targets: rdna3, dtype: *narrow, layout: [rcr, ccr], block_tile: 16x64x64, pipeline: preshuffle}
+  - {targets: [gfx90a, gfx942, gfx950, rdna4], dtype: *narrow, layout: [rcr, ccr], block_tile: 32x64x128, pipeline: preshuffle}
 
   # fp32. CDNA has matrix instructions for it, and the other targets use multiply-adds.
   - {targets: *cdna, dtype: fp32, layout: *layouts, block_tile: 128x128x32}

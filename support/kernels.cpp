@@ -9,7 +9,7 @@
 #elif defined(__HIP__)
 #include <tilecast/arch/amd/builtins.hpp>
 #else
-#include <tilecast/arch/targets/gfx942.hpp>  // any would do, as these kernels' threads never meet
+#include <tilecast/arch/generations/cdna3.hpp>  // any would do, as these kernels' threads never meet
 #endif
 
 namespace tilecast::support::kernels {

@@ -15,5 +15,9 @@ def cmake_dir() -> Path:
     return _root() / "cmake"
 
 
+def target_table() -> Path:
+    return _root() / "include/tilecast/arch/targets.hpp"
+
+
 def _root() -> Path:
     return _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parents[1]

@@ -249,7 +249,7 @@ def test_nvcc_builds_both_targets_into_one_library(tmp_path: Path) -> None:
         ("k SOURCES k.cpp TARGETS gfx942 sm_80", "the hip back end cannot build sm_80"),
         (
             "k SOURCES k.cpp TARGETS gfx908",
-            "unknown target gfx908. Choose from gfx1100, gfx1151, gfx1201, gfx90a,",
+            "unknown target gfx908. Choose from gfx90a, gfx942, gfx950, gfx1100,",
         ),
     ],
 )

@@ -41,7 +41,7 @@ def test_one_fault_hides_no_other(tilecast, entry, faults):
     [
         ("targets: [gfx942, gfx905x], dtype: fp16, block_tile: 64x64x64, pipeline: compute", "gfx905x"),
         ("targets: [gfx942, sm_90], dtype: fp16, block_tile: 64x64x64, pipeline: [basic, async]", "sm_90"),
-        ("targets: [gfx942, hopper], dtype: fp16, block_tile: 64x64x64, pipeline: [basic, async]", "hopper"),
+        ("targets: [gfx942, h100], dtype: fp16, block_tile: 64x64x64, pipeline: [basic, async]", "h100"),
         ("targets: gfx950, dtype: fp16, block_tile: 128x128x64, pipeline: asynk, stages: 3", "asynk"),
         ("targets: gfx950, dtype: fp16, block_tile: 128x128x64, pipline: async, stages: 3", "pipline"),
         (f"{GFX}, block_tile: [64x64x64, 96x64], warps: [2x2x1, 3x1x1]", "96x64"),

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201", "sm_80", "sm_90a")
+from tilecast.model import targets
+
+TARGETS = [target.name for target in targets.TARGETS]
 PRECISIONS = ("fp16", "bf16", "fp8", "bf8", "int8", "fp16i4", "bf16i4", "fp8i4", "bf8i4")
 
 

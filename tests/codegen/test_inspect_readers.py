@@ -133,6 +133,8 @@ def test_nvidias_dump_and_listing():
         ("gfx942", {"registers": 32, "threads": 64}, (32, ["waves"])),
         ("gfx950", {"registers": 32, "shared_bytes": 32768}, (4, ["shared"])),
         ("gfx1100", {"registers": 217, "wave_size": 32, "pairs_units": True}, (3, ["registers"])),
+        ("gfx1101", {"registers": 129, "wave_size": 32, "pairs_units": True}, (5, ["registers"])),
+        ("gfx1102", {"registers": 129, "wave_size": 32, "pairs_units": True}, (3, ["registers"])),
         ("gfx1201", {"shared_bytes": 65536, "wave_size": 32, "pairs_units": True}, (2, ["shared"])),
         ("gfx1201", {"shared_bytes": 65536, "wave_size": 32}, (1, ["shared"])),
         ("sm_80", {"registers": 32, "shared_bytes": 83968, "wave_size": 32}, (1, ["shared"])),

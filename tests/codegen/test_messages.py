@@ -126,7 +126,7 @@ def test_a_long_line_is_cut_down_around_the_error(tilecast):
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
-        *[(name, None) for name in ("gfx908", "gfx90c", "gfx1101", "gfx1030", "gfx1200:xnack-", "sm_70")],
+        *[(name, None) for name in ("gfx908", "gfx90c", "gfx1152", "gfx1030", "gfx1250:xnack-", "sm_70")],
         *[(name, "sm_80") for name in ("sm_86", "sm_89", "SM120")],
         ("sm90", "sm_90a"),
         ("gfx924", "gfx942"),

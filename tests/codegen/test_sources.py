@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tilecast.model.targets import TARGETS
+
 ENTRY = "targets: gfx942, dtype: fp16, block_tile: 64x64x64"
 
 
@@ -20,9 +22,7 @@ def test_the_table_and_the_index_hold_what_list_prints(tilecast, repository):
     names = [record["name"] for record in tilecast.records(config)]
     table, index = Path("out/my_gemms_table.cpp").read_text(), Path("out/sources.cmake").read_text()
     assert re.findall(r"&(\w+)::kernel", table) == names
-    assert (
-        "set(TILECAST_GENERATED_TARGETS gfx90a gfx942 gfx950 gfx1100 gfx1151 gfx1201 sm_80 sm_90a)" in index
-    )
+    assert f"set(TILECAST_GENERATED_TARGETS {' '.join(map(str, TARGETS))})" in index
     assert {*re.findall(r"\w+\.(?:cpp|h)\b", index), "sources.cmake"} == {
         p.name for p in Path("out").iterdir()
     }

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tilecast.model.targets import TARGETS
 from tilecast.sweep import tally
 
 GFX = "targets: gfx942, dtype: fp16"
@@ -49,8 +50,7 @@ def test_anchors_and_merge_keys_share_values(tilecast):
 
 def test_an_entry_without_targets_has_those_being_built(tilecast):
     config = tilecast.config("dtype: fp16, block_tile: 128x128x64")
-    amd = ["gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201"]
-    assert values(tilecast.instances(config), "target") == [*amd, "sm_80", "sm_90a"]
+    assert values(tilecast.instances(config), "target") == [target.name for target in TARGETS]
     chosen = tilecast.instances(config, "--target", "sm_90a", "--target", "gfx942:xnack-")
     assert values(chosen, "target") == ["gfx942", "sm_90a"]
 
@@ -150,4 +150,4 @@ def test_explain_still_explains_a_config_that_has_errors(tilecast):
 def test_the_example_in_the_docs_is_legal(tilecast, repository):
     page = (repository / "docs/config.md").read_text(encoding="utf-8")
     Path("kernels.yaml").write_text(page.split("```yaml\n")[1].split("```")[0])
-    assert len(tilecast.names("kernels.yaml")) == 23
+    assert len(tilecast.names("kernels.yaml")) == 15 + len(TARGETS)

@@ -23,10 +23,10 @@ B_START = 1 << 20  # in the probe's global memory
 def write_nvidia_headers(real, folder):
     """NVIDIA's lane layouts for the host: on the emulator's primitives, and less their assembly."""
     headers = {
-        "nvidia/primitives.hpp": "#include <tilecast/arch/targets/gfx1201.hpp>\n#define NO_ASM(...)\n"
+        "nvidia/primitives.hpp": "#include <tilecast/arch/generations/rdna4.hpp>\n#define NO_ASM(...)\n"
         "#define CommonInstruction NvidiasCommonInstruction\n",
         "nvidia/wgmma_asm.hpp": "template <int Width>\nstruct WgmmaAsm;\n",
-        "targets/sm_90a.hpp": '#include "../nvidia/mma_sync.hpp"\n#include "../nvidia/wgmma.hpp"\n',
+        "generations/hopper.hpp": '#include "../nvidia/mma_sync.hpp"\n#include "../nvidia/wgmma.hpp"\n',
     }
     for name in ("nvidia/mma_sync.hpp", "nvidia/wgmma.hpp"):
         headers[name] = re.sub(r"\basm( volatile)?\(", "NO_ASM(", (real / name).read_text())
@@ -162,7 +162,7 @@ def test_a_preshuffled_load_holds_the_same_words(operands):
 def test_banks_and_phases_are_the_emulators(repository, tmp_path):
     ours, calls = [], ""
     for target, size in product(TARGETS, (4, 8, 16)):
-        header = (repository / f"include/tilecast/arch/targets/{target}.hpp").read_text()
+        header = (repository / f"include/tilecast/arch/generations/{target.isa}.hpp").read_text()
         if isa := re.search(r"Isa::\w+", header):
             banks = banks_of(target)
             ours.append(f"{banks.size} {sum(1 << lane for lane in banks.phases(target.wave_size, size)[0])}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tilecast.config import words
 from tilecast.config.functors import Functors
-from tilecast.config.kinds import NUMBER, Dtypes, Extents, Kind, Name
+from tilecast.config.kinds import NUMBER, Dtypes, Extents, Kind, Name, Targets
 
 VERSION = 1
 
@@ -20,8 +20,8 @@ class Key(NamedTuple):
 KEYS = {
     "targets": Key(
         "target",
-        Name(words.read_target, words.TARGET_NAMES.names),
-        "The GPUs to generate for. Default: every target being built.",
+        Targets(),
+        "The GPUs to generate for, by target or by generation. Default: every target being built.",
     ),
     "dtype": Key(
         "dtype",

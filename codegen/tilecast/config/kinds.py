@@ -15,6 +15,7 @@ from tilecast.config.nodes import List, Mapping, Node, Scalar, describe
 from tilecast.diagnostics import Errors, InputError, listed
 from tilecast.model.dtypes import NAMED_DTYPES, Dtype
 from tilecast.model.shape import Shape
+from tilecast.model.targets import GENERATIONS
 
 T = TypeVar("T")
 Schema = dict[str, Any]
@@ -66,6 +67,20 @@ class Name(Kind):
 
     def _forms(self) -> list[Schema]:
         return [{"enum": list(self.names)}]
+
+
+class Targets(Kind):
+    """A target, or a generation, which stands for each of its targets."""
+
+    _NAMES = (*words.TARGET_NAMES.names, *GENERATIONS)
+    _EXPECTED = listed(words.TARGET_NAMES.names)
+
+    def _read_one(self, node: Node, errors: Errors) -> Choices:
+        targets = read_scalar(node, words.read_targets, self._EXPECTED)
+        return Joined([Written(target, node.where) for target in targets])
+
+    def _forms(self) -> list[Schema]:
+        return [{"enum": list(self._NAMES)}]
 
 
 class Number(Kind):

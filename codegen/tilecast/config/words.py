@@ -15,7 +15,7 @@ from tilecast.model.dtypes import ELEMENTS, FP16, INT4, PRODUCTS, Dtype
 from tilecast.model.layouts import LAYOUTS
 from tilecast.model.scales import SCALES, Scales
 from tilecast.model.shape import Shape
-from tilecast.model.targets import SM_80, SM_90A, TARGETS, Target
+from tilecast.model.targets import TARGETS, Target
 from tilecast.model.traits import EPILOGUES, SCHEDULERS
 from tilecast.pipelines import PIPELINES
 
@@ -30,7 +30,7 @@ _TARGET_FEATURES = re.compile(r"(?::(?:sramecc|xnack)[+-]){1,2}$", re.IGNORECASE
 _RUN_TIME_SCALES = re.compile("(per)?(tensor|row|column|channel|token)(s|wise)?")
 _SPACED_VALUES = re.compile(r"[0-9]+(?:[xX][0-9]+)*(?: +[0-9]+(?:[xX][0-9]+)*)+")
 # These match folded names. _SERVED agrees with _tilecast_normalise_targets in cmake/resolve.cmake.
-_SERVED = ((re.compile("(sm)?90a?"), SM_90A), (re.compile("(sm)?(8[0-9]|1[0-9][0-9])[af]?"), SM_80))
+_SERVED = ((re.compile("(sm)?90a?"), "sm_90a"), (re.compile("(sm)?(8[0-9]|1[0-9][0-9])[af]?"), "sm_80"))
 _REAL_GPU = re.compile(
     "gfx([678]0[0-9]|810|90[0-9c]|94[01]|10[13][0-9]|1[12][05][0-9]|[0-9]+generic)|sm[2-7][0-9]"
 )
@@ -70,7 +70,7 @@ class _TargetNames(Vocabulary[Target]):
     def nearest(self, text: str) -> str | None:
         name = folded(text)
         if served := next((target for pattern, target in _SERVED if pattern.fullmatch(name)), None):
-            return served.name
+            return served
         return None if _REAL_GPU.fullmatch(name) else super().nearest(text)
 
 
@@ -98,6 +98,12 @@ SCALES_NAMES = _ScalesNames("kind of scales", SCALES)
 def read_target(text: str) -> Target:
     """Takes gfx942:sramecc+:xnack- too: those features change how a source is compiled, not the source."""
     return TARGET_NAMES.read(_TARGET_FEATURES.sub("", text))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def read_targets(text: str) -> tuple[Target, ...]:
+    """One target, or all those of a generation such as rdna3."""
+    return tuple(target for target in TARGETS if target.isa == folded(text)) or (read_target(text),)
 
 
 @lru_cache(maxsize=_REMEMBERED)

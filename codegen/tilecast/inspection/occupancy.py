@@ -12,14 +12,12 @@ from typing import NamedTuple
 
 from tilecast.inspection.kernel import Resources
 from tilecast.model.shape import ceil_div
-from tilecast.model.targets import TARGETS
+from tilecast.model.targets import TARGETS_BY_NAME
 
 
 class Unit(NamedTuple):
     """A compute unit, a pair of RDNA's, or one of NVIDIA's multiprocessors."""
 
-    registers: int  # for each lane of a SIMD
-    register_granule: int
     waves: int  # of a SIMD
     blocks: int
     shared_bytes: int
@@ -34,11 +32,9 @@ class Occupancy(NamedTuple):
     limits: list[str]  # each resource that has no room for one more block
 
 
-_CDNA = Unit(512, 8, waves=8, blocks=16, shared_bytes=65_536, shared_granule=512, scalar_registers=800)
-_RDNA = Unit(1536, 24, waves=16, blocks=32, shared_bytes=131_072, shared_granule=1024)
-_AMPERE = Unit(
-    512, 8, waves=16, blocks=32, shared_bytes=167_936, shared_granule=128, reserved_shared_bytes=1024
-)
+_CDNA = Unit(waves=8, blocks=16, shared_bytes=65_536, shared_granule=512, scalar_registers=800)
+_RDNA = Unit(waves=16, blocks=32, shared_bytes=131_072, shared_granule=1024)
+_AMPERE = Unit(waves=16, blocks=32, shared_bytes=167_936, shared_granule=128, reserved_shared_bytes=1024)
 UNITS = {
     "cdna2": _CDNA,
     "cdna3": _CDNA,
@@ -48,13 +44,13 @@ UNITS = {
     "ampere": _AMPERE,
     "hopper": _AMPERE._replace(shared_bytes=233_472),
 }
-_ISAS = {target.name: target.isa for target in TARGETS}
 
 
 def occupancy(target: str, resources: Resources) -> Occupancy | None:
     if resources.shared_bytes is None:
         return None
-    unit = UNITS[_ISAS[target]]
+    chip = TARGETS_BY_NAME[target]
+    unit, file = UNITS[chip.isa], chip.register_file
     if unit is _RDNA and not resources.pairs_units:  # built with -mcumode
         unit = unit._replace(simds=2, blocks=unit.blocks // 2, shared_bytes=unit.shared_bytes // 2)
     waves = ceil_div(resources.threads, resources.wave_size)
@@ -63,7 +59,7 @@ def occupancy(target: str, resources: Resources) -> Occupancy | None:
         return waves_per_simd * unit.simds // waves
 
     room = {
-        "registers": blocks_at(_fitting(unit.registers, resources.registers, unit.register_granule)),
+        "registers": blocks_at(_fitting(file.size, resources.registers, file.granule)),
         "waves": blocks_at(unit.waves),
     }
     if unit.scalar_registers and resources.scalar_registers:

@@ -1,4 +1,4 @@
-// The primitives of the target that TILECAST_TARGET names. Every target provides, in tilecast::arch:
+// The primitives of the target that TILECAST_TARGET names. Every generation provides, in tilecast::arch:
 //
 //   wave_size, kernel_address, thread_id, block_id, uniform    launch and identity
 //   has_chiplets                                               whether blocks go to several L2 caches
@@ -24,8 +24,14 @@
 #error "define TILECAST_TARGET, for example as gfx942, before including the tile headers"
 #endif
 
+#include <tilecast/arch/targets.hpp>
+
+// Each step lets the preprocessor expand one name: the target's, then its row's.
+#define TILECAST_HEADER_OF_TARGET(target) TILECAST_HEADER_OF_NAME(target)
+#define TILECAST_HEADER_OF_NAME(name) TILECAST_HEADER_OF_ROW(TILECAST_TARGET_##name)
+#define TILECAST_HEADER_OF_ROW(...) TILECAST_HEADER_OF_GENERATION(__VA_ARGS__)
 // clang-format off
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a header's name takes none
-#define TILECAST_TARGET_HEADER <tilecast/arch/targets/TILECAST_TARGET.hpp>
+#define TILECAST_HEADER_OF_GENERATION(generation, ...) <tilecast/arch/generations/generation.hpp>
 // clang-format on
-#include TILECAST_TARGET_HEADER
+#include TILECAST_HEADER_OF_TARGET(TILECAST_TARGET)

@@ -1,10 +1,10 @@
-// AMD RDNA 3: Radeon RX 7900 and PRO W7900.
+// AMD RDNA 4.
 #pragma once
 
 #include <tilecast/arch/amd/isa.hpp>
 
 namespace tilecast::arch {
-constexpr Isa isa = Isa::rdna3;
+constexpr Isa isa = Isa::rdna4;
 constexpr int wave_size = 32;
 }  // namespace tilecast::arch
 

@@ -1,10 +1,10 @@
-// AMD RDNA 4: Radeon RX 9070 and AI PRO R9700.
+// AMD RDNA 3, and RDNA 3.5, which has the same matrix instructions.
 #pragma once
 
 #include <tilecast/arch/amd/isa.hpp>
 
 namespace tilecast::arch {
-constexpr Isa isa = Isa::rdna4;
+constexpr Isa isa = Isa::rdna3;
 constexpr int wave_size = 32;
 }  // namespace tilecast::arch
 
