@@ -78,13 +78,8 @@ public:
             for (int64_t span = 0; span < spans_; ++span) expect_span(row, span, codes, scales);
         }
         if (!out_.guards_are_intact() || !scales_.guards_are_intact()) return failure() << "a stray write";
-        if (const auto same = compare("scales", scales_.read(), scales); !same) return same;
-        std::vector<uint8_t> found = out_.read();
-        for (size_t i = 0; i < found.size(); ++i) {
-            if (std::isnan(job_.out.format.decode(found[i])) && std::isnan(job_.out.format.decode(codes[i])))
-                found[i] = codes[i];
-        }
-        return compare("out", found, codes);
+        if (const auto same = compare("scales", fp32.format, scales_.read(), scales); !same) return same;
+        return compare("out", job_.out.format, out_.read(), codes);
     }
 
 private:
@@ -101,12 +96,16 @@ private:
             return job_.in.format.load(host_in_.data(), in_index(row, column));
         };
         double largest = 0;
+        bool is_finite = true;
         for (int64_t column = first; column < end; ++column) {
-            if (std::isfinite(value(column))) largest = std::max(largest, std::abs(value(column)));
+            is_finite = is_finite && std::isfinite(value(column));
+            largest = std::max(largest, std::abs(value(column)));
         }
         const Format& format = job_.out.format;
         const double most = format.largest();
-        const double scale = largest == 0 ? 1 : std::max(fp32.format.round(largest / most), 0x1p-126);
+        const double scale = !is_finite     ? not_a_number
+                             : largest == 0 ? 1
+                                            : std::max(fp32.format.round(largest / most), 0x1p-126);
         fp32.format.store(scales.data(), scale_index(row, span), scale);
         for (int64_t column = first; column < end; ++column) {
             const double quotient = std::clamp(fp32.format.round(value(column) / scale), -most, most);
@@ -115,12 +114,17 @@ private:
         }
     }
 
-    testing::AssertionResult compare(const char* name, const std::vector<uint8_t>& found,
+    /// Bit for bit, but any NaN stands for another.
+    testing::AssertionResult compare(const char* name, const Format& format,
+                                     const std::vector<uint8_t>& found,
                                      const std::vector<uint8_t>& expected) const {
-        const auto [ours, right] = std::ranges::mismatch(found, expected);
-        if (ours == found.end()) return testing::AssertionSuccess();
-        return failure() << "byte " << ours - found.begin() << " of " << name << " is " << int{*ours}
-                         << ", not " << int{*right};
+        for (int64_t i = 0; i < std::ssize(found) * 8 / format.bits(); ++i) {
+            const uint32_t ours = format.load_code(found.data(), i),
+                           right = format.load_code(expected.data(), i);
+            if (ours != right && !(std::isnan(format.decode(ours)) && std::isnan(format.decode(right))))
+                return failure() << "element " << i << " of " << name << " is " << ours << ", not " << right;
+        }
+        return testing::AssertionSuccess();
     }
 
     testing::AssertionResult failure() const {
@@ -195,7 +199,7 @@ TEST(Quantize, WritesScalesAtAnyStrides) {
     EXPECT_TRUE(quantizes({1, 300, TILECAST_SCALING_BLOCKS, bf16, e4m3, varied, 0, 0, 0, 0, 2}));
 }
 
-TEST(Quantize, KeepsZerosInfinitiesAndNansFromTheScale) {
+TEST(Quantize, GivesAScaleOfNanToAllThatHoldsAnInfinityOrANan) {
     const auto value = [](int64_t row, int64_t column) {
         const double specials[] = {0.0, -0.0, infinity, -infinity, not_a_number};
         if (row < 5) return specials[row];
@@ -204,6 +208,18 @@ TEST(Quantize, KeepsZerosInfinitiesAndNansFromTheScale) {
     };
     for (const tilecast_scaling scaling : scalings)
         expect_in_every_type({7, 136, scaling, bf16, e4m3, value});
+}
+
+// The other blocks of its row, and the last row, keep their scales.
+TEST(Quantize, FindsOneInfinityOrNanAnywhereInARow) {
+    for (const int64_t k : {300, 16500}) {
+        const auto value = [&](int64_t row, int64_t column) {
+            const double specials[] = {infinity, not_a_number, -infinity};
+            return row < 3 && column == row * (k - 1) / 2 ? specials[row] : varied(row, column);
+        };
+        for (const tilecast_scaling scaling : scalings)
+            EXPECT_TRUE(quantizes({4, k, scaling, fp16, k == 300 ? e4m3 : int8, value}));
+    }
 }
 
 TEST(Quantize, TakesTheEndsOfTheInputsRange) {

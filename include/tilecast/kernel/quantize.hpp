@@ -2,6 +2,9 @@
 //
 // A team holds its span in registers while it agrees on the scale, so memory is read once. Only a span that
 // is too long for that takes several rounds, all but one of which are read twice.
+//
+// Magnitudes are compared by their bits. Those order as the values do, with infinity and NaN on top, where
+// fmax would pass over a NaN.
 #pragma once
 
 #include <tilecast/core/quantization.hpp>
@@ -29,7 +32,8 @@ struct QuantizeKernel {
         const int last_round = larger(arguments.span_length - 1, 0) / (piece * held) >> shift;
         arch::follow_previous_kernel();
 
-        float largest = 0, scale = 1;
+        unsigned largest = 0;
+        float scale = 1;
         // Down to round 0 for the scale, and from there up again for the codes.
         TILECAST_NO_UNROLL
         for (int step = -last_round; step <= last_round; ++step) {
@@ -37,7 +41,7 @@ struct QuantizeKernel {
             const Share share{exists ? row : 0, start, end, column, team * piece};
             float values[count];
             read(arguments, share, values);
-            if (step <= 0) largest = largest_finite(values, largest);
+            if (step <= 0) largest = largest_magnitude(values, largest);
             if (step == 0) {
                 scale = scale_for(largest_in_team(largest, team, shared), arguments.format);
                 if (exists && member == 0) {
@@ -116,29 +120,28 @@ private:
         }
     }
 
-    static TILECAST_DEVICE float largest_finite(const float (&values)[count], float largest) {
-        // Adding 0 times itself makes an infinity a NaN, and fmax passes over those.
+    static TILECAST_DEVICE unsigned largest_magnitude(const float (&values)[count], unsigned largest) {
+        constexpr unsigned all_but_sign = 0x7fffffff;
         TILECAST_UNROLL
-        for (const float value : values)
-            largest = __builtin_fmaxf(largest, arch::multiply_add(value, 0, __builtin_fabsf(value)));
+        for (const float value : values) largest = larger(largest, bit_cast<unsigned>(value) & all_but_sign);
         return largest;
     }
 
-    /// Of `length` numbers in shared memory: a power of two of them, from 4 on, that includes `slot`.
-    static TILECAST_DEVICE float largest_around(unsigned shared, int slot, int length) {
+    /// Of `length` magnitudes in shared memory: a power of two of them, from 4 on, that includes `slot`.
+    static TILECAST_DEVICE unsigned largest_around(unsigned shared, int slot, int length) {
         const unsigned first = shared + (slot & -length) * sizeof(float);
-        float largest = 0;
+        unsigned largest = 0;
         TILECAST_NO_UNROLL
         for (int i = 0; i < length; i += 4) {
-            const auto four = arch::load_shared<Floats<4>>(first + i * sizeof(float));
-            largest = __builtin_fmaxf(largest, __builtin_fmaxf(__builtin_fmaxf(four[0], four[1]),
-                                                               __builtin_fmaxf(four[2], four[3])));
+            const auto four = arch::load_shared<Words<4>>(first + i * sizeof(float));
+            TILECAST_UNROLL
+            for (int j = 0; j < 4; ++j) largest = larger(largest, unsigned{four[j]});
         }
         return largest;
     }
 
     /// A team that fits any wave needs no barrier. A larger one meets in squads first.
-    static TILECAST_DEVICE float largest_in_team(float largest, int team, unsigned shared) {
+    static TILECAST_DEVICE unsigned largest_in_team(unsigned largest, int team, unsigned shared) {
         constexpr int smallest_wave = 32, squad = 16;
         const int thread = arch::thread_id();
         arch::store_shared(shared + thread * sizeof(float), largest);
@@ -152,9 +155,13 @@ private:
         return largest_around(squads, thread / squad, team / squad);
     }
 
-    /// A normal number, so that its reciprocal is finite.
-    static TILECAST_DEVICE float scale_for(float largest, const ByteFormat& format) {
+    /// A normal number, so that its reciprocal is finite. Not every format has a code for an infinity or a
+    /// NaN, so it is the scale that carries those into the product.
+    static TILECAST_DEVICE float scale_for(unsigned magnitude, const ByteFormat& format) {
         constexpr float smallest_normal = 0x1p-126F;
+        constexpr unsigned infinity = 0x7f800000, quiet_nan = 0x7fc00000;
+        if (magnitude >= infinity) return bit_cast<float>(unsigned{quiet_nan});
+        const auto largest = bit_cast<float>(magnitude);
         return largest == 0 ? 1 : __builtin_fmaxf(largest / format.largest, smallest_normal);
     }
 
@@ -165,7 +172,7 @@ private:
         TILECAST_UNROLL
         for (float& value : values) {
             const float guess = value * reciprocal, excess = arch::multiply_add(guess, scale, -value);
-            value = __builtin_isnan(excess) ? guess : arch::multiply_add(-excess, reciprocal, guess);
+            value = arch::multiply_add(-excess, reciprocal, guess);
         }
     }
 
