@@ -67,6 +67,7 @@ bool validate(const Options& options, const Stream& stream, const Outcome& outco
 }
 
 bool run_gemm(const Program& program, const Options& options) {
+    if (options.json) check_json_file(options);
     const support::Gemm gemm = describe_gemm(options);
     require_host_memory(options, gemm);
 

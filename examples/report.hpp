@@ -28,6 +28,8 @@ inline const char* switch_name(bool on) { return on ? "on" : "off"; }
 
 void print_outcome(const Options& options, const Outcome& outcome, int64_t copies);
 void print_verdict(Validation validation, support::Tolerance tolerance, const support::Verdict& verdict);
+/// As in CK, any JSON file is overwritten. Throws if the file holds something else.
+void check_json_file(const Options& options);
 void write_json(const Options& options, const Outcome& outcome, bool passed);
 
 }  // namespace tilecast::examples

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -6,6 +7,18 @@
 #include "support/text.hpp"
 
 namespace tilecast::examples {
+
+void check_json_file(const Options& options) {
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(options.jsonfile, absent) ||
+        std::filesystem::is_empty(options.jsonfile))
+        return;
+    std::ifstream file(options.jsonfile);
+    if (!nlohmann::json::accept(file)) {
+        throw std::runtime_error(support::concat("-jsonfile: ", options.jsonfile,
+                                                 " is not JSON, and would be lost; name a new file"));
+    }
+}
 
 void write_json(const Options& options, const Outcome& outcome, bool passed) {
     using Json = nlohmann::ordered_json;

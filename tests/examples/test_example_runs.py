@@ -232,6 +232,16 @@ def test_json_has_cks_keys(universal, tmp_path):
     assert f"{perf['time']:g} ms, {perf['tflops']:g} TFlops, {perf['gbytes']:g} GB/s" in output
 
 
+def test_json_overwrites_any_json_and_nothing_else(universal, tmp_path):
+    (tmp_path / "gemm.json").write_text('{"name": "one that CK wrote"}')
+    passes(universal(*SMALL, "-json=1"))
+    assert json.loads((tmp_path / "gemm.json").read_text())["M"] == 70
+    (tmp_path / "shapes.csv").write_text("m,n,k\n")
+    result = universal(*SMALL, "-json=1", "-jsonfile=shapes.csv")
+    assert (result.returncode, (tmp_path / "shapes.csv").read_text()) == (1, "m,n,k\n")
+    assert "shapes.csv is not JSON" in result.stderr
+
+
 def test_json_is_written_only_on_request(universal, tmp_path):
     assert "-json=1" in universal(*SMALL, "-jsonfile=out.json").stderr
     assert list(tmp_path.iterdir()) == []
