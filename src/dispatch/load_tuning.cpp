@@ -1,17 +1,20 @@
 #include "dispatch/load_tuning.hpp"
 
+#include <sys/stat.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
 
 #include "dispatch/host_memory.hpp"
+#include "dispatch/log.hpp"
 #include "dispatch/state.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
-/// About two million rows. It also ends the reading of a file that has no end.
+/// About two million rows.
 constexpr size_t largest_table_mib = 256;
 
 // Each of these returns what is wrong, or nothing.
@@ -20,15 +23,19 @@ std::string read_text(const Catalog& catalog, std::string_view text, std::string
     if (text.size() > largest_table_mib << 20)
         return std::string(file) + ": a table has at most " + std::to_string(largest_table_mib) + " MiB";
     const ParsedTuning parsed = parse_tuning(text, file);
-    if (parsed.error.empty()) tuning = Tuning(catalog, parsed.rows, file);
-    return parsed.error;
+    if (!parsed.error.empty()) return parsed.error;
+    tuning = Tuning(catalog, parsed.rows, file);
+    for (const std::string& warning : parsed.warnings) tuning.warn(warning);
+    return {};
 }
 
 std::string read_file(const Catalog& catalog, const char* path, Tuning& tuning) {
-    const auto failure = [&] {
-        const std::string cause = std::generic_category().message(errno);
+    const auto failure = [&](const std::string& cause = std::generic_category().message(errno)) {
         return std::string("cannot read the tuning table ") + path + ": " + cause;
     };
+    // Opening a pipe would wait for its writer, in the middle of a program's first product.
+    if (struct stat status = {}; stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return failure("it is not a plain file");
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path, "rbe"), std::fclose);
     if (!file) return failure();
     std::string text;
@@ -91,7 +98,12 @@ size_t get_tuning_warnings(const tilecast_library& library, char* out, size_t ca
     };
     LibraryState* state = nullptr;
     if (state_of(library, state) != TILECAST_SUCCESS) return write(last_message());
-    return write(state->tuning.read()->warnings());
+    std::string warnings;
+    const tilecast_status status = with_host_memory([&] {
+        warnings = state->tuning.read()->warnings() + log_warning();
+        return TILECAST_SUCCESS;
+    });
+    return write(status == TILECAST_SUCCESS ? warnings.c_str() : last_message());
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -5,9 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <unordered_set>
@@ -33,6 +37,51 @@ std::string line_of(const LoggedProblem& problem) {
            ',' + scale_kinds[key.scales] + ',' + number(key.preshuffled ? 1 : 0) + number(key.batches) +
            number(key.grouped ? 1 : 0) + number(key.gated ? 1 : 0) +
            (key.functor != nullptr ? key.functor : "");
+}
+
+/// Whether a line is the header of a list of shapes. With a column of times, it is that of results.
+bool is_list_header(std::string line) {
+    if (line.find_first_of(":{") != std::string::npos) return false;  // a config
+    for (char& c : line) {
+        if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+        if (c < '0' || c > 'z' || c == ';') c = ',';  // separators, quotes, blanks and a byte order mark
+    }
+    line = ',' + line + ',';
+    const auto has = [&](const char* column) { return line.find(column) != std::string::npos; };
+    return has(",m,") && has(",n,") && has(",k,") && !has(",us,");
+}
+
+/// Whether a file that starts so is a log, another list of shapes, or has nothing that our rows could spoil.
+bool takes_rows(std::string_view start) {
+    if (start.find('\n' + std::string(header)) != std::string_view::npos) return true;
+    while (!start.empty()) {
+        const std::string_view line = start.substr(0, start.find('\n'));
+        start.remove_prefix(std::min(line.size() + 1, start.size()));
+        const size_t first = line.find_first_not_of(" \t\r\xef\xbb\xbf");
+        if (first != std::string_view::npos && line[first] != '#') return is_list_header(std::string(line));
+    }
+    return true;
+}
+
+/// As /dev/stderr is, where the shell has sent that to a file.
+bool is_own_output(const struct stat& file) {
+    return std::ranges::any_of(std::array{STDOUT_FILENO, STDERR_FILENO}, [&](int descriptor) {
+        struct stat output = {};
+        return fstat(descriptor, &output) == 0 && output.st_dev == file.st_dev &&
+               output.st_ino == file.st_ino;
+    });
+}
+
+/// Whether the path names a file that our rows would ruin, such as a tuning table or a config.
+bool holds_something_else(const char* path) {
+    struct stat file = {};
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || is_own_output(file)) return false;
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path, "rbe"), std::fclose);
+    if (!stream) return false;
+    constexpr size_t telling_bytes = 64 << 10;
+    std::string start(telling_bytes, '\0');
+    start.resize(std::fread(start.data(), 1, start.size(), stream.get()));
+    return !takes_rows(start);
 }
 
 /// Opened anew for each line, so that a forked process shares no lock with its parent.
@@ -96,7 +145,7 @@ public:
 
 private:
     void add_line(const std::string& line) {
-        if (lines_.contains(line)) return;
+        if (lines_.contains(line) || holds_something_else(path_.c_str())) return;
         const LockedFile file(path_);
         const off_t size = file.size();
         const bool ends_in_line_break = size < 0 || learn_lines(file, size);
@@ -147,6 +196,12 @@ Log* open_log() {
 void log_problem(const Request& request) {
     static Log* const log = open_log();
     if (log != nullptr) log->add({key_of(request), request.m});
+}
+
+std::string log_warning() {
+    const char* const path = std::getenv("TILECAST_LOG");
+    if (path == nullptr || !holds_something_else(path)) return {};
+    return std::string("TILECAST_LOG names ") + path + ", which is no list of shapes, so nothing is logged\n";
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -47,6 +47,14 @@ std::string quoted(std::string_view text) {
     return shown + (text.size() > most ? "...\"" : "\"");
 }
 
+/// A spreadsheet's errors, such as #REF!, start as a comment does. A row that was commented out goes on with
+/// a blank or with its target, and the tuner's marks are in lower case too.
+bool is_spoilt_row(std::string_view comment) {
+    if (std::ranges::count(comment, ',') + 1 < columns) return false;
+    const char first = comment[comment.find_first_not_of('#')];
+    return first != ' ' && first != '\t' && (first < 'a' || first > 'z');
+}
+
 /// One line's fields, in order. It remembers the first that is wrong.
 class Fields {
 public:
@@ -181,12 +189,15 @@ ParsedTuning parse_tuning(std::string_view text, std::string_view file) {
     const bool ends_in_line_break = text.ends_with('\n');
     ParsedTuning parsed;
     int number = 0, meaningful = 0;
-    const auto refusal = [&](const std::string& error) {
-        return ParsedTuning{{}, std::string(file) + ':' + std::to_string(number) + ": " + error};
-    };
+    const auto place = [&] { return std::string(file) + ':' + std::to_string(number) + ": "; };
+    const auto refusal = [&](const std::string& error) { return ParsedTuning{{}, {}, place() + error}; };
     while (!text.empty()) {
         ++number;
         const std::string_view line = unpadded(take(text, '\n'));
+        if (line.starts_with('#') && is_spoilt_row(line)) {
+            parsed.warnings.push_back(place() + "this row is skipped, since its target is " +
+                                      quoted(line.substr(0, line.find(','))));
+        }
         if (line.empty() || line.starts_with('#')) continue;
         std::string error = ++meaningful == 1 ? check_version(line) : check_width(line);
         if (error.empty() && meaningful == 2) error = check_header(line);

@@ -25,7 +25,8 @@ struct WrittenRow {
 
 struct ParsedTuning {
     std::vector<WrittenRow> rows;
-    std::string error;  ///< "FILE:LINE: what is wrong", and then there are no rows; or empty
+    std::vector<std::string> warnings;  ///< "FILE:LINE: why a row is skipped"
+    std::string error;                  ///< "FILE:LINE: what is wrong", and then there are no rows; or empty
 };
 
 ParsedTuning parse_tuning(std::string_view text, std::string_view file);

@@ -61,6 +61,45 @@ TEST(Log, AListWithOtherColumnsGetsOurHeaderFirst) {
     });
 }
 
+TEST(Log, AFileThatIsNoListOfShapesStaysAsItIsAndIsNamed) {
+    expect_in_fresh_process([] {
+        const ScratchFile file;
+        setenv("TILECAST_LOG", file.path(), 1);
+        int m = 0;
+        for (const char* text :
+             {"tilecast-tuning 1\ntarget,compute_units,n,k,m,instance,us\n",
+              "# m,n,k\nversion: 1\ninstances:\n", R"({"block_tile": {"m" : 64, "n" : 64, "k" : 64}})",
+              "group,m,n,k,dtype,layout,instance,us\n", "import torch\nm, n, k = 1, 2, 3\n",
+              "\x7f"
+              "ELF"}) {
+            std::ofstream(file.path()) << text;
+            char warning[512] = "";
+            hopper().get_tuning_warnings(warning, sizeof(warning));
+            if (!run(problem_of(++m, 64, 64)).ok() || file.text() != text ||
+                !std::string_view(warning).starts_with(std::string("TILECAST_LOG names ") + file.path()))
+                return testing::AssertionFailure() << file.text() << warning;
+        }
+        return testing::AssertionSuccess();
+    });
+}
+
+TEST(Log, AListTakesRowsHoweverItWasSaved) {
+    expect_in_fresh_process([] {
+        const ScratchFile file;
+        setenv("TILECAST_LOG", file.path(), 1);
+        int m = 0;
+        for (const std::string& text : {std::string("\xef\xbb\xbf\"M\";\"N\";\"K\"\r\n"),
+                                        std::string("# ours\n\nname\tm\tn\tk\n"), "A title\n" + header}) {
+            std::ofstream(file.path()) << text;
+            static_cast<void>(run(problem_of(++m, 64, 64)));
+            if (!file.text().starts_with(text) ||
+                !file.text().ends_with(std::to_string(m) + ",64,64,bf16,rcr,none,0,1,0,0,\n"))
+                return testing::AssertionFailure() << file.text();
+        }
+        return testing::AssertionSuccess();
+    });
+}
+
 TEST(Log, ThreadsLibrariesAndProcessesShareOneFile) {
     expect_in_fresh_process([] {
         constexpr int processes = 3, problems = 100;

@@ -1,6 +1,8 @@
 // Reading tuning tables, and which of their rows decide.
 #include <tilecast/table.hpp>
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <atomic>
 #include <list>
@@ -237,6 +239,27 @@ TEST_F(Tuning, AFileIsLoadedOrNamedInTheRefusal) {
     EXPECT_EQ(hopper().load_tuning(testing::TempDir().c_str()).code, TILECAST_BAD_TUNING);
     EXPECT_EQ(hopper().set_tuning(nullptr, 0).code, TILECAST_NULL_POINTER);
     EXPECT_EQ(planned(problem), slow);
+}
+
+TEST_F(Tuning, APipeIsRefusedWithoutAWaitForItsWriter) {
+    const ScratchFile pipe;
+    ASSERT_EQ(mkfifo(pipe.path(), 0600), 0);
+    EXPECT_THAT(hopper().load_tuning(pipe.path()).message, HasSubstr("not a plain file"));
+    setenv("TILECAST_TUNING", pipe.path(), 1);
+    const Library library = fresh_library("cuda");
+    EXPECT_EQ(planned(problem, library), model);
+    EXPECT_THAT(warnings(library), HasSubstr("not a plain file"));
+}
+
+TEST_F(Tuning, ARowThatASpreadsheetSpoiltIsNamedAndNoCommentIs) {
+    const std::string rest = row(second).substr(std::string_view("sm_90a").size());
+    for (const std::string cell : {"#REF!", "#N/A", "#1 layer", "####"}) {
+        use(row(slow) + (cell + rest));
+        EXPECT_EQ(warnings(), "<text>:4: this row is skipped, since its target is \"" + cell + "\"\n");
+        EXPECT_EQ(planned(problem), slow);
+    }
+    use("#" + row(second) + "## " + row(second) + "#held: " + row(second) + "#1 is a note, and no row\n");
+    EXPECT_EQ(warnings(), "");
 }
 
 TEST_F(Tuning, TheEnvironmentsTableReplacesTheOneCompiledInUnlessItIsDamaged) {

@@ -88,7 +88,7 @@ std::string check_use(const Library& library, const std::vector<Problem>& proble
 }  // namespace
 
 std::string broken_promise(std::string_view text) {
-    const auto [rows, error] = TILECAST_BACKEND::parse_tuning(text, text_name);
+    const auto [rows, warnings, error] = TILECAST_BACKEND::parse_tuning(text, text_name);
     if (!error.empty() && !rows.empty()) return "a refused table has rows";
     if (!error.empty() && !names_a_line(error, text)) return "a refusal names no line of the table";
     if (!is_printable(error)) return "a refusal is not safe on a terminal";
