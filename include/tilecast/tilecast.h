@@ -126,7 +126,7 @@ typedef struct tilecast_weights {
 /* Zero the struct, set struct_size to its sizeof, and fill in what has no default. */
 typedef struct tilecast_problem {
     size_t struct_size;
-    int64_t m, n, k; /* 0 to 2^31 - 2^16 */
+    int64_t m, n, k; /* 0 to 2^31 - 2^16; a K at which int8's sums could overflow is refused */
 
     const void* a; /* device memory */
     const void* b;
@@ -167,11 +167,13 @@ typedef struct tilecast_problem {
     int64_t batch_count;
     int64_t a_batch_stride, b_batch_stride, c_batch_stride, bias_batch_stride, residual_batch_stride;
     /* Device memory: makes the batch a grouped GEMM. Product i takes the next group_rows[i] of the M rows of
-     * A, C and the residual, whose batch strides are 0. Rows that no group takes are left as they are. */
+     * A, C and the residual, whose batch strides are 0. C's rows that no group takes are not written. */
     const int32_t* group_rows;
 
-    int32_t batch_invariant; /* 1: a row's bits depend neither on M nor on the other rows */
-    int32_t reserved;        /* 0 */
+    /* 1: a row's bits depend neither on M, nor on the other rows, nor on how A and C lie in memory. A
+     * column-major A is refused where it would get other bits. */
+    int32_t batch_invariant;
+    int32_t reserved; /* 0 */
 } tilecast_problem;
 
 /* Activations, or weights, that are to be cut down to 8 bits. Both matrices are row-major. */
@@ -295,8 +297,9 @@ TILECAST_API tilecast_status tilecast_load_tuning(const tilecast_library* librar
 TILECAST_API tilecast_status tilecast_set_tuning(const tilecast_library* library, const char* text,
                                                  size_t bytes);
 
-/* What is amiss with the tuning table, a line each: instances that are not built, or why the table that
- * TILECAST_TUNING names was refused. Writes and returns as snprintf does, so 0 means no warning. */
+/* What is amiss with the tuning table, a line each: rows that are skipped, instances that are not built, or
+ * why the file that TILECAST_TUNING or TILECAST_LOG names was refused. Writes and returns as snprintf does,
+ * so 0 means no warning. */
 TILECAST_API size_t tilecast_get_tuning_warnings(const tilecast_library* library, char* out, size_t capacity);
 
 /* The size of B when it is preshuffled, and its descriptor unless that is NULL. weights->b may be NULL.
@@ -316,7 +319,7 @@ TILECAST_API tilecast_status tilecast_preshuffle_on_host(const tilecast_library*
                                                          size_t out_bytes, tilecast_preshuffled* descriptor);
 
 /* Queues out = in / scale on `stream`. Each scale takes the largest magnitude that it covers to the largest
- * of out's type. Values are rounded to nearest even, and saturate. */
+ * of out's type. Values are rounded to nearest even. A scale that covers an infinity or a NaN is NaN. */
 TILECAST_API tilecast_status tilecast_quantize(const tilecast_library* library,
                                                const tilecast_quantization* quantization, void* stream);
 

@@ -1,5 +1,6 @@
 #include "dispatch/refusal.hpp"
 
+#include <algorithm>
 #include <cinttypes>
 
 #include "dispatch/dtype.hpp"
@@ -27,6 +28,30 @@ tilecast_status suggest_entry(const Request& request) {
     return TILECAST_UNSUPPORTED_PROBLEM;
 }
 
+/// gfx942 multiplies only the FNUZ formats, so there an entry for OCP's would widen them to fp16.
+tilecast_status suggest_types(const Request& request, const Device& device) {
+    const auto targets = targets_of(*request.library);
+    const auto gfx942 = std::ranges::find_if(targets, [&](const TargetRow& target) {
+        return std::string_view(target.name) == "gfx942" &&
+               gpu::affinity(device, *request.library, target) > 0;
+    });
+    if (gfx942 == targets.end() || (request.a_dtype != TILECAST_E4M3 && request.a_dtype != TILECAST_E5M2))
+        return suggest_entry(request);
+
+    Request converted = request;
+    converted.a_dtype = request.a_dtype == TILECAST_E4M3 ? TILECAST_E4M3FNUZ : TILECAST_E5M2FNUZ;
+    if (request.b_dtype == request.a_dtype) converted.b_dtype = converted.a_dtype;
+    add_to_message("; gfx942's own format is %s, to which convert_to_fnuz rewrites codes and their scales",
+                   find_dtype(converted.a_dtype)->name);
+    if (request.instance != nullptr ||
+        std::ranges::any_of(instances_of(*gfx942), [&](const InstanceRow& row) {
+            return !obstacle_to(converted, device, *gfx942, row);
+        }))
+        return TILECAST_UNSUPPORTED_PROBLEM;
+    add_to_message(". The library does not take that either");
+    return suggest_entry(converted);
+}
+
 }  // namespace
 
 const char* describe(Obstacle obstacle) {
@@ -45,6 +70,8 @@ const char* describe(Obstacle obstacle) {
             return "is for the other format of B, plain or preshuffled";
         case Obstacle::b_target:
             return "needs B preshuffled for another target";
+        case Obstacle::overflow:
+            return "has int32 accumulators, which so large a K can overflow";
         case Obstacle::shared_memory:
             return "needs a larger cluster or more shared memory than the GPU has";
         case Obstacle::layout:
@@ -54,7 +81,7 @@ const char* describe(Obstacle obstacle) {
         case Obstacle::groups:
             return "does not take groups";
         case Obstacle::rounding:
-            return "adds in another order than this batch-invariant product does at other M";
+            return "adds in another order than this batch-invariant product does in other calls";
         case Obstacle::size:
             return "cannot reach so large a problem";
         case Obstacle::workspace:
@@ -70,8 +97,12 @@ tilecast_status refuse(const Request& request, const Device& device, Obstacle cl
     const char* const name = named ? request.instance->name : request.library->name;
     switch (closest) {
         case Obstacle::demand:
-        case Obstacle::rounding:
             return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s %s", kind, name, describe(closest));
+        case Obstacle::rounding:
+            return fail(TILECAST_UNSUPPORTED_PROBLEM,
+                        "batch_invariant is set, and %s %s would give a column-major A other bits than a "
+                        "row-major one; make A row-major, or name an instance",
+                        kind, name);
         case Obstacle::device:
             fail(TILECAST_UNSUPPORTED_DEVICE,
                  "%s %s does not run on this GPU, a %s; the library was built for", kind, name,
@@ -82,7 +113,7 @@ tilecast_status refuse(const Request& request, const Device& device, Obstacle cl
             fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s does not multiply %s by %s into %s", kind, name,
                  find_dtype(request.a_dtype)->name, find_dtype(request.b_dtype)->name,
                  find_dtype(request.c_dtype)->name);
-            return suggest_entry(request);
+            return suggest_types(request, device);
         case Obstacle::scales:
             fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s does not take these types with `scales: %s`", kind,
                  name, scales_key(request));
@@ -100,6 +131,12 @@ tilecast_status refuse(const Request& request, const Device& device, Obstacle cl
             return fail(TILECAST_PRESHUFFLE_MISMATCH,
                         "B was preshuffled for %s, and %s %s needs it for another target on this %s",
                         request.b_target.data(), kind, name, device.architecture);
+        case Obstacle::overflow:
+            return fail(
+                TILECAST_UNSUPPORTED_PROBLEM,
+                "k is %d, and the int32 sums of int8 by %s can overflow past a K of %d; multiply K in "
+                "parts, and add those in a wider type",
+                request.k, find_dtype(request.b_dtype)->name, deepest_k(request));
         case Obstacle::shared_memory:
             return fail(TILECAST_UNSUPPORTED_DEVICE,
                         "%s %s needs a larger cluster or more shared memory than this %s has (%d bytes)",

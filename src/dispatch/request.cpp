@@ -98,12 +98,14 @@ Request typical(const Request& request) {
     Request other = request;
     other.m = rows;
     other.workspace_bytes = UINT64_MAX;
-    other.a = aligned(request.a, rows);
+    if (request.instance == nullptr) {
+        other.a.major = Major::k;
+        other.column_major_c = false;
+        other.grouped = true;  // so that a row keeps its bits in a group
+    }
+    other.a = aligned(other.a, rows);
     if (!request.has_preshuffled_b()) other.b = aligned(request.b, request.n);
     other.batches = 1;
-    // So that a row keeps its bits in a group.
-    if (request.instance == nullptr && request.a.major == Major::k && !request.column_major_c)
-        other.grouped = true;
     other.batched_a = other.batched_b = false;
     other.aligned_c = true;
     other.schedule = TILECAST_SCHEDULE_AUTO;

@@ -55,7 +55,7 @@ tilecast_status make_request(const Catalog& catalog, const Problem& problem, Req
 std::optional<Request> transposed(const Request& request);
 
 /// One request for all that differ only in what a batch-invariant product's bits may not depend on: M, the
-/// batch, strides, alignment and the workspace.
+/// batch, the orders of A and C, strides, alignment and the workspace.
 Request typical(const Request& request);
 
 }  // namespace tilecast::TILECAST_BACKEND

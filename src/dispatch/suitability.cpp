@@ -1,5 +1,7 @@
 #include "dispatch/suitability.hpp"
 
+#include <climits>
+
 #include "dispatch/rows.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
@@ -23,6 +25,13 @@ bool fits(const Device& device, const InstanceRow& instance) {
            device.clusters[instance.cluster.m * instance.cluster.n] > 0;
 }
 
+int deepest_k(const Request& request) {
+    // With block scales, each block's int32 sum is added to an fp32 one.
+    if (request.a_dtype != TILECAST_INT8 || request.scale_span != 0) return INT_MAX;
+    constexpr int least_int8 = -128, least_int4 = -8;
+    return INT32_MAX / (least_int8 * (request.b_dtype == TILECAST_INT4 ? least_int4 : least_int8));
+}
+
 std::optional<Obstacle> obstacle_to(const Request& request, const Device& device, const TargetRow& target,
                                     const InstanceRow& instance) {
     if (instance.a_dtype != request.a_dtype || instance.b_dtype != request.b_dtype ||
@@ -33,6 +42,7 @@ std::optional<Obstacle> obstacle_to(const Request& request, const Device& device
     if (takes_preshuffled_b(instance) != request.has_preshuffled_b()) return Obstacle::b_format;
     if (request.has_preshuffled_b() && std::string_view(target.name) != request.b_target.data())
         return Obstacle::b_target;
+    if (request.k > deepest_k(request)) return Obstacle::overflow;
     if (!fits(device, instance)) return Obstacle::shared_memory;
     if (instance.loads == Loads::elements) return std::nullopt;
     if (request.k > 0 && (request.a.major != a_major(instance) || request.b.major != b_major(instance)))

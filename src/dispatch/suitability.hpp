@@ -16,6 +16,7 @@ enum class Obstacle {
     functor,
     b_format,
     b_target,
+    overflow,
     shared_memory,
     layout,
     gate,
@@ -26,6 +27,9 @@ enum class Obstacle {
 };
 
 bool fits(const Device& device, const InstanceRow& instance);
+
+/// The largest K at which the accumulators hold the sum of any inputs.
+int deepest_k(const Request& request);
 
 /// Of those that need no plan.
 std::optional<Obstacle> obstacle_to(const Request& request, const Device& device, const TargetRow& target,

@@ -85,6 +85,23 @@ def test_a_row_may_be_independent_of_the_others(kind: Kind) -> None:
     whole = kind.gemm(a, b, batch_invariant=True)
     for rows in (1, 17):
         np.testing.assert_array_equal(wide(kind.gemm(a[:rows], b, batch_invariant=True)), wide(whole[:rows]))
+    for other in (np.asfortranarray(a), np.pad(a, ((0, 0), (1, 0)))[:, 1:]):
+        np.testing.assert_array_equal(wide(kind.gemm(other, b, batch_invariant=True)), wide(whole))
+
+
+@pytest.mark.parametrize("special", [np.inf, -np.inf, np.nan])
+@pytest.mark.parametrize(("dtype", "blocks"), [("int8", False), ("fp8", False), ("fp8", True)])
+def test_a_quantized_row_that_was_not_finite_gives_no_finite_result(
+    kind: Kind, dtype: str, blocks: bool, special: float
+) -> None:
+    dtype = kind.library.fp8 if dtype == "fp8" else dtype
+    x = A.copy()
+    x[3, 200] = special
+    a, scale_a = kind.library.quantize(kind.put(x), dtype, blocks=blocks)
+    b, _ = kind.library.quantize(kind.put(B), dtype)
+    scale_b = np.ones((1, 3) if blocks else (N,), np.float32)
+    c = kind.gemm(a, b, scale_a=scale_a, scale_b=scale_b, activation="relu")
+    assert np.isfinite(wide(c)).sum(axis=1).tolist() == [0 if row == 3 else N for row in range(M)]
 
 
 @pytest.mark.parametrize(

@@ -110,8 +110,20 @@ def test_the_other_encoding_is_refused(library: Library) -> None:
     codes = np.full((16, 128), 0x38, np.uint8)
     own, other = codes.view(ml_dtypes.float8_e4m3fnuz), codes.view(ml_dtypes.float8_e4m3fn)
     assert (library.gemm(own, own) == 32).all()
-    with pytest.raises(tilecast.Error, match="does not multiply e4m3 by e4m3 into fp16"):
+    with pytest.raises(tilecast.Error, match="does not multiply e4m3 by e4m3 into fp16") as refusal:
         library.gemm(other, other)
+    assert "convert_to_fnuz" in refusal.value.message
+    assert "config entry" not in refusal.value.message
+    with pytest.raises(tilecast.Error, match=r"convert_to_fnuz.*\{a: e4m3fnuz, b: e4m3fnuz, c: fp32\}"):
+        library.gemm(other, other, out_dtype=np.float32)
+
+
+def test_int8_is_exact_up_to_the_deepest_k_and_refused_past_it(library: Library) -> None:
+    least = np.full((1, 133_200), -128, np.int8)
+    assert library.gemm(least[:, :131_071], least[:, :131_071]).item() == 131_071 * 128 * 128
+    for k in (131_072, 133_200):
+        with pytest.raises(tilecast.Error, match=f"k is {k}, .* can overflow past a K of 131071"):
+            library.gemm(least[:, :k], least[:, :k])
 
 
 @pytest.mark.parametrize("k", [0, 1, 2, 64, K])

@@ -92,6 +92,7 @@ TEST_P(EachFeature, WorksInOtherLayouts) {
         if (what.precision->b == int4 && orders[1] == 'r') continue;
         what.orders = orders;
         GetParam().add(what);
+        if (what.batch_invariant && orders[0] == 'c') continue;  // may be refused: invariance_test.cpp
         EXPECT_TRUE(is_correct(what));
     }
 }

@@ -138,9 +138,6 @@ TEST_P(Invariance, ARowKeepsItsBitsInAGroupAndWithoutWorkspace) {
         EXPECT_EQ(comparison.differences(), 0);
     }
 
-    // In other orders, groups run on the fallback.
-    if (trial.problem.a_order == TILECAST_COLUMN_MAJOR || trial.problem.c_order == TILECAST_COLUMN_MAJOR)
-        return;
     const int32_t counts[] = {1, 0, 17, 5};
     const DeviceBuffer on_device(sizeof(counts), "the counts");
     trial.stream().upload(on_device.data(), counts, sizeof(counts));
@@ -167,6 +164,33 @@ TEST_P(Invariance, AnUnalignedAKeepsTheBitsOrAsksForWorkspace) {
         EXPECT_TRUE(unaligned.c_bytes() == aligned.c_bytes());
     } else {
         EXPECT_TRUE(is_refused(unaligned, TILECAST_SHORT_WORKSPACE, "workspace"));
+    }
+}
+
+TEST_P(Invariance, ARowKeepsItsBitsInAnyOrderOfAAndCOrIsRefused) {
+    Case what = invariant_case(GetParam());
+    what.size.m = 24;
+    const Choosing by_rows(what);
+    ASSERT_TRUE(by_rows.run_and_verify());
+    const HostMatrix expected = by_rows.c();
+
+    for (const char* orders : {"rcc", "ccr", "ccc"}) {
+        what.orders = orders;
+        Trial other(what);
+        other.problem.instance = nullptr;
+        if (size_t bytes = 0; orders[0] == 'c' && !library().get_workspace_bytes(other.problem, bytes).ok()) {
+            EXPECT_TRUE(is_refused(other, TILECAST_UNSUPPORTED_PROBLEM, "make A row-major"));
+            continue;
+        }
+        other.lend_workspace();
+        ASSERT_TRUE(other.run_and_verify());
+        const HostMatrix found = other.c();
+        int64_t differences = 0;
+        for (int64_t row = 0; row < what.size.m; ++row) {
+            for (int64_t column = 0; column < what.size.n; ++column)
+                differences += found.get(row, column) != expected.get(row, column) ? 1 : 0;
+        }
+        EXPECT_EQ(differences, 0) << orders;
     }
 }
 

@@ -170,6 +170,25 @@ TEST(Refusals, AnIntegerCTakesNoPartOfAnEpilogue) {
             << describe_features(what);
 }
 
+TEST(Refusals, Int8StopsAtTheKPastWhichItsSumsCouldOverflow) {
+    for (const Instance& kind : one_of_each_kind()) {
+        if (kind.a_dtype != TILECAST_INT8) continue;
+        Problem problem = Trial(case_for(kind, {1, 1, 128})).problem;
+        if (problem.b_preshuffled != nullptr) continue;
+        problem.instance = nullptr;
+        problem.a_stride = problem.b_stride = 0;
+        const int64_t deepest = kind.b_dtype == TILECAST_INT4 ? 2'097'151 : 131'071;
+        Plan plan;
+        problem.k = deepest;
+        EXPECT_TRUE(succeeds(library().get_plan(problem, plan))) << kind.name;
+        problem.k = deepest + 1;
+        // Block scales bring each block's sum to fp32.
+        EXPECT_EQ(library().get_plan(problem, plan).code,
+                  kind.scale_depth != 0 ? TILECAST_SUCCESS : TILECAST_UNSUPPORTED_PROBLEM)
+            << kind.name;
+    }
+}
+
 /// Whether some instance for these types has scales that divide `depth`.
 bool has_scales(const Precision& precision, int depth) {
     return std::ranges::any_of(instances(), [&](const Instance& instance) {
