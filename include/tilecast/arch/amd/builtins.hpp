@@ -54,16 +54,52 @@ TILECAST_DEVICE unsigned read_first_lane(unsigned value) { return __builtin_amdg
 /// The place of a call in the source. Only the emulator, which reports it, keeps anything here.
 struct Where {};
 
-/// Waves meet here, and LDS accesses before it are ordered before those after it. A fence for global
-/// memory too would make RDNA wait for every load in flight.
+#if defined(__GFX12__)
+// LLVM has the intrinsic, but clang no builtin for it.
+__attribute__((device)) void s_wait_dscnt(short count) __asm("llvm.amdgcn.s.wait.dscnt");
+#define TILECAST_S_BARRIER "s_barrier_signal -1\n\ts_barrier_wait -1"
+#define TILECAST_WAIT_FOR_NOTHING "s_wait_dscnt 63"
+#elif defined(__GFX11__)
+#define TILECAST_S_BARRIER "s_barrier"
+#define TILECAST_WAIT_FOR_NOTHING "s_waitcnt lgkmcnt(63)"
+#else
+#define TILECAST_S_BARRIER "s_barrier"
+#define TILECAST_WAIT_FOR_NOTHING "s_waitcnt lgkmcnt(15)"
+#endif
+
+/// Waves meet here, and LDS accesses before it are ordered before those after it. The fences are for LDS
+/// alone: one for global memory too would make RDNA wait for every load in flight.
+///
+/// The wait for LDS is spelled out, since LLVM may drop the one that the release fence implies when a write
+/// reaches it round a loop's back edge (LLVM's pull request 220357).
+///
+/// On RDNA the barrier is assembly, as an LLVM before 22 waits for every load in flight when it sees one. That
+/// wait only ever served fences for global memory (pull request 155370).
 TILECAST_DEVICE void workgroup_barrier(Where /*where*/ = {}) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+#if defined(__GFX12__)
+    s_wait_dscnt(0);
+    asm volatile(TILECAST_S_BARRIER ::: "memory");
+#elif defined(__GFX11__)
+    __builtin_amdgcn_s_waitcnt(0xfc07);  // lgkmcnt(0)
+    asm volatile(TILECAST_S_BARRIER ::: "memory");
+#else
+    __builtin_amdgcn_s_waitcnt(0xc07f);  // lgkmcnt(0)
     __builtin_amdgcn_s_barrier();
+#endif
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 }
 
-/// Waves meet here, and no access to memory is ordered or waited for.
-TILECAST_DEVICE void pacing_barrier(Where /*where*/ = {}) { __builtin_amdgcn_s_barrier(); }
+/// Waves meet here, and no access to memory is ordered or waited for. The empty wait says so in the machine
+/// code, where `tilecast inspect --check` would otherwise see a race.
+TILECAST_DEVICE void pacing_barrier(Where /*where*/ = {}) {
+#ifdef __HIP_DEVICE_COMPILE__
+    asm volatile(TILECAST_WAIT_FOR_NOTHING "\n\t" TILECAST_S_BARRIER);
+#endif
+}
+
+#undef TILECAST_S_BARRIER
+#undef TILECAST_WAIT_FOR_NOTHING
 
 /// A workgroup barrier among the lanes of one wave. It only binds the compiler, as a wave runs in lockstep.
 TILECAST_DEVICE void wave_barrier() {
