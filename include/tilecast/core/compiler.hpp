@@ -20,6 +20,14 @@
 /// Moves the code under a condition out of the way. Each jump over it would miss the instruction cache.
 #define TILECAST_RARELY(condition) __builtin_expect(static_cast<bool>(condition), false)
 
+/// Ends a branch in a way that no other `number` does. ROCm's LLVM merges branches that end alike into one,
+/// with a choice of addresses, and so moves the registers that they name to scratch memory.
+#if defined(__HIP_DEVICE_COMPILE__)
+#define TILECAST_END_BRANCH(number) asm volatile("; branch %0" ::"n"(number))
+#else
+#define TILECAST_END_BRANCH(number)
+#endif
+
 namespace tilecast {
 
 #if defined(__HIP__)

@@ -15,9 +15,15 @@ using Below = __make_integer_seq<Sequence, int, Count>;
 using Below = Sequence<int, __integer_pack(Count)...>;
 #endif
 
+template <int Known, class Body>
+TILECAST_DEVICE void branch_for(Body& body) {
+    body.template operator()<Known>();
+    TILECAST_END_BRANCH(Known);
+}
+
 template <class Body, int... Known>
 TILECAST_DEVICE void with_known(int index, Body body, Sequence<int, Known...> /*all*/) {
-    ((index == Known ? body.template operator()<Known>() : void()), ...);
+    ((index == Known ? branch_for<Known>(body) : void()), ...);
 }
 
 /// Calls `body.operator()<index>()`, for an index below `Count`. Registers cannot be indexed, so each value
