@@ -27,6 +27,7 @@ public:
 
     template <class Loop>
     TILECAST_DEVICE void run(const GemmArguments& /*arguments*/, Loop loop) {
+        this->clear_sums();
         loop(*this);
     }
 

@@ -126,6 +126,14 @@ protected:
         for (int i = 0; i < stack; ++i) Instruction::hold(sums[i]);
     }
 
+    /// The first wgmma of a tile ignores the sums. But the compiler may still copy them into the K loop, and
+    /// ptxas, up to 12.8 always, then serialises every wgmma of the kernel.
+    TILECAST_DEVICE void clear_sums() {
+        TILECAST_UNROLL
+        for (int i = 0; i < stack; ++i) sums[i] = {};
+        hold_sums();
+    }
+
     unsigned tall_address;  ///< of the warpgroup's first row, in the first stage
 
 private:

@@ -48,10 +48,8 @@ public:
     /// Each way to widen has a loop of its own.
     template <class Loop>
     TILECAST_DEVICE void run(const GemmArguments& arguments, Loop loop) {
+        this->clear_sums();
         if constexpr (scaled && Weights::has_short_way) {
-            // Otherwise the compiler copies undefined sums into one loop, and ptxas serialises both.
-            this->change_sums([](float /*sum*/) { return 0.0F; });
-            this->hold_sums();
             if (arguments.b.scales.zero_points == nullptr) return loop(Way<true>{*this});
         }
         loop(Way<false>{*this});
