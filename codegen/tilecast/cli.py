@@ -33,7 +33,7 @@ COMMANDS = {
     "draw": ("draw.command", "write an SVG of one instance: its warps, lanes, copies and banks"),
     "inspect": (
         "inspection.command",
-        "print the registers, occupancy and main loop of a library's instances",
+        "print the registers, occupancy and main loop of a library's instances, or check them",
     ),
     "schema": ("commands.schema", "print the config's JSON Schema"),
     "cmake-dir": ("commands.cmake_dir", "print the folder of the CMake package"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Callable
 
@@ -26,11 +26,13 @@ _BRANCHES = ("s_branch", "s_cbranch")
 _ENDS = ("s_endpgm", "s_setpc", "s_code_end")
 
 
-def read_kernels(section: bytes, folder: Path, is_wanted: Callable[[str], bool]) -> Iterator[Kernel]:
+def read_kernels(
+    objects: Iterable[bytes], folder: Path, is_wanted: Callable[[str], bool] = lambda _: True
+) -> Iterator[Kernel]:
     """The kernels of each code object whose symbols pass `is_wanted`. `folder` is for scratch files."""
     # llvm-objdump decodes all its files as the first one's chip, so each chip has batches of its own.
     by_chip: dict[bytes, list[Path]] = {}
-    for index, code_object in enumerate(code_objects(section, folder)):
+    for index, code_object in enumerate(objects):
         if is_wanted(code_object.decode("latin-1")):
             path = folder / f"{index}.co"
             path.write_bytes(code_object)
@@ -40,7 +42,9 @@ def read_kernels(section: bytes, folder: Path, is_wanted: Callable[[str], bool])
     objdump, readelf = tools.llvm_tool("llvm-objdump"), tools.llvm_tool("llvm-readelf")
 
     def texts(batch: Sequence[Path]) -> tuple[str, str]:
-        return tools.output_of(readelf, "--notes", *batch), tools.output_of(objdump, "--disassemble", *batch)
+        # LLVM 23's code for RDNA 4 names halves of registers, which an older tool decodes only if told.
+        listings = tools.output_of(objdump, "--disassemble", "--mattr=+real-true16", *batch)
+        return tools.output_of(readelf, "--notes", *batch), listings
 
     batches = [paths[at : at + _BATCH] for paths in by_chip.values() for at in range(0, len(paths), _BATCH)]
     for notes, listings in tools.in_parallel(texts, batches):

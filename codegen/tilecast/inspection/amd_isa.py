@@ -10,12 +10,18 @@ from tilecast.inspection.kernel import Kind, Operation
 MATRIX = ("v_mfma", "v_smfmac", "v_wmma", "v_swmmac")
 GLOBAL_LOADS = ("buffer_load", "global_load", "flat_load")
 LDS_WRITES = ("ds_write", "ds_store")
+_LDS_READS = ("ds_read", "ds_load")
+_PACING_MARKS = (
+    "s_waitcnt vmcnt(63) expcnt(7) lgkmcnt(15)",  # CDNA
+    "s_waitcnt vmcnt(63) expcnt(7) lgkmcnt(63)",  # RDNA 3
+    "s_wait_dscnt 0x3f",  # RDNA 4
+)
 _MULTIPLY_ADD = re.compile(r"v_(?:dual_)?fmac?_f32")
 
 # The first row that has the start of a name decides.
 _KINDS = (
     (MATRIX, Kind.MATRIX),
-    (("ds_read", "ds_load"), Kind.LDS_READ),
+    (_LDS_READS, Kind.LDS_READ),
     (LDS_WRITES, Kind.LDS_WRITE),
     (GLOBAL_LOADS, Kind.GLOBAL_LOAD),
     (("scratch_",), Kind.SCRATCH),
@@ -60,6 +66,16 @@ def lds_limit(text: str) -> int | None:
     return _limit(text, "lgkmcnt", "s_wait_dscnt ", 0)
 
 
+def is_barrier(text: str) -> bool:
+    """The instruction by which a wave tells the others that it has arrived."""
+    return text == "s_barrier" or text.startswith("s_barrier_signal")
+
+
+def marks_pacing(text: str) -> bool:
+    """Whether it is the wait for nothing that pacing_barrier(), in builtins.hpp, puts before its barrier."""
+    return text in _PACING_MARKS
+
+
 def counts_as_load(text: str, chip: str) -> bool:
     """Whether it raises the counter of global loads. RDNA counts stores apart."""
     name = text.partition(" ")[0]
@@ -71,6 +87,13 @@ def counts_as_load(text: str, chip: str) -> bool:
 def counts_as_lds(text: str) -> bool:
     """Scalar loads share the counter before gfx12, but they end in any order, so no wait counts on them."""
     return text.startswith("ds_")
+
+
+def changes_lds(text: str) -> bool:
+    """A write or an atomic. The shuffles pass through LDS's crossbar, but not through its memory."""
+    return counts_as_lds(text) and not text.startswith(
+        (*_LDS_READS, "ds_bpermute", "ds_permute", "ds_swizzle")
+    )
 
 
 def _limit(text: str, field: str, own_wait: str, shift: int) -> int | None:

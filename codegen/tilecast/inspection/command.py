@@ -5,15 +5,19 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Callable
 
 from tilecast.config import words
 from tilecast.diagnostics import InputError, counted, nearest_spelling, printable, quoted
-from tilecast.inspection.kernel import Identity
+from tilecast.inspection.faults import find_faults
+from tilecast.inspection.kernel import Identity, instances_in
+from tilecast.inspection.library import read_kernels
 from tilecast.inspection.records import inspect
 from tilecast.inspection.table import as_table
 from tilecast.printing import json_array
 from tilecast.shapes.values import read_optional
 
+FOUND_FAULTS = 1
 _NAMES_SHOWN = 8
 
 
@@ -29,6 +33,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print one array of records")
+    output.add_argument(
+        "--check",
+        action="store_true",
+        help="name each kernel whose machine code is unsafe or needlessly slow, and then exit with 1",
+    )
     output.add_argument(
         "--asm", metavar="NAME", help="print an instance's main loop; a part of its name will do"
     )
@@ -48,6 +57,8 @@ def run(options: Namespace) -> int:
             and _has(instance.name, options.asm or "")
         )
 
+    if options.check:
+        return _check(options, keeps, seen)
     found = [(each.record, each.loop) for each in inspect(Path(options.library), keeps)]
     found.sort(key=lambda pair: pair[0]["name"])
     if not found:
@@ -59,6 +70,25 @@ def run(options: Namespace) -> int:
     else:
         print(as_table([record for record, _ in found]))
     return 0
+
+
+def _check(options: Namespace, keeps: Callable[[Identity], bool], seen: set[str]) -> int:
+    """Helper kernels and a user's own are checked too, unless the options ask for certain instances."""
+
+    def is_wanted(symbols: str) -> bool:
+        is_unfiltered = not (options.name or options.target)
+        return any(map(keeps, instances_in(symbols))) or is_unfiltered
+
+    kernels = (each for each in read_kernels(Path(options.library), is_wanted) if is_wanted(each.symbol))
+    faults = sorted((kernel.name, list(find_faults(kernel))) for kernel in kernels)
+    if not faults:
+        raise _nothing_found(options, sorted(seen))
+    for name, found in faults:
+        for fault in found:
+            print(f"{printable(name)}: {fault.kind}: {fault.text}")
+    faulty = sum(bool(found) for _, found in faults)
+    print(f"{counted(len(faults), 'kernel')} checked, {faulty:,} with faults")
+    return FOUND_FAULTS if faulty else 0
 
 
 def _has(name: str, pattern: str) -> bool:

@@ -70,6 +70,15 @@ class Kernel(NamedTuple):
     resources: Resources
     code: Code
 
+    @property
+    def name(self) -> str:
+        """An instance's name. Any other kernel is known by its symbol, which several chips may share."""
+        return next((each.name for each in instances_in(self.symbol)), f"{self.symbol} for {self.chip}")
+
+    @property
+    def is_amd(self) -> bool:
+        return self.chip.startswith("gfx")
+
 
 class Identity(NamedTuple):
     name: str

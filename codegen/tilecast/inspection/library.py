@@ -22,7 +22,7 @@ def read_kernels(path: Path, is_wanted: Callable[[str], bool] = lambda _: True) 
         raise _no_machine_code(path, files)
     try:
         with tempfile.TemporaryDirectory(prefix="tilecast-") as folder:
-            yield from amd.read_kernels(bundles, Path(folder), is_wanted)
+            yield from amd.read_kernels(amd.code_objects(bundles, Path(folder)), Path(folder), is_wanted)
             if has_cubins:
                 rows = dispatch_table.read_shared_bytes(files)
                 for kernel in nvidia.read_kernels(path, Path(folder), is_wanted):

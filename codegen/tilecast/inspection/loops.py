@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from tilecast.inspection.kernel import Code, Jump
+from tilecast.inspection import amd_isa, nvidia_isa
+from tilecast.inspection.control_flow import Graph
+from tilecast.inspection.kernel import Code, Kernel, Kind, Operation
 
 
 class Loop(NamedTuple):
@@ -17,66 +16,17 @@ class Loop(NamedTuple):
     path: list[int]  # one trip round the loop, in the order of execution
 
 
-class _Graph:
-    """Basic blocks, each known by the index of its first instruction."""
-
-    def __init__(self, code: Code) -> None:
-        size = len(code.instructions)
-        targets = {target for jump in code.jumps.values() for target in jump.targets}
-        starts = sorted({0, size, *targets, *(index + 1 for index in code.jumps)})
-        self.blocks = {start: range(start, end) for start, end in zip(starts, starts[1:])}
-        self.successors: dict[int, list[int]] = {}
-        for start, block in self.blocks.items():
-            jump = code.jumps.get(block.stop - 1, Jump([], is_conditional=True))
-            ways = [*jump.targets, block.stop] if jump.is_conditional else jump.targets
-            self.successors[start] = [way for way in ways if way < size]
-        self.order = self._reverse_postorder() if size else []
-        self.predecessors: dict[int, list[int]] = {start: [] for start in self.order}
-        for start in self.order:
-            for successor in self.successors[start]:
-                self.predecessors[successor].append(start)
-        self.matrix, self.loads, self.writes = (
-            Counter(starts[bisect_right(starts, index) - 1] for index in indices)
-            for indices in (code.matrix, code.loads, code.writes)
+def operations_of_loop(kernel: Kernel) -> tuple[dict[int, Operation], list[Operation]]:
+    """The main loop's body, by the index of each instruction, and its steady trip. Empty without one."""
+    code, isa = kernel.code, amd_isa if kernel.is_amd else nvidia_isa
+    if not code.matrix:  # arch/fma.hpp
+        code = code._replace(
+            matrix=[at for at, text in enumerate(code.instructions) if isa.is_multiply_add(text)]
         )
-
-    def cycles(self, blocks: list[int]) -> Iterator[list[int]]:
-        """The strongly connected parts, by Kosaraju's method. Each keeps the order: its header first."""
-        left = set(blocks)
-        for header in blocks:
-            if header not in left:
-                continue
-            left.remove(header)
-            part, stack = {header}, [header]
-            while stack:
-                found = left.intersection(self.predecessors[stack.pop()])
-                left -= found
-                part |= found
-                stack += found
-            if len(part) > 1 or header in self.successors[header]:
-                yield [start for start in blocks if start in part]
-
-    def totals(self, blocks: list[int]) -> tuple[int, int, int]:
-        """Their matrix instructions, their loads, and all their instructions."""
-        return (
-            sum(self.matrix[start] for start in blocks),
-            sum(self.loads[start] for start in blocks),
-            sum(len(self.blocks[start]) for start in blocks),
-        )
-
-    def _reverse_postorder(self) -> list[int]:
-        finished, seen, stack = [], {0}, [(0, iter(self.successors[0]))]
-        while stack:
-            start, ways = stack[-1]
-            for way in ways:
-                if way not in seen:
-                    seen.add(way)
-                    stack.append((way, iter(self.successors[way])))
-                    break
-            else:
-                finished.append(start)
-                stack.pop()
-        return finished[::-1]
+    loop = main_loop(code) or Loop([], [])
+    body = {index: isa.operation(code.instructions[index]) for index in loop.body}
+    body |= {index: body[index]._replace(kind=Kind.MATRIX) for index in body.keys() & code.matrix}
+    return body, [body[index] for index in loop.path]
 
 
 def main_loop(code: Code) -> Loop | None:
@@ -84,7 +34,7 @@ def main_loop(code: Code) -> Loop | None:
 
     The persistent loop is not innermost, an epilogue's do not multiply, and a tail has nothing left to load.
     """
-    graph = _Graph(code)
+    graph = Graph(code)
 
     def merit(blocks: list[int]) -> tuple[bool, int, int]:
         matrix, loads, size = graph.totals(blocks)
@@ -97,7 +47,7 @@ def main_loop(code: Code) -> Loop | None:
     return Loop(body, [index for start in _steady_path(graph, blocks) for index in graph.blocks[start]])
 
 
-def _innermost(graph: _Graph, blocks: list[int]) -> list[list[int]]:
+def _innermost(graph: Graph, blocks: list[int]) -> list[list[int]]:
     loops = []
     for cycle in graph.cycles(blocks):
         if any(graph.matrix[start] for start in cycle):
@@ -105,7 +55,7 @@ def _innermost(graph: _Graph, blocks: list[int]) -> list[list[int]]:
     return loops
 
 
-def _steady_path(graph: _Graph, blocks: list[int]) -> list[int]:
+def _steady_path(graph: Graph, blocks: list[int]) -> list[int]:
     """The trip with the most matrix instructions, then loads, then writes to LDS, and then the shortest."""
 
     # Where nothing is loaded, a write is no operand's: Hopper's loop has a branch for a deferred epilogue.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Callable
 
@@ -23,8 +23,7 @@ _THREADS = re.compile(r"EIATTR_MAX_THREADS\n.*\n\s*Value:(.*)")
 
 def read_kernels(library: Path, folder: Path, is_wanted: Callable[[str], bool]) -> Iterator[Kernel]:
     """The kernels of each cubin whose symbols pass `is_wanted`. `folder` is for scratch files."""
-    cuobjdump, nvdisasm = tools.cuda_tool("cuobjdump"), tools.cuda_tool("nvdisasm")
-    tools.output_of(cuobjdump, "--extract-elf", "all", library.absolute(), folder=folder)
+    tools.output_of(tools.cuda_tool("cuobjdump"), "--extract-elf", "all", library.absolute(), folder=folder)
 
     def is_needed(cubin: Path) -> bool:
         """An instance of sm_80 also has code for Hopper, which is left out."""
@@ -32,11 +31,17 @@ def read_kernels(library: Path, folder: Path, is_wanted: Callable[[str], bool]) 
         targets = {instance.target.rstrip("a") for instance in instances_in(symbols)}
         return is_wanted(symbols) and (not targets or _chip(cubin).rstrip("a") in targets)
 
+    return read_cubins(list(filter(is_needed, sorted(folder.glob("*.cubin")))))
+
+
+def read_cubins(cubins: Sequence[Path]) -> Iterator[Kernel]:
+    cuobjdump, nvdisasm = tools.cuda_tool("cuobjdump"), tools.cuda_tool("nvdisasm")
+
     def texts(cubin: Path) -> tuple[str, str, str]:
         dump = tools.output_of(cuobjdump, "--dump-elf", "--dump-resource-usage", cubin)
         return _chip(cubin), dump, tools.output_of(nvdisasm, "--print-code", cubin)
 
-    for result in tools.in_parallel(texts, list(filter(is_needed, sorted(folder.glob("*.cubin"))))):
+    for result in tools.in_parallel(texts, cubins):
         yield from parse_kernels(*result)
 
 

@@ -35,6 +35,15 @@ def is_multiply_add(text: str) -> bool:
     return name_of(text).startswith("FFMA")
 
 
+def is_wgmma(text: str) -> bool:
+    return name_of(text).partition(".")[0].endswith("GMMA")
+
+
+def ends_group(wgmma: str) -> bool:
+    """Whether it names the scoreboard on which WARPGROUP.DEPBAR waits."""
+    return "gsb" in wgmma
+
+
 def operation(text: str) -> Operation:
     name = name_of(text)
     # ptxas pads with loads that can never run: `@!PT LDS RZ, [RZ]`.

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
-from tilecast.inspection import amd_isa, nvidia_isa, schedule
+from tilecast.inspection import schedule
 from tilecast.inspection.kernel import Identity, Kernel, Kind, Operation, instances_in
 from tilecast.inspection.library import read_kernels
-from tilecast.inspection.loops import main_loop
+from tilecast.inspection.loops import operations_of_loop
 from tilecast.inspection.occupancy import occupancy
 
 Record = dict[str, Any]
@@ -31,23 +31,13 @@ def inspect(path: Path, keeps: Callable[[Identity], bool] = lambda _: True) -> I
 
 
 def inspect_kernel(identity: Identity, kernel: Kernel) -> Inspected:
-    code, isa = kernel.code, amd_isa if _is_amd(kernel.chip) else nvidia_isa
-    if not code.matrix:  # arch/fma.hpp
-        code = code._replace(
-            matrix=[at for at, text in enumerate(code.instructions) if isa.is_multiply_add(text)]
-        )
-    loop = main_loop(code)
-    operations = {index: isa.operation(code.instructions[index]) for index in (loop.body if loop else [])}
-    operations |= {
-        index: operations[index]._replace(kind=Kind.MATRIX) for index in operations.keys() & code.matrix
-    }
+    operations, path = operations_of_loop(kernel)
     body = list(operations.values())
-    path = [operations[index] for index in loop.path] if loop else []
     record = {
         **identity._asdict(),
         **_resources(identity, kernel),
         **_mix(body),
-        **_schedule(path, kernel.chip),
+        **_schedule(path, kernel),
     }
     return Inspected(record, [operation.text for operation in body], kernel)
 
@@ -89,10 +79,10 @@ def _mix(body: Sequence[Operation]) -> Record:
     }
 
 
-def _schedule(path: Sequence[Operation], chip: str) -> Record:
+def _schedule(path: Sequence[Operation], kernel: Kernel) -> Record:
     loads = reads = schedule.Prefetch()  # NVIDIA's waits are in control bits that nvdisasm does not print
-    if _is_amd(chip):
-        loads, reads = schedule.global_prefetch(path, chip), schedule.lds_prefetch(path)
+    if kernel.is_amd:
+        loads, reads = schedule.global_prefetch(path, kernel.chip), schedule.lds_prefetch(path)
     return {
         "path_instructions": len(path),
         "longest_memory_run": schedule.longest_run(path, schedule.MEMORY, [Kind.MATRIX]),
@@ -104,7 +94,3 @@ def _schedule(path: Sequence[Operation], chip: str) -> Record:
         "drained_early_by": loads.early_by,
         "lds_read_distance": reads.distance,
     }
-
-
-def _is_amd(chip: str) -> bool:
-    return chip.startswith("gfx")

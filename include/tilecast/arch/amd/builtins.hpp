@@ -73,8 +73,8 @@ __attribute__((device)) void s_wait_dscnt(short count) __asm("llvm.amdgcn.s.wait
 /// The wait for LDS is spelled out, since LLVM may drop the one that the release fence implies when a write
 /// reaches it round a loop's back edge (LLVM's pull request 220357).
 ///
-/// On RDNA the barrier is assembly, as an LLVM before 22 waits for every load in flight when it sees one. That
-/// wait only ever served fences for global memory (pull request 155370).
+/// On RDNA the barrier is assembly, as an LLVM before 22 waits for every load in flight when it sees one.
+/// That wait only ever served fences for global memory (pull request 155370).
 TILECAST_DEVICE void workgroup_barrier(Where /*where*/ = {}) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
 #if defined(__GFX12__)
