@@ -32,6 +32,11 @@ function(_tilecast_compile name backend)
   endforeach()
 endfunction()
 
+# What stands before a compiler's command. If a kernel comes out slow, `action` is to warn or to fail.
+function(_tilecast_slow_code_reporter out action)
+  set(${out} "${CMAKE_COMMAND}" -P "${_TILECAST_ROOT}/cmake/script/report_slow_code.cmake" -- ${action} PARENT_SCOPE)
+endfunction()
+
 # FLAGS that give a GPU compiler the include folders and definitions of <name>, and of what it links.
 function(_tilecast_flags_of_target out name)
   set(folders "$<TARGET_PROPERTY:${name},INCLUDE_DIRECTORIES>")

@@ -1,4 +1,5 @@
 # The hip back end: clang for the kernels, and the HIP runtime.
+include("${CMAKE_CURRENT_LIST_DIR}/hip_flags.cmake")
 
 set(_TILECAST_OLDEST_CLANG 19 CACHE INTERNAL "That of ROCm 6.4")
 
@@ -114,11 +115,13 @@ function(_tilecast_hip_command out)
   endforeach()
   _tilecast_user_settings(HIP launcher user_flags)
   list(TRANSFORM ARGN PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
-  # Kernels are written on builtins, so they need neither HIP's headers nor its device libraries.
-  # Code object version 5 is one that every ROCm 6 runtime loads.
-  set(flags -x hip -O3 -std=c++20 -nogpuinc -nogpulib -mcode-object-version=5 -fPIC -fvisibility=hidden)
+  _tilecast_hip_flags(flags "${compiler}")
+  list(APPEND flags -fPIC -fvisibility=hidden)
+  # A kernel's stack frame is its scratch memory.
+  list(APPEND flags -Xarch_device -Wframe-larger-than=0 -Wno-error=frame-larger-than)
   if(_TILECAST_OWN_BUILD)
     list(APPEND flags -Wall -Wextra)
   endif()
-  set(${out} ${launcher} "${compiler}" ${flags} ${architectures} ${user_flags} PARENT_SCOPE)
+  _tilecast_slow_code_reporter(reporter warn)
+  set(${out} ${reporter} ${launcher} "${compiler}" ${flags} ${architectures} ${user_flags} PARENT_SCOPE)
 endfunction()

@@ -13,6 +13,7 @@ import pytest
 import toolchains
 from builds import ROOT, STARTER, run, user_project
 
+from tilecast.inspection.faults import find_faults
 from tilecast.inspection.records import inspect
 
 COVERS = [ROOT / f"tests/kernel/{name}.yaml" for name in ("targets", "pipelines", "sample")]
@@ -29,7 +30,9 @@ TUNED = Path(__file__).with_name("tuned.yaml")
 class Kernel(NamedTuple):
     row: dict[str, Any]
     code: str
-    figures: dict[str, Any]  # the record of `tilecast inspect`
+    figures: dict[
+        str, Any
+    ]  # the record of `tilecast inspect`, and the kinds of `faults` that its check finds
 
 
 def rows_of(configs: list[Path], *options: str) -> list[dict[str, Any]]:
@@ -56,7 +59,11 @@ def build_kernels(
     by_name = {row["name"]: row for row in rows}
     toolchains.llvm_tool("llvm-objdump")
     kernels = [
-        Kernel(by_name[record["name"]], "\n".join(kernel.code.instructions), record)
+        Kernel(
+            by_name[record["name"]],
+            "\n".join(kernel.code.instructions),
+            {**record, "faults": {fault.kind for fault in find_faults(kernel)}},
+        )
         for record, _, kernel in inspect(build.folder / "libgemms.so")
     ]
     assert sorted(kernel.row["name"] for kernel in kernels) == sorted(row["name"] for row in rows)
@@ -187,6 +194,10 @@ def test_a_ring_of_async_loads_is_waited_for_only_as_far_as_its_next_step(kernel
         # Clang waits for block scales as if no copy were in flight: a limit that docs/amd.md states.
         assert bool(clangs) == (row["scales"] == "block"), row["name"]
         assert loop.count("offen lds") == loads, row["name"]
+
+
+def test_no_kernel_has_a_race(kernels: list[Kernel]) -> None:
+    assert [row["name"] for row, _, figures in kernels if "race" in figures["faults"]] == []
 
 
 def test_no_barrier_invalidates_a_cache_of_global_memory(kernels: list[Kernel]) -> None:

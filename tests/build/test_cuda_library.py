@@ -5,7 +5,7 @@ import re
 
 import pytest
 import toolchains
-from builds import JOIN_PROGRAMS, ROOT, STARTER, Build, instance_names, run, unwrapped
+from builds import JOIN_PROGRAMS, ROOT, STARTER, Build, instance_names, run
 from libraries import api_functions, exported, needed
 
 from tilecast.cli import main
@@ -13,39 +13,6 @@ from tilecast.diagnostics import InputError
 from tilecast.inspection.tools import cuda_tool
 
 TARGETS = ("sm_80", "sm_90a")
-
-# More live values than its 32 registers hold.
-INDEXING_KERNEL = """
-__global__ void look_up(int* memory) {
-    int values[512];
-    for (int i = 0; i < 512; ++i) values[i] = memory[i] * i;
-    memory[0] = values[memory[512]];
-}
-"""
-SPILLING_KERNEL = """
-__global__ __launch_bounds__(1024, 2) void spill(volatile float* memory) {
-    float values[64];
-#pragma unroll
-    for (int i = 0; i < 64; ++i) values[i] = memory[i];
-#pragma unroll
-    for (int i = 0; i < 64; ++i) memory[i] = values[63 - i];
-}
-"""
-
-# Touches the sums of one wgmma before the next, with no wait, so ptxas must serialise them.
-SERIALISED_KERNEL = """
-#define WGMMA asm volatile("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, " \\
-                           "1, 1, 1, 0, 0;" : "+f"(a), "+f"(b), "+f"(c), "+f"(d) : "l"(descriptor))
-__global__ void serialised(float* memory, long descriptor) {
-    float a = 0, b = 0, c = 0, d = 0;
-    asm volatile("wgmma.fence.sync.aligned;");
-    WGMMA;
-    a *= memory[1];
-    WGMMA;
-    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
-    *memory = a + b + c + d;
-}
-"""
 
 
 @pytest.fixture(scope="module")
@@ -131,26 +98,3 @@ def test_the_library_needs_no_file_of_cuda(build):
 
 def test_only_the_api_is_exported(build):
     assert exported(build.library) == api_functions()
-
-
-@pytest.mark.parametrize(
-    ("kernel", "reason"),
-    [
-        (SPILLING_KERNEL, "Registers are spilled"),
-        (INDEXING_KERNEL, "Local memory used"),
-        (SERIALISED_KERNEL, ""),
-    ],
-    ids=["spill", "array", "serialised"],
-)
-def test_our_own_build_refuses_slow_machine_code(tmp_path, kernel, reason):
-    source = tmp_path / "kernel.cu"
-    source.write_text(kernel)
-    nvcc = [
-        toolchains.nvcc(),
-        "-gencode=arch=compute_90a,code=sm_90a",
-        "-Xptxas=--warn-on-spills,--warn-on-local-memory-usage",
-        "-cubin",
-    ]
-    strict = ["cmake", "-P", ROOT / "cmake/script/strict_nvcc.cmake", "--"]
-    output = run(*strict, *nvcc, source, "-o", tmp_path / "kernel.cubin", fails=True)
-    assert f"ptxas made slow code ({reason}" in unwrapped(output)
