@@ -1,0 +1,95 @@
+"""Compiles the device code of generated sources with several compilers, through Ninja."""
+
+from __future__ import annotations
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+# Their LLVM 19 does not know that target.
+WITHOUT_GFX950 = ("clang-19", "rocm-6.4")
+
+
+class Unit(NamedTuple):
+    target: str
+    source: Path
+
+
+class Compiler(NamedTuple):
+    name: str
+    path: str
+    front_end: str  # the clang that writes IR, if this is an LLVM without one
+
+    @property
+    def is_nvcc(self) -> bool:
+        return self.name.startswith("nvcc")
+
+    def knows(self, target: str) -> bool:
+        return self.is_nvcc == target.startswith("sm_") and not (
+            target == "gfx950" and self.name in WITHOUT_GFX950
+        )
+
+
+def compile_all(folder: Path, compilers: Sequence[Compiler], units: Sequence[Unit]) -> dict[str, list[Path]]:
+    """Each compiler's code objects or cubins. Those that are up to date are kept."""
+    lines = [line for compiler in compilers for line in _rules(compiler)]
+    objects: dict[str, list[Path]] = {compiler.name: [] for compiler in compilers}
+    for compiler in compilers:
+        for unit in filter(lambda unit: compiler.knows(unit.target), units):
+            source, stem = str(unit.source.relative_to(folder)), unit.source.stem
+            if compiler.name.startswith("rocm"):
+                lines.append(f"build ir/{stem}.ll: ir {source}\n  target = {unit.target}")
+                source = f"ir/{stem}.ll"
+            # As cuobjdump names a cubin.
+            output = f"{compiler.name}/{stem}.{unit.target}.{'cubin' if compiler.is_nvcc else 'o'}"
+            lines.append(f"build {output}: {compiler.name} {source}\n  target = {unit.target}")
+            objects[compiler.name].append(folder / output)
+    (folder / "build.ninja").write_text("".join(f"{line}\n" for line in dict.fromkeys(lines)))
+    result = subprocess.run(["ninja", "-C", folder, "--quiet"], check=False)
+    if result.returncode:
+        sys.exit("tilecast: a compiler failed")
+    return objects
+
+
+def _rules(compiler: Compiler) -> Iterator[str]:
+    include = _words(f"-I{ROOT / 'include'}")
+    if compiler.is_nvcc:
+        # ptxas's own words on slow code are printed too, though the verdict is from the machine code.
+        command = (
+            f"{_words(compiler.path)} -x cu -O3 -std=c++20 {include} -arch=$target -cubin -MD -MF $out.d"
+        )
+        yield _rule(compiler.name, command)
+        return
+    is_rocm = compiler.name.startswith("rocm")
+    clang = compiler.front_end if is_rocm else compiler.path
+    command = f"{_words(clang, *_hip_flags(clang))} {include} --offload-arch=$target --cuda-device-only -S"
+    # The driver's -MD belongs to the pass for the host.
+    command += "".join(f" -Xclang {word}" for word in ("-dependency-file", "$out.d", "-MT", "$out"))
+    if not is_rocm:
+        # An object that is not linked, as conda-forge's clang 23 has no lld.
+        yield _rule(compiler.name, f"{command} -Xclang -emit-obj")
+        return
+    yield _rule("ir", f"{command} -Xclang -disable-llvm-passes -emit-llvm")
+    # All that a build may pass to LLVM, which skips what it lacks.
+    flags = _hip_flags("true")
+    options = [option for before, option in zip(flags, flags[1:]) if before == "-mllvm"]
+    driver = _words(sys.executable, str(ROOT / "scripts/lib/rocm_llvm.py"), compiler.path)
+    yield f"rule {compiler.name}\n  command = {driver} $target $in $out {_words(*options)}"
+
+
+def _rule(name: str, command: str) -> str:
+    return f"rule {name}\n  command = {command} $in -o $out\n  depfile = $out.d\n  deps = gcc"
+
+
+def _hip_flags(clang: str) -> list[str]:
+    """Those that a user's build gives this compiler."""
+    command = ["cmake", f"-DCOMPILER={clang}", "-P", str(ROOT / "cmake/backend/hip_flags.cmake")]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stderr.strip().split(";")
+
+
+def _words(*words: str) -> str:
+    return shlex.join(words).replace("$", "$$")
