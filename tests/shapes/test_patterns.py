@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tilecast.patterns import PatternError, matches_expression, names_layer
+from tilecast.patterns import LayerTable, PatternError, matches_expression, names_layer
 
 GATE = "model.layers.10.mlp.gate_proj"
 
@@ -47,3 +47,15 @@ def test_a_pattern_that_backtracks_is_answered_or_refused_quickly(pattern):
 def test_a_malformed_expression_is_refused(expression):
     with pytest.raises(PatternError, match="is no usable regular expression"):
         matches_expression(expression, GATE)
+
+
+def test_a_table_prefers_a_full_name_then_a_pattern_then_the_nearest_parent():
+    table = LayerTable({"model.layers": "all", "layers.10.mlp": "block", "re:.*up_proj": "up", GATE: "gate"})
+    names = (
+        GATE,
+        "model.layers.10.mlp.up_proj",
+        "model.layers.10.mlp.down_proj",
+        "model.layers.1.mlp",
+        "head",
+    )
+    assert [table.find(["other", name]) for name in names] == ["gate", "up", "block", "all", None]
