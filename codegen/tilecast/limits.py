@@ -1,6 +1,7 @@
 """Bounds on input, far above real use, so that a mistake is refused quickly instead of exhausting memory."""
 
 FILE_BYTES = 4 * 1024 * 1024  # of a run's files together
+TABLE_BYTES = 256 * 1024 * 1024  # of a tuning table, as in the library
 NESTING = 32
 NODES = 160_000  # keys, values, lists and mappings in a run's files, with their aliases expanded
 TEXT_LENGTH = 1024  # of one key or value

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shutil
 import subprocess
+import time
+from dataclasses import replace
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
@@ -113,7 +117,75 @@ def test_a_problem_that_moves_to_another_rank_leaves_no_old_rows(
     assert tune_as_second_rank(1, 2) == [1, 3]
 
 
-def test_a_later_table_takes_a_problem_whole() -> None:
+def test_a_merge_after_a_retune_keeps_the_new_times(tiny: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    tune = ["tune", tiny, shapes(1, 2), "-o", "table.csv", "--candidates", 1]
+    merge = ["merge", "table.rank0-of-2.csv", "table.rank1-of-2.csv", "-o", "table.csv"]
+
+    def tune_as_ranks(*options: str) -> None:
+        for rank in range(2):
+            with monkeypatch.context() as patch:
+                for name, value in variables(f"RANK={rank} WORLD_SIZE=2 LOCAL_RANK={rank}").items():
+                    patch.setenv(name, value)
+                assert tilecast(*tune, *options).status == 0
+
+    tune_as_ranks()
+    assert tilecast(*merge).status == 0
+    first = by_m("table.csv")
+    assert tilecast(*tune, "--retune").status == 0
+    second = by_m("table.csv")
+    assert all(second[m].measured > first[m].measured for m in (1, 2))
+    assert (tilecast(*merge).status, by_m("table.csv")) == (0, second)
+
+    tune_as_ranks("--retune")
+    assert tilecast(*merge).status == 0
+    assert all(by_m("table.csv")[m].measured > second[m].measured for m in (1, 2))
+
+
+def in_year(year: int, result: Record) -> Record:
+    return replace(result, measured=datetime(year, 1, 1, tzinfo=timezone.utc))
+
+
+def test_the_newer_measurement_wins_in_any_order() -> None:
+    results = {"undated": record(a=1), "old": in_year(2020, record(b=2)), "new": in_year(2021, record(c=3))}
+    for name, result in results.items():
+        write_table(Path(name), Table({key(1): result}))
+    for number, (first, *others) in enumerate(itertools.permutations(results)):
+        output = shutil.copy(first, f"{number}.csv")
+        assert (tilecast("merge", *others, "-o", output).status, by_m(output)) == (0, {1: results["new"]})
+
+
+def test_a_result_is_newer_than_the_one_that_it_replaces_whatever_the_clocks_say() -> None:
+    ahead = in_year(2999, record(a=1))
+    assert record(a=2).dated_after(ahead).measured > ahead.measured
+
+
+def test_what_prune_kept_of_a_measurement_takes_no_row_from_the_whole() -> None:
+    whole = in_year(2020, record(a=1, b=2))
+    write_table(Path("whole.csv"), Table({key(1): whole}))
+    write_table(Path("pruned.csv"), Table({key(1): whole.restricted({"b"})}))
+    tilecast("merge", "pruned.csv", "-o", "whole.csv")
+    assert by_m("whole.csv") == {1: whole}
+
+
+def test_an_old_journal_does_not_hide_a_newer_table() -> None:
+    newer = in_year(2021, record(a=1))
+    with editing(Path("table.csv")) as journal:
+        journal.keep(key(1), in_year(2020, record(a=2)))
+        write_table(Path("table.csv"), Table({key(1): newer}))
+        tilecast("merge", "table.csv", "-o", "all.csv")
+    assert by_m("all.csv") == {1: newer}
+
+
+def test_comments_merge_in_linear_time() -> None:
+    for name in "ab":
+        write_table(Path(name), Table(comments=[f"# {name} {number}" for number in range(50_000)]))
+    start = time.process_time()
+    assert tilecast("merge", "a", "b", "a", "-o", "all.csv").status == 0
+    assert time.process_time() - start < 10  # a search of the list for each would take minutes
+    assert len(read_table("all.csv").comments) == 100_000
+
+
+def test_of_undated_tables_the_later_takes_a_problem_whole() -> None:
     write_table(Path("all.csv"), Table({key(1): record(a=1), key(2): record(a=1)}, ["# old"]))
     write_table(Path("first.csv"), Table({key(2): record(b=2), key(3): record(a=1, b=2)}))
     write_table(Path("second.csv"), Table({key(3): record(b=5)}, ["# old", "# new"]))

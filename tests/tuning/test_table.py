@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
 from tuning_runs import H100, key, launch, record, tilecast
 
+from tilecast import limits
 from tilecast.diagnostics import InputError
 from tilecast.shapes.problem import Problem
 from tilecast.shapes.selector import Selector
@@ -21,13 +24,15 @@ HEADER = (
 )
 ROW = "sm_90a,132,gpu,bf16,rcr,none,0,1,0,0,,4096,4096,16,one,1,grid,21.4\n"
 PATH = Path("table.csv")
+CONFIG = Path(__file__).with_name("tuning.yaml")
 
 
 def full_table() -> Table:
     times = {launch("a"): 7.0, launch("b", 4): 6.99, launch("c"): 1234567.125}
     rich = Record(times, {launch("b", 4)}, launch("a"), {launch("d"): "crashed: one, two"})
     odd = Problem(5, 6, 7, "e4m3_e4m3_bf16", "ccr", "block", True, 8, True, True, "my::Clamp")
-    records = {key(100): record(a=1.5), key(16): rich, Key(H100, odd): record(a=0.001)}
+    dated = Record({launch("a"): 1.5}, measured=datetime(2026, 1, 2, 3, 4, 5, 6, timezone.utc))
+    records = {key(100): dated, key(16): rich, Key(H100, odd): record(a=0.001)}
     return Table(records, ["# driver 580"], Part(1, 4, is_finished=False))
 
 
@@ -58,13 +63,14 @@ def test_a_report_shows_what_a_killed_run_left() -> None:
 
 def test_rows_are_sorted_by_number_with_the_winner_first() -> None:
     start = "sm_90a,132,gpu,bf16,rcr,none,0,1,0,0,,4096,4096,"
-    assert table_text(full_table()).replace(start, "").splitlines()[4:10] == [
+    assert table_text(full_table()).replace(start, "").splitlines()[4:11] == [
         "16,a,1,grid,7",
         "16,c,1,grid,1234567.125",
         "#held: 16,b,4,grid,6.99",
         "#model: 16,a,1,grid",
         "#failed: 16,d,1,grid,crashed: one, two",
         "100,a,1,grid,1.5",
+        "#measured: 100,2026-01-02T03:04:05.000006Z",
     ]
 
 
@@ -73,6 +79,7 @@ SOUND = {
     "crlf": (HEADER + ROW).replace("\n", "\r\n"),
     "blanks": HEADER + "\n \t\n" + ROW.replace(",", " ,\t"),
     "comments": "# ours\n" + HEADER + "#model: a word, of mine\n" + ROW,
+    "a damaged date": HEADER + ROW + "#measured: " + ROW.replace("one,1,grid,21.4", "2026-13-45Z"),
     "an unended comment": HEADER + ROW + "# ours",
     "a spreadsheet's empty cells": (HEADER + ROW + "\n").replace("\n", ",,,\r\n"),
     "a slower twin": HEADER + ROW + ROW.replace("21.4", "30"),
@@ -118,6 +125,44 @@ def test_the_library_agrees_on_what_is_sound(tiny: str) -> None:
         PATH.write_text(text)
         with pytest.raises(InputError, match=r"table\.csv"):
             selector.load_tuning(str(PATH))
+
+
+READERS = {
+    "merge": ["merge", PATH, "-o", "merged.csv"],
+    "prune": ["prune", PATH],
+    "report": ["report", PATH, "-o", "page.html"],
+    "generate": ["generate", CONFIG, "--target=gfx942", "-o", "generated", "--tuning", PATH],
+}
+
+
+@pytest.mark.parametrize("cell", ["#REF!", "#N/A", "#1 layer", "####"])
+def test_a_row_that_a_spreadsheet_spoilt_is_named_by_every_reader(cell: str) -> None:
+    good = ROW.replace(",one,", ",sm_90a_bf16_fallback,")
+    PATH.write_text(f"{HEADER}{good}{ROW.replace('sm_90a', cell)}#{ROW}## {ROW}#1 is a note\n")
+    for arguments in READERS.values():
+        outcome = tilecast(*arguments)
+        assert (outcome.status, outcome.err.count("is skipped")) == (0, 1), outcome.err
+        assert f"table.csv:4:1: warning: this row is skipped, since its target is '{cell}'" in outcome.err
+    assert ROW.replace("sm_90a", cell) in Path("merged.csv").read_text()
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_table_past_the_limit_or_a_pipe_is_refused_unread(reader: str) -> None:
+    PATH.write_text(HEADER + ROW)
+    os.truncate(PATH, limits.TABLE_BYTES + 1)
+    outcome = tilecast(*READERS[reader])
+    assert (outcome.status, "at most 256 MiB" in outcome.err) == (2, True)
+    PATH.unlink()
+    os.mkfifo(PATH)
+    outcome = tilecast(*READERS[reader])
+    assert (outcome.status, "not a plain file" in outcome.err) == (2, True)
+
+
+def test_merge_writes_no_table_that_the_library_would_refuse(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(limits, "TABLE_BYTES", len(HEADER + ROW))
+    PATH.write_text(HEADER + ROW)
+    Path("more.csv").write_text(HEADER + ROW.replace(",16,", ",17,"))
+    assert (tilecast("merge", "more.csv", "-o", PATH).status, PATH.read_text()) == (2, HEADER + ROW)
 
 
 def test_a_journal_cut_at_any_byte_keeps_its_whole_records() -> None:

@@ -21,7 +21,7 @@ class CompiledTuning(NamedTuple):
 def compiled_tuning(path: str, expansion: Expansion) -> CompiledTuning:
     """Raises InputError for a damaged table. What is kept has no character that a C++ string must escape."""
     text = read_text(path)
-    parse_table(text, path)
+    skipped = parse_table(text, path).warnings
     source = Source(path, text)
     source.lines = text.split("\n")
     targets = {target.name for target in expansion.by_target()}
@@ -50,4 +50,4 @@ def compiled_tuning(path: str, expansion: Expansion) -> CompiledTuning:
         warnings.append(InputWarning(f"{path} has no row for {', '.join(sorted(targets))}"))
     while not lines[-1]:
         lines.pop()
-    return CompiledTuning(lines, warnings)
+    return CompiledTuning(lines, skipped + warnings)

@@ -34,8 +34,15 @@ def read_results(path: str | Path) -> Table:
     """The table and its journal, which is read first: a run that ends meanwhile moves it into the table."""
     records = journaled(path)
     table = read_table(path)
-    table.records |= records
+    _catch_up(table, records)
     return table
+
+
+def _catch_up(table: Table, records: dict[Key, Record]) -> None:
+    """A killed run's journal may lie beside a table that was since copied from a newer run."""
+    for key, record in records.items():
+        if record.measured >= table.records.get(key, record).measured:
+            table.records[key] = record
 
 
 def _read(contents: bytes, path: Path) -> tuple[dict[Key, Record], int]:
@@ -93,7 +100,7 @@ def editing(table_path: Path) -> Iterator[Journal]:
             file.truncate(length)
             file.write(b"" if length else _SIGNATURE)
             file.flush()
-        table.records |= records
+        _catch_up(table, records)
         journal = Journal(table_path, file, table, is_ahead=bool(records))
         try:
             yield journal

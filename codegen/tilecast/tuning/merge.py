@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
@@ -10,11 +11,13 @@ from tilecast.diagnostics import InputWarning, counted, listed, printable
 from tilecast.files import output_path
 from tilecast.tuning.journal import editing, read_results
 from tilecast.tuning.progress import INCOMPLETE, regret
-from tilecast.tuning.table import Part, Table
+from tilecast.tuning.table import UNDATED, Part, Record, Table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("tables", metavar="TABLE", nargs="+", help="where two have a problem, the later wins")
+    parser.add_argument(
+        "tables", metavar="TABLE", nargs="+", help="where two have a problem, the newer measurement wins"
+    )
     parser.add_argument(
         "-o", "--output", metavar="TABLE", required=True, help="the table to write, or to add to"
     )
@@ -31,7 +34,7 @@ def run(options: Namespace) -> int:
 
     summary = f"{output} has {counted(len(merged.records), 'problem')}"
     if replaced:
-        summary += f"; {counted(replaced, 'result')} gave way to a later table's"
+        summary += f"; {counted(replaced, 'result')} gave way to newer ones"
     print(printable(f"tilecast: {summary}"))
     for device in sorted({key.device for key in merged.records}):
         if line := regret(
@@ -48,19 +51,39 @@ def run(options: Namespace) -> int:
 
 
 def _add(table: Table, merged: Table) -> int:
-    """A problem's rows all come from one table, since the times of different runs do not compare."""
+    """Returns how many results gave way."""
     replaced = 0
     for key, record in table.records.items():
-        earlier = merged.records.get(key)
-        if earlier and earlier.times and not record.times and record.model is None:
-            # A run that stopped within this problem has only found failures.
-            record.times = {x: us for x, us in earlier.times.items() if x not in record.failures}
-            record.held = earlier.held & record.times.keys()
-        elif earlier and earlier != record:
-            replaced += 1
-        merged.records[key] = record
-    merged.comments += [comment for comment in table.comments if comment not in merged.comments]
+        present = merged.records.get(key)
+        if present is None:
+            merged.records[key] = record
+        elif record.measured == present.measured != UNDATED:
+            merged.records[key] = _joined(present, record)
+        else:
+            # The sort is stable, so among undated ones the later table counts as the newer.
+            older, newer = sorted((present, record), key=lambda each: each.measured)
+            if older.times and not newer.times and newer.model is None:
+                # A run that stopped within this problem has only found failures.
+                times = {launch: us for launch, us in older.times.items() if launch not in newer.failures}
+                newer = dataclasses.replace(newer, times=times, held=older.held & times.keys())
+            else:
+                # Whole, since the times of different runs do not compare.
+                replaced += older != newer
+            merged.records[key] = newer
+    known = set(merged.comments)
+    merged.comments += [comment for comment in table.comments if comment not in known]
     return replaced
+
+
+def _joined(present: Record, other: Record) -> Record:
+    """Two parts of one measurement, such as a table and what prune kept of it."""
+    return Record(
+        other.times | present.times,
+        other.held | present.held,
+        present.model or other.model,
+        other.failures | present.failures,
+        present.measured,
+    )
 
 
 def _gaps(parts: Sequence[Part]) -> Iterator[str]:

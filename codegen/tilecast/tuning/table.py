@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
+from tilecast.diagnostics import InputWarning
 from tilecast.shapes.problem import Problem
 
 GPU, EMULATOR = "gpu", "emulator"
+UNDATED = datetime.min.replace(tzinfo=timezone.utc)
 
 
 class Device(NamedTuple):
@@ -46,6 +49,7 @@ class Record:
     held: set[Launch] = field(default_factory=set)
     model: Launch | None = None  # the cost model's choice
     failures: dict[Launch, str] = field(default_factory=dict)
+    measured: datetime = UNDATED
 
     @property
     def winner(self) -> Launch | None:
@@ -68,6 +72,13 @@ class Record:
             self.held & times.keys() if self.winner in times else set(),
             self.model if self.model in times else None,
             {launch: why for launch, why in self.failures.items() if launch.instance in instances},
+            self.measured,
+        )
+
+    def dated_after(self, earlier: Record) -> Record:
+        """Stamped with the present, unless a clock that ran ahead has stamped the one that it replaces."""
+        return replace(
+            self, measured=max(datetime.now(timezone.utc), earlier.measured + timedelta(microseconds=1))
         )
 
 
@@ -84,3 +95,4 @@ class Table:
     records: dict[Key, Record] = field(default_factory=dict)
     comments: list[str] = field(default_factory=list)  # people's own lines, each with its '#'
     part: Part | None = None
+    warnings: list[InputWarning] = field(default_factory=list, compare=False)  # about the text that was read

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime, timezone
 
 from tilecast.config.words import read_dtype
-from tilecast.diagnostics import InputError, Location, Source, printable, quoted
+from tilecast.diagnostics import InputError, InputWarning, Location, Source, printable, quoted
 from tilecast.model.dtypes import BF8, FP8
 from tilecast.model.scales import SCALES
 from tilecast.shapes.problem import MAX_SIZE, Problem
-from tilecast.tuning.table import EMULATOR, GPU, Device, Key, Launch, Part, Record, Table
+from tilecast.tuning.table import EMULATOR, GPU, UNDATED, Device, Key, Launch, Part, Record, Table
 
 SIGNATURE, VERSION = "tilecast-tuning", 1
 MODEL, HELD, FAILED = "#model:", "#held:", "#failed:"
+MEASURED = "#measured:"
 
 _NAME = r"\w+", "letters, digits and _"
 _FLAG = "[01]", "0 or 1"
@@ -47,6 +50,10 @@ _PADDING = ", \t"  # a spreadsheet fills each line with empty cells, up to the l
 _MOST_TIME_CHARACTERS = 32  # that the library reads
 _PART = re.compile(r"#rank: ([0-9]{1,6}) of ([1-9][0-9]{0,5}), (finished|unfinished)")
 _MARK = re.compile(f"({MODEL}|{HELD}|{FAILED})(?=(?:[^,]*,){{{_KEY_COLUMNS}}})")
+_DATE = re.compile(rf"{MEASURED}((?:[^,]*,){{{_KEY_COLUMNS}}})[ \t]*([0-9]{{4}}-[0-9T:.-]+)Z")
+# A spreadsheet's errors, such as #REF!, start as a comment does. A row that was commented out goes on with a
+# blank or with its target, and the tuner's marks are in lower case too.
+_SPOILT_ROW = re.compile(rf"#+(?![# \ta-z])(?:[^,]*,){{{len(COLUMNS) - 1}}}")
 
 
 def table_text(table: Table) -> str:
@@ -82,6 +89,8 @@ def _record_lines(key: Key, record: Record) -> Iterator[str]:
         yield f"{MODEL} {row(record.model)}"
     for launch, reason in sorted(record.failures.items()):
         yield f"{FAILED} {row(launch)},{printable(reason)}"
+    if record.measured != UNDATED:
+        yield f"{MEASURED} {start},{record.measured:%Y-%m-%dT%H:%M:%S.%f}Z"
 
 
 def parse_table(text: str, path: str) -> Table:
@@ -89,12 +98,17 @@ def parse_table(text: str, path: str) -> Table:
     source = Source(path, text)
     source.lines = text.split("\n")  # the library knows no other line break
     table, headings = Table(), [_check_signature, _check_header]
+    dates: dict[Key, datetime] = {}
     number = 0
     try:
         for number, line in enumerate(source.lines):
             line = line.strip(_BLANKS)
             if line.startswith("#"):
-                _read_comment(line.rstrip(_PADDING), table)
+                line = line.rstrip(_PADDING)
+                _read_comment(line, table, dates)
+                if _SPOILT_ROW.match(line):
+                    message = f"this row is skipped, since its target is {quoted(line.partition(',')[0])}"
+                    table.warnings.append(InputWarning(message, Location(source, number, 0, None)))
                 continue
             if not line:
                 continue
@@ -111,6 +125,8 @@ def parse_table(text: str, path: str) -> Table:
         is_foreign = re.search('[;"]', source.lines[number])
         hint = "save the table with commas, and without quotes" if is_foreign else error.hint
         raise InputError(error.message, Location(source, number, 0, None), hint=hint) from None
+    for key in dates.keys() & table.records.keys():
+        table.records[key].measured = dates[key]
     return table
 
 
@@ -131,13 +147,25 @@ def _fields(line: str, most: int = 0) -> tuple[str, ...]:
     return tuple(field.strip(_BLANKS) for field in line.split(",", most - 1))
 
 
-def _read_comment(line: str, table: Table) -> None:
+def _read_comment(line: str, table: Table, dates: dict[Key, datetime]) -> None:
     if mark := _MARK.match(line):
         _read_row(mark[1], line[mark.end() :], table)
+    elif dated := _read_date(line):
+        key, date = dated
+        dates[key] = max(date, dates.get(key, UNDATED))
     elif part := _PART.fullmatch(line):
         table.part = Part(int(part[1]), int(part[2]), part[3] == "finished")
     else:
         table.comments.append(line)
+
+
+def _read_date(line: str) -> tuple[Key, datetime] | None:
+    """One that is damaged is a comment like any other, as it is to the library."""
+    if found := _DATE.fullmatch(line):
+        with contextlib.suppress(InputError, ValueError):
+            date = datetime.fromisoformat(found[2]).replace(tzinfo=timezone.utc)
+            return _read_key(_fields(found[1])[:-1]), date
+    return None
 
 
 def _read_row(mark: str, line: str, table: Table) -> None:

@@ -97,9 +97,10 @@ def _tune_share(options: Namespace, worker: Worker, rank: Rank, journal: Journal
             table.records.pop(Key(device, problem), None)
     keys = [Key(device, problem) for problem in problems]
     for key in keys if options.retune else ():
-        if known := table.records.get(key) or merged.records.get(key):
+        if key in table.records or key in merged.records:
+            known = _newest(key, table, merged)
             # Without the model's choice it counts as unfinished, also to a run that resumes this one.
-            table.records[key] = Record(known.times, known.held)
+            table.records[key] = Record(known.times, known.held, measured=known.measured)
     journal.write_table()  # now, in case it cannot be written
     rounds, seconds = (
         options.rounds or _ROUNDS[device.measured_on],
@@ -109,8 +110,7 @@ def _tune_share(options: Namespace, worker: Worker, rank: Rank, journal: Journal
     progress = Progress(rank, device, problems)
     try:
         for key in keys:
-            known = table.records.get(key) or merged.records.get(key) or Record()
-            _tune_one(tuner, key, known, journal, progress)
+            _tune_one(tuner, key, _newest(key, table, merged), journal, progress)
     except KeyboardInterrupt:
         progress.interrupted()
         raise
@@ -118,6 +118,11 @@ def _tune_share(options: Namespace, worker: Worker, rank: Rank, journal: Journal
         table.part = table.part._replace(is_finished=True)
     journal.write_table()
     return progress.summarise(rank.path(Path(options.output)))
+
+
+def _newest(key: Key, own: Table, merged: Table) -> Record:
+    records = (table.records[key] for table in (own, merged) if key in table.records)
+    return max(records, key=lambda record: record.measured, default=Record())
 
 
 def _tunable(problems: list[Problem]) -> list[Problem]:
@@ -148,7 +153,7 @@ def _as_it_runs(problem: Problem, selector: Selector) -> Problem:
 
 def _tune_one(tuner: Tuner, key: Key, known: Record, journal: Journal, progress: Progress) -> None:
     def on_failure(launch: Launch, record: Record) -> None:
-        journal.keep(key, record)
+        journal.keep(key, record.dated_after(known))
         progress.failed(key.problem, launch, record.failures[launch])
 
     try:
@@ -157,5 +162,5 @@ def _tune_one(tuner: Tuner, key: Key, known: Record, journal: Journal, progress:
         progress.gave_up(key.problem, str(error))
         return
     if record is not known:
-        journal.keep(key, record)
+        journal.keep(key, record.dated_after(known))
     progress.finished(key.problem, record, is_new=record is not known)
