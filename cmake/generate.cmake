@@ -52,6 +52,9 @@ function(_tilecast_generate call name folder)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_CONFIG} ${generator}
                "${_TILECAST_ROOT}/include/tilecast/arch/targets.hpp")
 
+  # The generator replaces a list only while the folder that it describes is there.
+  file(REMOVE "${folder}-headers.txt")
+
   # Errors are not captured, as message() would reflow the lines that point into the config.
   _tilecast_find_python(python)
   execute_process(

@@ -22,7 +22,7 @@ import tilecast
 from tilecast.compare import sheet
 from tilecast.config.words import read_dtype
 from tilecast.diagnostics import InputError
-from tilecast.files import output_path
+from tilecast.files import Output
 from tilecast.tuning.options import read_seconds
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -37,8 +37,8 @@ _VARIABLES = (
 
 
 class Report:
-    def __init__(self, path: Path, private_folders: list[str]) -> None:
-        self._path = path
+    def __init__(self, output: Output, private_folders: list[str]) -> None:
+        self._output = output
         self._lines: list[str] = []
         self.has_failed = False
         hidden = {str(Path(folder).absolute()): "<folder>" for folder in private_folders}
@@ -64,10 +64,11 @@ class Report:
         self._lines.append(sheet.note(kind, {key: self._scrub(value) for key, value in fields.items()}))
 
     def include(self, line: str) -> None:
-        if note := sheet.read_note(line):
-            self.note(*note)
-        else:
+        note = sheet.read_note(line)
+        if note is None:
             self._lines.append(line)
+        elif note[0] != sheet.CHECKSUM:
+            self.note(*note)
 
     def end_step(self, name: str, verdict: str, summary: str, out: str = "") -> None:
         self.note("step", {"name": name, "verdict": verdict, "summary": summary, "output": out})
@@ -76,7 +77,7 @@ class Report:
         print(f"tilecast: {name} {verdict}: {summary}", file=sys.stderr)
 
     def save(self) -> None:
-        sheet.write(self._path, self._lines)
+        sheet.write(self._output, self._lines)
 
 
 def first_line(*command: str) -> str | None:
@@ -169,10 +170,9 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def collect(options: argparse.Namespace) -> int:
-    output = output_path(options.output)
-    sheet.check_may_overwrite(output)
-    if not os.access(output.parent, os.W_OK):
-        raise InputError(f"cannot write into {output.parent}")
+    output = sheet.open_output(options.output)
+    if not os.access(output.path.parent, os.W_OK):
+        raise InputError(f"cannot write into {output.path.parent}")
     for dtype in options.dtype:
         read_dtype(dtype)
     if options.only_check:
@@ -197,7 +197,7 @@ def collect(options: argparse.Namespace) -> int:
         report.end_step("the rest", "failed", "interrupted")
     report.note("end", {"verdict": "failed" if report.has_failed else "passed"})
     report.save()
-    print(f"tilecast: wrote {output}; please read it, and then send it", file=sys.stderr)
+    print(f"tilecast: wrote {output.path}; please read it, and then send it", file=sys.stderr)
     return int(report.has_failed)
 
 

@@ -8,7 +8,7 @@ PACKAGE = Path(__file__).resolve().parents[2] / "codegen/tilecast"
 # Each list is in order. The binding and the generator know nothing of each other, and the tools use both.
 BINDING = ["patterns", "binding", "checkpoints", "nn"]
 GENERATOR = [
-    *("limits", "locations", "diagnostics", "files", "printing", "templating"),
+    *("limits", "locations", "diagnostics", "files", "spreadsheet", "printing", "templating"),
     *("model", "pipelines", "config", "sweep", "output"),
 ]
 TOOLS = ["shapes", "tuning", "compare", "report", "draw", "inspection", "commands", "cli", "__main__"]

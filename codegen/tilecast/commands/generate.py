@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tilecast.diagnostics import Errors, InputError, counted, printable
-from tilecast.files import is_same_file, reporting
+from tilecast.files import Kind, Output
 from tilecast.output import directory
-from tilecast.output.functor_headers import HeaderCopy, header_copies
+from tilecast.output.functor_headers import HeaderCopy, copied_names, header_copies, original_name
 from tilecast.output.library_name import DEFAULT_LIBRARY_NAME, read_library_name
 from tilecast.sweep.expand import Expansion
 from tilecast.sweep.options import add_config_arguments, expand_configs, read_each
@@ -61,27 +61,31 @@ def run(options: Namespace) -> int:
         tuning, warnings = compiled_tuning(options.tuning, expansion)
         for warning in warnings:
             print(warning, file=sys.stderr)
-    if options.header_list and any(is_same_file(options.header_list, path) for path in inputs):
-        raise InputError(
-            f"--header-list {options.header_list} would overwrite an input", hint="name a new file"
-        )
-    files = render(expansion, options.name, copies, tuning)
     folder = Path(options.output)
+    header_list = None
+    if options.header_list is not None:
+        header_list = Output("--header-list", options.header_list, _header_lists(folder, copies), inputs)
+    files = render(expansion, options.name, copies, tuning)
     try:
         changes = (directory.find_changes if options.check else directory.update)(folder, files)
     except OSError as error:
         path = error.filename2 or error.filename or folder
         cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"cannot {'read' if options.check else 'write'} {path}: {cause}") from None
-    if options.header_list is not None:
-        _write_header_list(options.header_list, copies)
+    if header_list:
+        header_list.write("".join(dict.fromkeys(f"{copy.original}\n" for copy in copies)))
     return _report_check(folder, changes) if options.check else _report_update(folder, expansion, changes)
 
 
-def _write_header_list(path: str, copies: Sequence[HeaderCopy]) -> None:
-    originals = dict.fromkeys(os.fsencode(copy.original) for copy in copies)
-    with reporting("write", path), open(path, "wb") as file:
-        file.writelines(original + b"\n" for original in originals)
+def _header_lists(folder: Path, copies: Sequence[HeaderCopy]) -> Kind:
+    """A list has no room for a seal. It is ours if it names only headers that this run or the last copied."""
+    paths, names = {copy.original for copy in copies}, copied_names(folder)
+
+    def is_ours(text: str) -> bool:
+        lines = set(text.splitlines()) - paths
+        return all(os.path.isabs(line) and original_name(line) in names for line in lines)
+
+    return Kind(f"that is not the list of the headers in {folder}", is_ours)
 
 
 def _report_check(folder: Path, changes: directory.Changes) -> int:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from tilecast.compare import sheet
 from tilecast.diagnostics import InputError, printable
-from tilecast.files import output_path
 from tilecast.shapes import lists
 from tilecast.shapes.problem import Problem
 from tilecast.shapes.selector import Selector
@@ -43,8 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    output = output_path(options.output)
-    sheet.check_may_overwrite(output)
+    output = sheet.open_output(options.output)
     if not importlib.util.find_spec("torch"):
         raise InputError("comparing needs PyTorch", hint="install its build for ROCm or CUDA")
     backend = backend_of(options)

@@ -5,16 +5,24 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from tilecast import files
-from tilecast.diagnostics import InputError
 from tilecast.shapes.problem import Problem
+from tilecast.spreadsheet import text_cell
 
 HEADER = "group,m,n,k,dtype,layout,instance,us,peer_us,peer_best_us,ratio,error"
 _NOTE = "# "
+CHECKSUM = "checksum"  # the kind of the note that seals the file
+_RESULTS = files.Kind(
+    "that holds no results of `tilecast compare`",
+    lambda text: text.startswith(f"{HEADER}\n{_NOTE}"),
+    files.Seal(f'{_NOTE}{CHECKSUM}: {{"sha256": "%s"}}'),
+)
+# A spreadsheet cuts a note into cells too.
+_FORMULA_START = re.compile(r"(?<=[,;])[=+\-@]")
 
 
 class Measurement(NamedTuple):
@@ -27,8 +35,7 @@ class Measurement(NamedTuple):
 def row(group: str, problem: Problem, measured: Measurement) -> str:
     instance, us, peer_us, error = measured
     peer = ("", "", "") if peer_us is None else (f"{peer_us:.3f}", "", f"{peer_us / us:.4f}")
-    # Such a group would turn its row into a note, or into two lines.
-    group = " ".join(group.lstrip("#/ ").split())
+    group = text_cell(" ".join(group.split()))  # on one line
     text = io.StringIO()
     csv.writer(text, lineterminator="").writerow(
         [group, *problem[:3], problem.dtype, problem.layout, instance, f"{us:.3f}", *peer, f"{error:.2e}"]
@@ -37,7 +44,8 @@ def row(group: str, problem: Problem, measured: Measurement) -> str:
 
 
 def note(kind: str, fields: Mapping[str, object]) -> str:
-    return f"{_NOTE}{kind}: {json.dumps(fields)}"
+    text = _FORMULA_START.sub(lambda start: f"\\u{ord(start[0]):04x}", json.dumps(fields))
+    return f"{_NOTE}{kind}: {text}"
 
 
 def read_note(line: str) -> tuple[str, dict[str, object]] | None:
@@ -47,10 +55,11 @@ def read_note(line: str) -> tuple[str, dict[str, object]] | None:
     return kind, json.loads(fields)
 
 
-def check_may_overwrite(path: Path) -> None:
-    if files.holds_another_kind(path, lambda start: start.startswith(HEADER.encode())):
-        raise InputError(f"-o {path} would overwrite a file of no results", hint="name a new file")
+def open_output(name: str) -> files.Output:
+    output = files.Output("-o", name, _RESULTS)
+    files.holds_something(output.path)  # a pipe would get every version of the file
+    return output
 
 
-def write(path: Path, lines: list[str]) -> None:
-    files.replace(path, "".join(f"{line}\n" for line in (HEADER, *lines)))
+def write(output: files.Output, lines: list[str]) -> None:
+    output.write("".join(f"{line}\n" for line in (HEADER, *lines)))

@@ -12,7 +12,11 @@ from tilecast.draw.picture import picture
 from tilecast.model.instance import Instance
 from tilecast.sweep.options import add_config_arguments, expand_configs
 
-_PICTURE_START = b'<svg xmlns="http://www.w3.org/2000/svg" class="tilecast"'
+_PICTURE = files.Kind(
+    "that is no such picture",
+    lambda text: text.startswith('<svg xmlns="http://www.w3.org/2000/svg" class="tilecast"'),
+    files.Seal("<!-- tilecast draw, checksum %s -->"),
+)
 _MOST_LISTED = 8
 _LONGEST_COMPARED = 200
 
@@ -26,18 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    output = files.output_path(options.output)
-    if files.holds_another_kind(output, lambda start: start.startswith(_PICTURE_START)):
-        raise InputError(
-            f"-o {output} would overwrite a file that is no such picture", hint="name a new file"
-        )
+    output = files.Output("-o", options.output, _PICTURE)
     errors = Errors()
     expansion = expand_configs(options, errors)
     errors.stop_if_any()
     instances = {instance.name: instance for rows in expansion.by_target().values() for instance in rows}
     instance = _choose(instances, options.instance or "")
-    files.replace(output, picture(instance))
-    print(printable(f"tilecast: {output} shows {instance.name}"))
+    output.write(picture(instance))
+    print(printable(f"tilecast: {output.path} shows {instance.name}"))
     return 0
 
 

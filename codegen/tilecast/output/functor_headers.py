@@ -9,6 +9,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from tilecast import limits
@@ -18,6 +19,9 @@ from tilecast.files import reporting
 from tilecast.model.functor import Functor
 
 _QUOTED_INCLUDE = re.compile(rb'^([ \t]*#[ \t]*include[ \t]*)"([^"\0\r\n]+)"', re.MULTILINE)
+_UNSAFE_IN_A_COMMENT = re.compile(r"[^A-Za-z0-9 ._+-]")
+_ORIGINAL_NAME = re.compile(rb'^#line 1 "(.*)"', re.MULTILINE)
+_BANNER_BYTES = 2048
 
 
 class HeaderCopy(NamedTuple):
@@ -56,6 +60,19 @@ def header_copies(functor: Functor) -> list[HeaderCopy]:
         text = _QUOTED_INCLUDE.sub(redirect, text.removeprefix(codecs.BOM_UTF8))
         copies.append(HeaderCopy(header_name(functor, index), path, text))
     return copies
+
+
+def original_name(path: str) -> str:
+    """As a banner names a user's file: the same on every machine, with nothing that could end a comment."""
+    return _UNSAFE_IN_A_COMMENT.sub("_", PurePath(path).name)
+
+
+def copied_names(folder: Path) -> set[str]:
+    """The original_name of each header that has a copy in a generated folder."""
+    with reporting("read", folder):
+        copies = [path for path in folder.glob("functor*.hpp") if path.is_file()]
+    banners = (_read(str(path), _BANNER_BYTES) for path in copies)
+    return {os.fsdecode(found[1]) for banner in banners if (found := _ORIGINAL_NAME.search(banner))}
 
 
 def _read(path: str, most: int) -> bytes:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from pathlib import PurePath
 
 import jinja2
 
@@ -14,11 +12,10 @@ from tilecast.diagnostics import Source
 from tilecast.model.functor import Functor
 from tilecast.model.shape import Shape
 from tilecast.output.directory import INDEX, SIGNATURE
-from tilecast.output.functor_headers import HeaderCopy, header_name
+from tilecast.output.functor_headers import HeaderCopy, header_name, original_name
 from tilecast.sweep.expand import Expansion
 from tilecast.templating import environment_for
 
-_UNSAFE_IN_A_COMMENT = re.compile(r"[^A-Za-z0-9 ._+-]")
 _MOST_NAMED_CONFIGS = 3
 
 
@@ -83,14 +80,13 @@ def _braces(shape: Shape) -> str:
 
 def _signed(copy: HeaderCopy) -> bytes:
     """The compiler's messages then name the user's own file and lines."""
-    original = _UNSAFE_IN_A_COMMENT.sub("_", PurePath(copy.original).name)
+    original = original_name(copy.original)
     banner = f"{SIGNATURE} as {copy.name}, a copy of {original}. Edit that file, not this one."
     return f'// {banner}\n#line 1 "{original}"\n'.encode() + copy.text
 
 
 def _banner(configs: Iterable[Source]) -> str:
-    """Uses base names, the same on every machine, less any character that could end a comment."""
-    names = sorted({_UNSAFE_IN_A_COMMENT.sub("_", PurePath(config.path).name) for config in configs})
+    names = sorted({original_name(config.path) for config in configs})
     if len(names) == 1:
         return f"{SIGNATURE} from {names[0]}. Edit that file, not this one."
     origin = ", ".join(names) if len(names) <= _MOST_NAMED_CONFIGS else f"{len(names)} configs"

@@ -16,7 +16,11 @@ from tilecast.shapes.text import is_blank, read_records
 from tilecast.shapes.values import read_optional
 from tilecast.tuning.table_text import SIGNATURE
 
-_PAGE_START = b"<!doctype html>"
+_PAGE = files.Kind(
+    "that is no report of tilecast's",
+    lambda text: text.startswith("<!doctype html>") and "\n<footer>Written by tilecast " in text,
+    files.Seal("<!-- tilecast report, checksum %s -->"),
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,9 +37,7 @@ def run(options: Namespace) -> int:
     units = read_optional("--compute-units", options.compute_units, words.read_number)
     if not options.output:
         raise InputError("-o is empty")
-    output = Path(options.output)
-    if files.holds_another_kind(output, lambda start: start.lower().startswith(_PAGE_START)):
-        raise InputError(f"-o {output} would overwrite a file that is no page", hint="name a new file")
+    output = files.Output("-o", options.output, _PAGE, options.files)
     is_table = {path: _is_table(path) for path in options.files}
     if units and all(is_table.values()):
         print("tilecast: note: --compute-units has no effect: a table names its own", file=sys.stderr)
@@ -45,8 +47,9 @@ def run(options: Namespace) -> int:
         if not any(each.results for each in found):
             raise InputError(f"{path} has no times")
         runs += found
-    files.replace(output, render(runs))
-    print(printable(f"tilecast: {output} shows {counted(sum(len(each.results) for each in runs), 'shape')}"))
+    output.write(render(runs))
+    shapes = counted(sum(len(each.results) for each in runs), "shape")
+    print(printable(f"tilecast: {output.path} shows {shapes}"))
     return 0
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import os
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Collection, Mapping, Sequence
@@ -20,12 +21,18 @@ from tilecast.model.targets import TARGETS
 from tilecast.output.config_text import config_text, entry_text
 from tilecast.sweep.expand import Expansion, expand
 from tilecast.tuning.cover import smallest_cover
-from tilecast.tuning.files import write_table
 from tilecast.tuning.journal import read_results
 from tilecast.tuning.names import entry_values, generated_with, instance_for
 from tilecast.tuning.table import EMULATOR, GPU, Key, Record, Table
+from tilecast.tuning.table_text import parse_table, table_text
 
 _BANNER = "Written by tilecast prune"
+_STRANGER = "that prune did not write"
+_CONFIG_SEAL = files.Seal("# tilecast prune's config, checksum %s")
+_TABLE_SEAL = files.Seal("# tilecast prune's table, checksum %s", line=2)
+_CONFIG = re.compile(
+    rf"# {_BANNER}.*\n# Kept (\d+) of .*\n# Share .*\nversion: 1\ninstances:\n((?:\n?  [- ] \w+: .*\n)*)"
+)
 _MOST_NAMED = 3
 
 
@@ -62,7 +69,7 @@ def _percent(text: str) -> float:
 
 def run(options: Namespace) -> int:
     table = read_results(options.table)
-    config_path, table_path = _outputs(options)
+    config_output, table_output = _outputs(options, table)
     records = _measured(table, options.table)
     offered = _read_configs(options.config, records) if options.config else None
     instances = _instances(records, offered)
@@ -76,40 +83,48 @@ def run(options: Namespace) -> int:
     summary = _summary(records, built, len(chosen), len(instances))
     scope = "each shape" if options.each_shape else "the geometric mean"
     comments = [f"{_BANNER} from {Path(options.table).name}, for {options.within:g}% on {scope}.", *summary]
+    config_path = config_output.path if config_output else None
     text = config_text(comments, [entry_text(_values(instance, config_path)) for instance in chosen])
-    if config_path is None:
-        print(text, end="")
+    if config_output:
+        config_output.write(text)
     else:
-        files.replace(config_path, text)
-    if table_path is not None:
+        print(_CONFIG_SEAL.added_to(text), end="")
+    if table_output:
         kept = {key: record.restricted(built) for key, record in table.records.items()}
-        write_table(table_path, Table(kept, [f"# {comments[0]}"]))
+        table_output.write(table_text(Table(kept, [f"# {printable(comments[0])}"])))
     for line in summary:
         print(printable(f"tilecast: {line}"), file=sys.stdout if config_path else sys.stderr)
     return 0
 
 
-def _outputs(options: Namespace) -> tuple[Path | None, Path | None]:
-    """Only what an earlier prune wrote is overwritten."""
-    taken = {os.path.realpath(path) for path in (options.table, *options.config)}
+def _outputs(options: Namespace, table: Table) -> tuple[files.Output | None, files.Output | None]:
+    def output(option: str, name: str | None, kind: files.Kind) -> files.Output | None:
+        return None if name is None else files.Output(option, name, kind, [options.table, *options.config])
 
-    def check(option: str, text: str | None) -> Path | None:
-        if text is None:
-            return None
-        path = files.output_path(text, option)
-        if os.path.realpath(path) in taken:
-            raise InputError(
-                f"{option} {path} would overwrite another of this command's files", hint="name a new file"
-            )
-        taken.add(os.path.realpath(path))
-        if files.holds_another_kind(path, lambda start: f"# {_BANNER}".encode() in start, "read"):
-            raise InputError(
-                f"{option} {path} would overwrite a file that prune did not write",
-                hint="delete it, or name a new file",
-            )
-        return path
+    configs = files.Kind(_STRANGER, _is_pruned_config, _CONFIG_SEAL)
+    tables = files.Kind(_STRANGER, lambda text: _is_pruned_table(text, table), _TABLE_SEAL)
+    config = output("-o", options.output, configs)
+    rows = output("--table-output", options.table_output, tables)
+    if config and rows and os.path.realpath(config.path) == os.path.realpath(rows.path):
+        raise InputError(f"--table-output {rows.path} would overwrite the config", hint="name a new file")
+    return config, rows
 
-    return check("-o", options.output), check("--table-output", options.table_output)
+
+def _is_pruned_config(text: str) -> bool:
+    found = _CONFIG.fullmatch(text)
+    return found is not None and found[2].count("  - ") == int(found[1])
+
+
+def _is_pruned_table(text: str, source: Table) -> bool:
+    try:
+        table = parse_table(text, "")
+    except InputError:
+        return False
+    has_banner_alone = [comment.startswith(f"# {_BANNER}") for comment in table.comments] == [True]
+    return has_banner_alone and all(
+        key in source.records and record.measured <= source.records[key].measured
+        for key, record in table.records.items()
+    )
 
 
 def _warn(message: str, hint: str = "") -> None:
