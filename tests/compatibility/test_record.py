@@ -17,7 +17,39 @@ def facts():
 
 
 def test_nothing_recorded_has_changed(facts):
-    assert record.breaks(record.read(), facts) == []
+    assert record.breaks(record.read(), facts) == {}
+
+
+@pytest.mark.parametrize("name", record.deliberate_breaks())
+def test_a_deliberate_break_has_its_upgrade_step(name):
+    assert record.without_upgrade_step([name], record.CHANGELOG.read_text()) == []
+
+
+def test_only_a_step_under_upgrading_counts():
+    changelog = (
+        "## 2\n### Upgrading\n- Call `nn.one(x)`, not three.\n### Fixed\n- `two`\n"
+        "## 1\n### Upgrading\n- `--four`\n"
+    )
+    names = ["one", "two", "three", "--four", "on"]
+    assert record.without_upgrade_step(names, changelog) == ["two", "three", "on"]
+
+
+def test_a_break_is_recorded_only_by_its_name_and_never_for_a_stored_file(tmp_path):
+    path = tmp_path / "interface.txt"
+    facts = {"python nn.one": "(a)", "python nn.two": "(a)", "fixture 0.1/log.csv": "1", "instance a_b": "1"}
+    assert record.update(path, facts) == 0
+    changed = {**facts, "python nn.one": "(b)"}
+    for others, names in [
+        ({}, []),
+        ({}, ["one", "two"]),
+        ({"python nn.two": "(b)"}, ["one"]),
+        ({"fixture 0.1/log.csv": "2"}, ["one", "log.csv"]),
+        ({"instance a_b": "2"}, ["one", "a_b"]),
+    ]:
+        assert record.update(path, changed | others, names) == 1
+        assert record.read(path) == facts
+    assert [record.update(path, changed, ["one"]), record.update(path, changed)] == [0, 0]
+    assert (record.read(path), record.deliberate_breaks(path)) == (changed, ["one"])
 
 
 def test_all_that_is_new_is_recorded(facts):
