@@ -35,7 +35,8 @@ tilecast_status suggest_types(const Request& request, const Device& device) {
         return std::string_view(target.name) == "gfx942" &&
                gpu::affinity(device, *request.library, target) > 0;
     });
-    if (gfx942 == targets.end() || (request.a_dtype != TILECAST_E4M3 && request.a_dtype != TILECAST_E5M2))
+    const bool is_ocp = request.a_dtype == TILECAST_E4M3 || request.a_dtype == TILECAST_E5M2;
+    if (gfx942 == targets.end() || !is_ocp || !is_product(request.a_dtype, request.b_dtype, request.c_dtype))
         return suggest_entry(request);
 
     Request converted = request;

@@ -82,7 +82,10 @@ void cancelling_inputs(HostMatrix& a, HostMatrix& b) {
         return uniform(seed, index) *
                power_of_two(static_cast<int>(uniform_whole(seed + 2, index, format.bits() == 8 ? 7 : 4)));
     };
-    a.fill([&](int64_t i) { return value(a, 1, i / k, i % k); });
+    const int64_t m = a.layout().rows;
+    a.fill([&](int64_t i) {
+        return a.layout().row_major ? value(a, 1, i / k, i % k) : value(a, 1, i % m, i / m);
+    });
     b.fill([&](int64_t i) { return (i % k < k / 2 ? 1 : -1) * value(b, 2, i / k, i % k); });
 }
 
