@@ -23,6 +23,7 @@ from kinds import (
 )
 
 import tilecast
+from tilecast.binding.memory import memory_of
 from tilecast.binding.preshuffled import Preshuffled
 
 G, M, N, K = 3, 10, 24, 256
@@ -45,6 +46,53 @@ A, B = integers((G, M, K)), integers((G, N, K))
 )
 def test_batches_broadcast_and_have_any_strides(kind: Kind, a: Array, b: Array) -> None:
     assert_rounded(kind.gemm(a, b), product(a, b))
+
+
+@pytest.fixture
+def products(kind: Kind, monkeypatch: Any) -> list[tuple[int, int]]:
+    """The batch and the M of each call of the C API."""
+    api, seen = kind.library.handle.api, []
+    run = api.tilecast_gemm
+
+    def spy(library: Any, problem: Any, stream: Any) -> Any:
+        seen.append((problem.batch_count, problem.m))
+        return run(library, problem, stream)
+
+    monkeypatch.setattr(api, "tilecast_gemm", spy)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("a", "options", "expected"),
+    [
+        (A[:, :1].copy(), {}, (1, G)),
+        (A[:, -1:], {"bias": integers((N,)), "residual": integers((G, 1, N))}, (1, G)),
+        (A[:, :1], {"scale_a": factors((G, 1, 1)), "scale_b": factors((N,))}, (1, G)),
+        (A[:, :1], {"scale_a": factors((1,)), "out": integers((G, 2, N))[:, 1:]}, (1, G)),
+        (A, {"scale_a": factors((G, M, 1)), "residual": integers((G, M, N))}, (1, G * M)),
+        (A[:, :2], {}, (G, 2)),
+        (A, {"scale_a": factors((G, 1, 1))}, (G, M)),
+        (A, {"scale_a": factors((M, 1))}, (G, M)),
+        (A[:, :1], {"scale_b": factors((G, 1, N))}, (G, 1)),
+        (A[:, :1], {"bias": integers((G, 1, N))}, (G, 1)),
+        (A[:, :1], {"residual": integers((1, N))}, (G, 1)),
+        (np.broadcast_to(A[0, :1], (G, 1, K)), {}, (G, 1)),
+    ],
+)
+def test_a_batch_that_shares_b_is_one_product_if_its_rows_are_evenly_spaced(
+    kind: Kind, products: Any, a: Array, options: Any, expected: Any
+) -> None:
+    scaled = product(a, B[0]) * wide(options.get("scale_a", 1)) * wide(options.get("scale_b", 1))
+    exact = scaled + wide(options.get("bias", 0)) + wide(options.get("residual", 0))
+    assert_rounded(kind.gemm(a, B[0], **options), exact)
+    assert products == [expected]
+
+
+def test_one_product_of_a_batch_keeps_each_rows_block_scales(kind: Kind, products: Any) -> None:
+    a, b, scale_a = A[:, :1].astype(kind.fp8), B[0].astype(kind.fp8), factors((G, 1, 2))
+    c = kind.gemm(a, b, scale_a=scale_a, scale_b=np.ones((1, 2), np.float32))
+    assert_rounded(c, product(wide(a) * spread(scale_a, 1, 128, a.shape), b))
+    assert products == [(1, G)]
 
 
 @pytest.mark.parametrize("is_shared", [False, True])
@@ -78,6 +126,27 @@ def test_experts_take_their_own_rows(kind: Kind, is_preshuffled: bool) -> None:
     c = kind.gemm(a, b, out=np.ones((72, N // 2), BF16), group_rows=rows, **options)
     each = activated("swiglu", product(a, dequantized(nibbles, scales, zeros, 128)) + wide(bias)[:, None])
     assert_rounded(c, np.concatenate((each[0, :67], each[2, 67:70], np.ones((2, N // 2)))))
+
+
+@pytest.mark.parametrize("counts", [[2, 2, 1], [2, -7, 3], [0, 0, 0], [4, 2**31 - 1, 2**31 - 1]])
+def test_rows_of_a_new_array_that_no_expert_takes_are_zeros(
+    kind: Kind, counts: Any, monkeypatch: Any
+) -> None:
+    a, rows = kind.put(A[0, :8]), kind.put(np.array(counts, np.int32))
+    memory = memory_of("a", a)
+    allocate = memory.empty
+
+    def used_before(shape: Any, dtype: str) -> Any:
+        array, address = allocate(shape, dtype)
+        array[...] = 77
+        return array, address
+
+    monkeypatch.setattr(memory, "empty", used_before)
+    exact, first = np.zeros((8, N)), 0
+    for expert, count in enumerate(max(count, 0) for count in counts):
+        exact[first : first + count] = product(A[0, :8][first : first + count], B[expert])
+        first += count
+    assert_rounded(kind.gemm(a, B, group_rows=rows), exact)
 
 
 def test_without_experts_no_row_is_written(kind: Kind) -> None:

@@ -50,6 +50,43 @@ def test_two_libraries_keep_their_own_tables(library: Library, other_targets: Li
     assert library.instances != other_targets.instances
 
 
+def test_a_rebuilt_file_is_loaded_anew(library: Library, inference: Library, tmp_path: Path) -> None:
+    path, ones = tmp_path / "kernels.so", np.ones((1, 5), np.float16)
+    shutil.copy(library.path, path)
+    old = tilecast.load(path)
+    for build in (inference, library):
+        path.unlink()  # as a linker does
+        shutil.copy(build.path, path)
+        assert tilecast.load(path).instances == build.instances
+    new = tilecast.load(path)
+    assert new.handle.pointer == tilecast.load(path).handle.pointer != old.handle.pointer
+    assert old.gemm(ones, ones).item() == new.gemm(ones, ones).item() == 5
+
+    with path.open("ab") as file:
+        file.write(b"\0")
+    with pytest.raises(ValueError, match="was overwritten in place"):
+        tilecast.load(path)
+
+
+@pytest.mark.parametrize("is_set_first", [True, False])
+def test_a_missing_tuning_table_is_warned_of_once(
+    path: Path,
+    tmp_path: Path,
+    monkeypatch: pytest.MonkeyPatch,
+    recwarn: pytest.WarningsRecorder,
+    is_set_first: bool,
+) -> None:
+    copy, ones = shutil.copy(path, tmp_path), np.ones((2, 5), np.float16)
+    library = None if is_set_first else tilecast.load(copy)
+    monkeypatch.setenv("TILECAST_TUNING", str(tmp_path / "absent.csv"))
+    library = library or tilecast.load(copy)
+    assert len(recwarn) == is_set_first
+    for rows in (1, 2):
+        library.gemm(ones[:rows], ones)
+    (warning,) = recwarn
+    assert "absent.csv" in str(warning.message)
+
+
 def test_a_name_must_be_one_that_the_file_holds(path: Path) -> None:
     assert tilecast.load(path, name="tilecast_gemm").name == "tilecast_gemm"
     with pytest.raises(ValueError, match="no library named 'other'; it holds tilecast_gemm"):

@@ -86,6 +86,18 @@ def test_out_groups_and_every_size_may_be_dynamic(inference: Library, device: st
     assert not torch.equal(ours, values(device, 7, N))
 
 
+def test_both_batch_sizes_may_depend_on_data(inference: Library, device: str) -> None:
+    def step(a: Any, b: Any, of_a: Any, of_b: Any) -> Any:
+        return inference.gemm(a[of_a], b[of_b])
+
+    a, b = values(device, 3, 5, K), values(device, 3, N, K)
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        function = compiled(step, device)
+        for masks in ([[1, 0, 1], [0, 1, 1]], [[0, 1, 0], [1, 0, 0]]):
+            chosen = [torch.tensor(mask, dtype=torch.bool, device=device) for mask in masks]
+            assert torch.equal(function(a, b, *chosen), step(a, b, *chosen))
+
+
 def test_a_functors_bytes_pass_through_the_compiler(inference: Library, device: str) -> None:
     need_instance(inference, "tests_stamp")
     a, b, terms = values(device, 5, K), values(device, N, K), values(device, 5).float()
@@ -118,6 +130,25 @@ def test_only_the_backward_pass_is_refused(inference: Library, device: str, is_c
     assert torch.equal(c, exact(a, b))
     with pytest.raises(RuntimeError, match="tilecast is for inference"):
         c.sum().backward()
+
+
+@pytest.mark.parametrize("dual", ["a", "b", "bias"])
+def test_forward_mode_is_refused(inference: Library, device: str, dual: str) -> None:
+    from torch.autograd import forward_ad
+
+    given = {"a": values(device, 5, K), "b": values(device, N, K), "bias": values(device, N)}
+    primal, refusal = given[dual], "no forward-mode derivative"
+    with pytest.raises(RuntimeError, match=refusal):
+        torch.func.jvp(lambda x: inference.gemm(**{**given, dual: x}), (primal,), (primal,))
+    with forward_ad.dual_level():
+        assert torch.equal(inference.gemm(given["a"], given["b"]), exact(given["a"], given["b"]))
+        given[dual] = forward_ad.make_dual(primal, primal)
+        with pytest.raises(RuntimeError, match=refusal):
+            inference.gemm(**given)
+        with pytest.raises(RuntimeError, match=refusal):
+            inference.quantize(given[dual], torch.int8)
+        with pytest.raises(RuntimeError, match=refusal):
+            torch.ops.tilecast.quantize(inference.key, given[dual], torch.int8, False)
 
 
 def test_out_and_autograd(inference: Library, device: str) -> None:

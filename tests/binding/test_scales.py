@@ -86,6 +86,24 @@ def test_a_row_of_scales_that_could_be_blocks_needs_settling(kind: Kind) -> None
     assert_rounded(c, product(a, wide(b) * spread(scales, 128, 128, b.shape)))
 
 
+@pytest.mark.parametrize("shape", [(32, 32), (1, 32, 32), (2, 32, 32)])
+def test_a_scale_for_each_k_is_not_taken_for_one_for_each_row(kind: Kind, shape: Any) -> None:
+    with pytest.raises(ValueError, match=r"scale_a is \(1, 32\), and a is 32 x 32"):
+        kind.gemm(integers(shape), integers((8, 32)), scale_a=factors((1, 32)))
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1), (1, 1, 1)])
+def test_one_scale_of_any_shape_is_batch_invariant(kind: Kind, shape: Any) -> None:
+    a, b = factors((5, 16)), factors((8, 16))
+    for seed in range(4):
+        scales = {"scale_a": factors(shape, seed=seed), "scale_b": factors((), seed=seed + 9)}
+        alone, whole, batch = (
+            kind.gemm(rows, b, alpha=0.3, batch_invariant=True, **scales) for rows in (a[:1], a, a[:, None])
+        )
+        np.testing.assert_array_equal(alone, whole[:1])
+        np.testing.assert_array_equal(batch[:, 0], whole)
+
+
 @pytest.mark.parametrize("has_zero_points", [False, True])
 @pytest.mark.parametrize(
     ("k", "size", "given"),

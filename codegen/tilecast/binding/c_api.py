@@ -7,6 +7,8 @@ from ctypes import POINTER, c_char, c_char_p, c_float, c_int, c_int32, c_int64, 
 from pathlib import Path
 from typing import Any, ClassVar
 
+from tilecast.binding.loader import open_shared_library
+
 SUCCESS = 0
 FP16, BF16, FP32, INT32, INT8, INT4, E4M3, E5M2, E4M3FNUZ, E5M2FNUZ = range(1, 11)
 ROW_MAJOR, COLUMN_MAJOR = 1, 2
@@ -19,6 +21,7 @@ BLOCK = 128  # the side of what a block scale covers
 GROUP_STEP = 32  # a group's size is a multiple of this
 INT4_OFFSET = 8  # a nibble holds its value plus this
 ALIGNMENT = 16  # the most that a plan asks of an address
+LARGEST_SIZE = 2**31 - 2**16  # of M, N and K
 
 
 def _scales(name: str) -> list[tuple[str, Any]]:
@@ -117,7 +120,7 @@ class Instance(Sized):
 
 def open_library(path: Path, handle_function: str) -> tuple[ctypes.CDLL, int]:
     """The file's functions, with their types declared, and the handle that they take."""
-    api = ctypes.CDLL(str(path))
+    api = open_shared_library(path)
 
     def declare(name: str, result: type, *arguments: type) -> None:
         try:
@@ -137,6 +140,7 @@ def open_library(path: Path, handle_function: str) -> tuple[ctypes.CDLL, int]:
     declare("tilecast_convert_to_fnuz", c_int, c_void_p, c_int32, c_void_p, c_size_t, c_void_p, c_size_t)
     declare("tilecast_instance_count", c_size_t, c_void_p)
     declare("tilecast_get_instance", c_int, c_void_p, c_size_t, POINTER(Instance))
+    declare("tilecast_get_tuning_warnings", c_size_t, c_void_p, c_char_p, c_size_t)
     declare("tilecast_backend", c_char_p, c_void_p)
     declare("tilecast_last_message", c_char_p, c_void_p)
     declare("tilecast_status_name", c_char_p, c_int)

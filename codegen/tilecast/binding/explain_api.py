@@ -51,6 +51,5 @@ def declare(api: ctypes.CDLL, path: str) -> None:
         (api.tilecast_get_device, c_int, (device,)),
         (api.tilecast_explain, c_int, (problem, device, answer, rows, c_size_t)),
         (api.tilecast_load_tuning, c_int, (c_char_p,)),
-        (api.tilecast_get_tuning_warnings, c_size_t, (c_char_p, c_size_t)),
     ):
         function.restype, function.argtypes = result, (c_void_p, *arguments)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from tilecast.binding import c_api
 from tilecast.binding.handle import Handle
@@ -13,15 +13,17 @@ from tilecast.binding.memory import Array, Memory
 from tilecast.binding.options import Options
 from tilecast.binding.preshuffled import Descriptor
 from tilecast.binding.problem import NAMES, POINTERS, Views, state_problem
-from tilecast.binding.view import Arrangement, NeedsCopy, View
+from tilecast.binding.view import NeedsCopy, NeedsRepeat, View
 
 REMEMBERED_CALLS = 8192
-OUT = NAMES.index("out")
+OUT, GROUP_ROWS = NAMES.index("out"), NAMES.index("group_rows")
 
 
 class Copy(NamedTuple):
+    """An argument to replace by a copy."""
+
     position: int
-    arrangement: Arrangement
+    make: Callable[[Array], Array]
 
 
 class Call:
@@ -59,7 +61,7 @@ class Runner:
             call = call or self._prepare(memory, tuple(forms), *options)
             if isinstance(call, Call):
                 break
-            arrays[call.position] = memory.copy(arrays[call.position], call.arrangement)
+            arrays[call.position] = call.make(arrays[call.position])
 
         problem = c_api.Problem.from_buffer_copy(call.template)
         for pointer, address in zip(call.pointers, addresses):
@@ -67,6 +69,8 @@ class Runner:
         out = arrays[OUT]
         if out is None:
             out, problem.c = memory.empty(call.shape, call.dtype)
+            if arrays[GROUP_ROWS] is not None:
+                memory.clear_ungrouped_rows(out, arrays[GROUP_ROWS])
         else:
             memory.will_write(out)
         if alpha != 1:
@@ -79,6 +83,7 @@ class Runner:
 
         handle = self._handle
         if call.workspace_bytes is None:
+            handle.warn_of_tuning()
             size = ctypes.c_size_t()
             handle.check(memory.call(handle.api.tilecast_get_workspace_bytes, handle.pointer, problem, size))
             call.workspace_bytes = size.value
@@ -101,7 +106,11 @@ class Runner:
         try:
             call = Call(self._handle, views, options)
         except NeedsCopy as needed:
-            return Copy(NAMES.index(needed.name), needed.arrangement)
+            return Copy(
+                NAMES.index(needed.name), functools.partial(memory.copy, arrangement=needed.arrangement)
+            )
+        except NeedsRepeat as needed:
+            return Copy(NAMES.index(needed.name), functools.partial(memory.repeat, shape=needed.shape))
         if options.descriptor is not None:
             self._check_length(views.b, Descriptor.parse(options.descriptor))
         return call

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -23,6 +25,7 @@ class Handle:
             self.check(self.api.tilecast_get_instance(self.pointer, index, row))
         self.products = tuple({(row.a_dtype, row.b_dtype, row.c_dtype) for row in self.instances})
         self._is_runtime_checked = self.backend != "hip"
+        self._is_tuning_checked = False
 
     def check(self, status: int) -> None:
         if status != c_api.SUCCESS:
@@ -33,6 +36,18 @@ class Handle:
 
     def last_message(self) -> str:
         return str(self.api.tilecast_last_message(self.pointer).decode(errors="replace"))
+
+    def tuning_warnings(self) -> list[str]:
+        text = ctypes.create_string_buffer(self.api.tilecast_get_tuning_warnings(self.pointer, None, 0) + 1)
+        self.api.tilecast_get_tuning_warnings(self.pointer, text, len(text))
+        return text.value.decode(errors="replace").splitlines()
+
+    def warn_of_tuning(self) -> None:
+        """Once. The library reads TILECAST_TUNING now, if it has not yet, and never prints."""
+        if not self._is_tuning_checked:
+            self._is_tuning_checked = True
+            for line in self.tuning_warnings():
+                warnings.warn(f"{self.path.name}: {line}", RuntimeWarning, stacklevel=2)
 
     def check_reaches(self, memory: Memory) -> None:
         if memory.backend == self.backend:

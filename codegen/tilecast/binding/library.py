@@ -15,7 +15,7 @@ from tilecast.binding.memory import Array, is_tensor, memory_of
 from tilecast.binding.options import is_number, read_functor_arguments, read_number
 from tilecast.binding.preshuffled import Preshuffled
 
-# By key, for PyTorch's operators, whose arguments cannot be objects. A process never unloads a library.
+# By key, for PyTorch's operators, whose arguments cannot be objects: the last one loaded from each path.
 LOADED: dict[str, Library] = {}
 
 
@@ -31,6 +31,9 @@ class Library:
         self.runner = Runner(self.handle)
         self.backend = self.handle.backend
         LOADED[self.key] = self
+        # Otherwise at the first product, since a program may yet set the variable.
+        if os.environ.get("TILECAST_TUNING"):
+            self.handle.warn_of_tuning()
 
     def __repr__(self) -> str:
         return f"<tilecast library {self.name} ({self.backend}) from {self.path}>"

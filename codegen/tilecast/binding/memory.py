@@ -30,6 +30,12 @@ class Memory(Hashable, Protocol):
 
     def copy(self, array: Array, arrangement: Arrangement) -> Array: ...
 
+    def repeat(self, array: Array, shape: tuple[int, ...]) -> Array:
+        """A packed array of `shape`, with each of `array`'s values all over one step of the first axis."""
+
+    def clear_ungrouped_rows(self, out: Array, group_rows: Array) -> None:
+        """Before the product, which writes only the rows that a group takes."""
+
     def will_write(self, out: Array) -> None: ...
 
     def call(self, function: Callable[..., int], *arguments: Any) -> int:
@@ -82,6 +88,12 @@ class NumpyMemory:
             return array.swapaxes(-1, -2).copy().swapaxes(-1, -2)
         return array.copy()
 
+    def repeat(self, array: Array, shape: tuple[int, ...]) -> Array:
+        return np.broadcast_to(array.reshape(-1, 1, 1), shape).copy()
+
+    def clear_ungrouped_rows(self, out: Array, group_rows: Array) -> None:
+        out[group_rows.clip(min=0).sum(dtype=np.int64) :] = 0
+
     def will_write(self, out: Array) -> None:
         if not out.flags.writeable:
             raise ValueError("out is read-only")
@@ -103,8 +115,8 @@ NUMPY = NumpyMemory()
 
 
 def is_tensor(array: object) -> bool:
-    """Without importing PyTorch."""
-    return not isinstance(array, np.ndarray) and hasattr(array, "data_ptr")
+    """Without importing PyTorch. Its compiler, before version 2.10, can ask this only of the type."""
+    return hasattr(type(array), "data_ptr")
 
 
 def memory_of(name: str, array: Array) -> Memory:

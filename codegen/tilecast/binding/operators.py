@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from tilecast.binding import c_api, dtypes, operands
 from tilecast.binding.library import LOADED, Library
@@ -34,6 +35,7 @@ def gemm(
     library: Library, arrays: list[Any], given: tuple[Any, ...], alpha: float, beta: float, arguments: bytes
 ) -> Any:
     """Takes what Runner.run does."""
+    _refuse_tangents(arrays)
     if not _is_watched(arrays):
         return library.runner.run(memory_on(arrays[0].device), arrays, given, alpha, beta, arguments)
 
@@ -52,10 +54,20 @@ def gemm(
 
 
 def quantize(library: Library, x: Tensor, dtype: Any, blocks: bool) -> tuple[Tensor, Tensor]:
+    _refuse_tangents((x,))
     if not _is_watched((x,)):
         return operands.quantize(library.handle, memory_on(x.device), x, dtype, blocks)
     codes, scales = torch.ops.tilecast.quantize(library.key, x, _dtype("dtype", dtype, dtypes.BYTES), blocks)
     return codes, scales
+
+
+def _refuse_tangents(arrays: Sequence[Any]) -> None:
+    """A result without a tangent counts as a constant, so forward mode would give a derivative of zero."""
+    if forward_ad._current_level < 0:
+        return
+    for array in arrays:
+        if isinstance(array, Tensor) and forward_ad.unpack_dual(array).tangent is not None:
+            raise RuntimeError("tilecast is for inference, and has no forward-mode derivative; use nn.Linear")
 
 
 def _is_watched(arrays: Sequence[Any]) -> bool:
@@ -109,6 +121,7 @@ def _run_gemm(out: Tensor | None, beta: float, key: str, a: Tensor, b: Tensor, *
     *given, arguments, alpha = rest[6:]
     options = (*given, alpha != 1, beta != 0)
     arrays = [a, b, out, *rest[:6]]
+    _refuse_tangents(arrays)
     return _library(key).runner.run(memory_on(a.device), arrays, options, alpha, beta, bytes(arguments))
 
 
@@ -121,6 +134,7 @@ def _gemm_out(*arguments: Any) -> None:
 
 
 def _quantize(key: str, x: Tensor, dtype: torch.dtype, blocks: bool) -> tuple[Tensor, Tensor]:
+    _refuse_tangents((x,))
     return operands.quantize(_library(key).handle, memory_on(x.device), x, dtype, blocks)
 
 
@@ -139,11 +153,22 @@ def _fake_gemm(_: str, a: Tensor, b: Tensor, *rest: Any) -> Tensor:
         b_shape = (*b_shape[:-1], descriptor.n, descriptor.k)
     if a.dim() not in (2, 3) or len(b_shape) not in (2, 3):
         raise ValueError(f"a is {tuple(a.shape)} and b is {b_shape}; each must have two or three dimensions")
-    batch = b_shape[:-2] if a.dim() == 2 or (len(b_shape) == 3 and a.shape[0] == 1) else a.shape[:1]
-    if group_rows is not None:
-        batch = ()
+    batch = _broadcast(tuple(a.shape[:-2]), b_shape[:-2]) if group_rows is None else ()
     n = b_shape[-2] // 2 if options.activation == "swiglu" else b_shape[-2]
     return a.new_empty((*batch, a.shape[-2], n), dtype=options.out_dtype)
+
+
+def _broadcast(of_a: tuple[int, ...], of_b: tuple[int, ...]) -> tuple[int, ...]:
+    """A size that depends on data cannot be compared with 1, so it is taken to equal the other."""
+    from torch.fx.experimental.symbolic_shapes import statically_known_true  # slow to import
+
+    if not of_a or not of_b:
+        return of_a or of_b
+    for size, other in ((of_a, of_b), (of_b, of_a)):
+        if statically_known_true(size[0] == 1):
+            return other
+    torch._check(of_a[0] == of_b[0], lambda: "the batches of a and b must be equal, or one must be 1")
+    return of_a
 
 
 def _fake_gemm_out(*_: Any) -> None:

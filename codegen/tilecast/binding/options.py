@@ -68,7 +68,7 @@ def read_activation(activation: str | None) -> int:
 
 def is_number(value: object) -> bool:
     return isinstance(value, (float, int)) or (
-        not hasattr(value, "data_ptr") and isinstance(value, numbers.Real)
+        not hasattr(type(value), "data_ptr") and isinstance(value, numbers.Real)
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from tilecast.binding import c_api, dtypes, scales
+from tilecast.binding.folding import fold_batch
 from tilecast.binding.options import Options, read_integer
 from tilecast.binding.preshuffled import Descriptor
 from tilecast.binding.view import Matrix, NeedsCopy, View, as_matrix, check_dimensions, read_b, read_matrix
@@ -61,7 +62,7 @@ def state_problem(views: Views, options: Options, products: Collection[dtypes.Pr
     else:
         fields |= _matrix_fields("b", _read_preshuffled(views.b, descriptor), dtypes.OF_B[sizes.b_dtype])
         fields["b_preshuffled"] = ctypes.pointer(descriptor.struct())
-    fields |= _scale_fields(views, sizes, options.group_size)
+    fields |= _scale_fields(views, sizes, options)
 
     dtype = _product_dtype(views, options, sizes, products)
     c = _read_out(views.out, shape, options.accumulates)
@@ -74,6 +75,8 @@ def state_problem(views: Views, options: Options, products: Collection[dtypes.Pr
     # To the C API a batch of 0 is one product, so an empty batch becomes a product without rows.
     m = 0 if sizes.batches == 0 else sizes.m
     problem = c_api.Problem(m=m, n=sizes.n, k=sizes.k, batch_count=sizes.batches or 1, **fields)
+    if not sizes.is_grouped:
+        fold_batch(problem, shape[-1], views.residual is not None)
     return Statement(problem, shape, dtype)
 
 
@@ -143,14 +146,16 @@ def _read_preshuffled(data: View, descriptor: Descriptor) -> Matrix:
     return Matrix(0, 0, batch_bytes * 8 // element_bits)
 
 
-def _scale_fields(views: Views, sizes: Sizes, given_group_size: int | None) -> dict[str, int]:
-    group_size = 0 if given_group_size is None else read_integer("group_size", given_group_size, -1)
+def _scale_fields(views: Views, sizes: Sizes, options: Options) -> dict[str, int]:
+    group_size = 0 if options.group_size is None else read_integer("group_size", options.group_size, -1)
     a_dtype = views.a.dtype
     fields: dict[str, int] = {}
     of_a = of_b = None
     if views.scale_a is not None:
         operand = scales.Operand("a", a_dtype, sizes.m, sizes.k, sizes.batches, len(views.a.shape) == 3)
         of_a = scales.read_scales(views.scale_a, operand, a_dtype, group_size)
+        if options.batch_invariant:
+            scales.check_invariant(views.scale_a, of_a, sizes.m)
         fields |= of_a.fields(views.scale_a, "a_scales")
     if views.scale_b is not None:
         operand = scales.Operand("b", sizes.b_dtype, sizes.n, sizes.k, sizes.batches, sizes.b_is_batched)
@@ -194,7 +199,7 @@ def _read_out(out: View | None, shape: tuple[int, ...], accumulates: bool) -> Ma
     if out is None:
         if accumulates:
             raise ValueError("beta multiplies what out holds, and out is not given")
-        return Matrix(c_api.ROW_MAJOR, 0, shape[1] * shape[2] if len(shape) == 3 else 0)
+        return Matrix(c_api.ROW_MAJOR, shape[-1], shape[1] * shape[2] if len(shape) == 3 else 0)
     if out.shape != shape:
         raise ValueError(f"out is {out.shape}, and the product is {shape}")
     matrix = as_matrix(out)

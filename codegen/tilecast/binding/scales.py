@@ -7,7 +7,7 @@ from typing import NamedTuple, Optional
 
 from tilecast.binding import c_api, dtypes
 from tilecast.binding.c_api import BLOCK, BLOCKS, GROUP_STEP, GROUPS, ROWS, TENSOR
-from tilecast.binding.view import NeedsCopy, View
+from tilecast.binding.view import NeedsCopy, NeedsRepeat, View
 
 _WORDS = {TENSOR: "one scale", ROWS: "a scale for each row", BLOCKS: "block scales", GROUPS: "group scales"}
 
@@ -90,6 +90,12 @@ def read_scales(view: View, operand: Operand, a_dtype: str, group_size: int) -> 
     return _only(view, readings)
 
 
+def check_invariant(scale_a: View, reading: Reading, rows: int) -> None:
+    """At M = 1 an array of one scale is also one for each row, which the kernels apply in another order."""
+    if reading.scaling == TENSOR and scale_a.shape and rows > 1:
+        raise NeedsRepeat(scale_a.name, (scale_a.shape[0], rows, 1))
+
+
 def check_zero_points(zero_points: View, scales: View | None, reading: Reading | None) -> None:
     dtypes.check("zero_points has dtype", zero_points.dtype, ["uint8"])
     if scales is None or reading is None or reading.scaling != GROUPS:
@@ -106,6 +112,9 @@ def _fits(view: View, operand: Operand, scaling: int, grid: tuple[int, int]) -> 
     if operand.name == "b" and grid[1] == 1 and scaling != BLOCKS:
         orders += _AXES_OF_COLUMNS.get(len(view.shape), ())
     for axes in orders:
+        # (1, K) would multiply along K, and so must never pass for the rows' scales of a batch of one.
+        if axes == (0, 1, None) and (not operand.is_batched or view.shape == (1, operand.k)):
+            continue
         batches, rows, columns = view.reshaped(axes).shape
         may_vary = operand.is_batched or len(view.shape) == 3
         if (rows, columns) == grid and (batches == 1 or (may_vary and batches == operand.batches)):

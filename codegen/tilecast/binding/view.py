@@ -19,6 +19,15 @@ class NeedsCopy(Exception):  # noqa: N818, as it is no error
         self.arrangement = arrangement
 
 
+class NeedsRepeat(Exception):  # noqa: N818
+    """The argument `name` has one value for each product, and must have `shape`, with one for each row."""
+
+    def __init__(self, name: str, shape: tuple[int, ...]) -> None:
+        super().__init__(name, shape)
+        self.name = name
+        self.shape = shape
+
+
 class View(NamedTuple):
     name: str
     dtype: str

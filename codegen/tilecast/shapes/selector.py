@@ -98,9 +98,7 @@ class Selector:
             raise InputError(self._handle.last_message())
 
     def tuning_warnings(self) -> list[str]:
-        text = ctypes.create_string_buffer(self._api.tilecast_get_tuning_warnings(self._library, None, 0) + 1)
-        self._api.tilecast_get_tuning_warnings(self._library, text, len(text))
-        return text.value.decode(errors="replace").splitlines()
+        return self._handle.tuning_warnings()
 
     def choose(self, problem: Problem) -> Explanation:
         """As `explain`, but without the candidates and the refusals, which take most of the time."""
