@@ -16,6 +16,7 @@ from tilecast.binding.preshuffled import Descriptor
 from tilecast.binding.tensors import dtype_name, memory_on
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+_unpack_dual: Any = forward_ad.unpack_dual  # it has no annotations
 
 _GEMM_ARGUMENTS = (
     "str library, Tensor a, Tensor b, Tensor? bias, Tensor? residual, Tensor? scale_a, Tensor? scale_b, "
@@ -66,7 +67,7 @@ def _refuse_tangents(arrays: Sequence[Any]) -> None:
     if forward_ad._current_level < 0:
         return
     for array in arrays:
-        if isinstance(array, Tensor) and forward_ad.unpack_dual(array).tangent is not None:
+        if isinstance(array, Tensor) and _unpack_dual(array).tangent is not None:
             raise RuntimeError("tilecast is for inference, and has no forward-mode derivative; use nn.Linear")
 
 
@@ -167,7 +168,7 @@ def _broadcast(of_a: tuple[int, ...], of_b: tuple[int, ...]) -> tuple[int, ...]:
     for size, other in ((of_a, of_b), (of_b, of_a)):
         if statically_known_true(size[0] == 1):
             return other
-    torch._check(of_a[0] == of_b[0], lambda: "the batches of a and b must be equal, or one must be 1")
+    torch._check(of_a[0] == of_b[0], lambda: "a's and b's batches differ")  # type: ignore[no-untyped-call]
     return of_a
 
 

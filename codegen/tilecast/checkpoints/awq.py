@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tilecast.binding.memory import Array
 from tilecast.binding.scales import ceil_div
 from tilecast.checkpoints.layer import PER_WORD, Int4Weight, Layer, Nibbles, unpack
+from tilecast.checkpoints.layer_settings import apply_overrides
 
 AWQ_POSITIONS = [0, 4, 1, 5, 2, 6, 3, 7]  # the nibble of a word that holds each of its eight columns
 
@@ -21,9 +22,10 @@ def from_awq(
     """As `from_gptq`, for AWQ's GEMM packing."""
     layer = Layer("AWQ", tensors, config, prefix)
     layer.setting(("quant_method",), ("awq",), default="awq")
+    apply_overrides(layer)
     layer.setting(("bits", "w_bit"), (4,))
     layer.setting(("version", "checkpoint_format", "format"), ("gemm",), default="gemm")
-    if str(config.get("backend")).lower() == "llm-awq":
+    if str(layer.config.get("backend")).lower() == "llm-awq":
         raise layer.refusal("backend is 'llm-awq', whose packing is not the GEMM one")
 
     def columns(words: NDArray[np.uint32]) -> Nibbles:
@@ -35,6 +37,6 @@ def from_awq(
     group_size = layer.group_size(("group_size", "q_group_size"), k)
     groups = ceil_div(k, group_size)
     zeros = None
-    if config.get("zero_point", True) or layer.has("qzeros"):
+    if layer.config.get("zero_point", True) or layer.has("qzeros"):
         zeros = columns(layer.words("qzeros", (groups, n // PER_WORD)))
-    return layer.finish(nibbles, layer.floats("scales", (groups, n)).T, zeros, group_size, None, dtype)
+    return layer.finish(nibbles, layer.floats("scales", (groups, n)).T, zeros, group_size, "g_idx", dtype)

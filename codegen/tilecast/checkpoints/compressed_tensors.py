@@ -11,6 +11,7 @@ from tilecast.binding.c_api import INT4_OFFSET
 from tilecast.binding.memory import Array
 from tilecast.binding.scales import ceil_div
 from tilecast.checkpoints.layer import PER_WORD, Int4Weight, Layer, Nibbles, unpack
+from tilecast.checkpoints.layer_settings import is_target, refuse_if_listed, targeting_groups
 
 
 def from_compressed_tensors(
@@ -21,9 +22,10 @@ def from_compressed_tensors(
     dtype: Any = None,
     group: str | None = None,
 ) -> Int4Weight:
-    """As `from_gptq`, for `pack-quantized`. `group` is the layer's one of several `config_groups`."""
+    """As `from_gptq`, for `pack-quantized`. `group` overrides the `targets` of `config_groups`."""
     layer = Layer("compressed-tensors", tensors, config, prefix)
     layer.setting(("quant_method",), ("compressed-tensors",), default="compressed-tensors")
+    refuse_if_listed(layer, "ignore", is_target)
     scheme = _choose_scheme(layer, group)
     layer.config = {"format": scheme.get("format") or config.get("format"), **(scheme.get("weights") or {})}
     layer.setting(("format",), ("pack-quantized",))
@@ -49,6 +51,8 @@ def from_compressed_tensors(
     if not layer.config.get("symmetric", True):
         layer.require("weight_zero_point", "symmetric is false")
         zeros = _signed_zero_points(layer, n, groups)
+    elif layer.has("weight_zero_point") and (_signed_zero_points(layer, n, groups) != INT4_OFFSET).any():
+        raise layer.refusal("symmetric is true, and yet weight_zero_point has other values than 0")
     index: str | None = "weight_g_idx"
     if layer.config.get("actorder") in (True, "group", "dynamic") and groups > 1:
         layer.require("weight_g_idx", f"actorder is {layer.config['actorder']!r}")
@@ -62,8 +66,15 @@ def _choose_scheme(layer: Layer, group: str | None) -> Mapping[str, Any]:
     schemes = layer.config.get("config_groups")
     if not isinstance(schemes, Mapping) or not schemes:
         raise layer.refusal("the config has no config_groups; pass the checkpoint's quantization_config")
-    if group is None and len(schemes) == 1:
-        (group,) = schemes
+    if group is None:
+        # A packed layer is of the only group, even if the model has since been wrapped under another name.
+        found = list(schemes) if len(schemes) == 1 else targeting_groups(layer, schemes)
+        if len(found) != 1:
+            raise layer.refusal(
+                f"the targets of {len(found)} groups name it; give its full name as prefix, or as group= its "
+                f"one of config_groups: {', '.join(found or schemes)}"
+            )
+        (group,) = found
     if group not in schemes:
         raise layer.refusal(
             f"group is {group!r}; it must be the layer's one of config_groups: {', '.join(schemes)}"

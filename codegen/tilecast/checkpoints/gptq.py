@@ -8,12 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tilecast.binding.c_api import INT4_OFFSET
 from tilecast.binding.memory import Array
 from tilecast.binding.scales import ceil_div
 from tilecast.checkpoints.layer import PER_WORD, Int4Weight, Layer, Nibbles, unpack
+from tilecast.checkpoints.layer_settings import apply_overrides
 
 ONE_IN_EACH_NIBBLE = np.uint32(0x11111111)
 OVERFLOWS = ("carry", "zero", "sixteen")
+
+# A row of weights has a mean of nearly 0. Zero points that are too large by one put it a whole step lower.
+MEAN_TOLERANCE = 0.3  # in steps
+MOST_ROWS = 0.9
 
 
 def from_gptq(
@@ -31,6 +37,7 @@ def from_gptq(
     """
     layer = Layer("GPTQ", tensors, config, prefix)
     layer.setting(("quant_method",), ("gptq",), default="gptq")
+    apply_overrides(layer)
     layer.setting(("bits",), (4,))
     layer.setting(("is_marlin_format",), (False,), default=False)
     layer.setting(("pack_dtype",), ("int32",), default="int32")
@@ -45,11 +52,36 @@ def from_gptq(
     group_size = layer.group_size(("group_size",), k)
     groups = ceil_div(k, group_size)
     stored = layer.words("qzeros", (groups, ceil_div(n, PER_WORD)))
-    zeros = unpack(stored) if version == "gptq_v2" else _add_one(layer, stored, overflow)
-    if config.get("desc_act") and not config.get("static_groups") and groups > 1:
+    nibbles, zeros = unpack(words.T), None
+    if not _is_symmetric(layer, unpack(stored)[:, :n]):
+        zeros = (unpack(stored) if version == "gptq_v2" else _add_one(layer, stored, overflow))[:, :n].T
+        if version == "gptq" and overflow is None:
+            _check_one_was_subtracted(layer, nibbles, zeros)
+    if layer.config.get("desc_act") and not layer.config.get("static_groups") and groups > 1:
         layer.require("g_idx", "desc_act is set")
     scales = layer.floats("scales", (groups, n)).T
-    return layer.finish(unpack(words.T), scales, zeros[:, :n].T, group_size, "g_idx", dtype)
+    return layer.finish(nibbles, scales, zeros, group_size, "g_idx", dtype)
+
+
+def _is_symmetric(layer: Layer, stored: Nibbles) -> bool:
+    """Then every zero point is 8, stored as 7 or as 8. Writers have given each the other's format."""
+    if not layer.setting(("sym",), (True, False), default=True):
+        return False
+    is_uniform = any((stored == value).all() for value in (INT4_OFFSET - 1, INT4_OFFSET))
+    if layer.config.get("sym") and not is_uniform:
+        raise layer.refusal(
+            f"sym is true, and yet qzeros stores {stored.min()} to {stored.max()}, not only 7 or only 8"
+        )
+    return is_uniform
+
+
+def _check_one_was_subtracted(layer: Layer, nibbles: Nibbles, zeros: Nibbles) -> None:
+    means = nibbles.mean(axis=1) - zeros.mean(axis=1)
+    if np.mean(np.abs(means + 1) < MEAN_TOLERANCE) > MOST_ROWS:
+        raise layer.refusal(
+            "its format is said to be 'gptq', by which its weights would all be one step too low; if qzeros "
+            "holds the zero points themselves, set checkpoint_format to 'gptq_v2', or else give overflow="
+        )
 
 
 def _add_one(layer: Layer, stored: NDArray[np.uint32], overflow: str | None) -> Nibbles:

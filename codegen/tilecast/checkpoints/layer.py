@@ -15,6 +15,8 @@ from tilecast.binding.memory import Array, is_tensor, memory_of, numpy_dtype, pa
 
 Nibbles = NDArray[np.uint8]
 PER_WORD = 8
+# Scales of attention's cache, which checkpoints keep with the layers that fill it.
+CACHE_SCALES = ("k_scale", "v_scale", "kv_scale")
 
 
 class UnsupportedCheckpointError(ValueError):
@@ -53,10 +55,12 @@ class Layer:
         self.config = config
         self._method = method
         self._tensors = tensors
-        self._prefix = prefix.removesuffix(".") + "." if prefix else ""
+        self.name = prefix.removesuffix(".")
+        self._prefix = self.name and self.name + "."
+        self._understood = set(CACHE_SCALES)
 
     def refusal(self, reason: str) -> UnsupportedCheckpointError:
-        name = f" {self._prefix[:-1]}" if self._prefix else ""
+        name = self.name and f" {self.name}"
         return UnsupportedCheckpointError(f"cannot convert the {self._method} layer{name}: {reason}")
 
     def setting(self, keys: tuple[str, ...], choices: tuple[object, ...], default: object = None) -> object:
@@ -74,6 +78,11 @@ class Layer:
             raise self.refusal(f"the config has no {keys[0]}; pass the checkpoint's quantization_config")
         return found[0] if found else default
 
+    def mapping(self, subject: str, value: object) -> Mapping[str, Any]:
+        if value is not None and not isinstance(value, Mapping):
+            raise self.refusal(f"{subject} is {value!r}; it must be a dict")
+        return value or {}
+
     def group_size(self, keys: tuple[str, ...], k: int) -> int:
         key = next((key for key in keys if key in self.config), keys[0])
         size = self.config.get(key)
@@ -84,6 +93,7 @@ class Layer:
         return size
 
     def has(self, name: str) -> bool:
+        self._understood.add(name)
         return self._tensors.get(self._prefix + name) is not None
 
     def require(self, name: str, why: str = "") -> Array:
@@ -126,6 +136,8 @@ class Layer:
                 f"its scales would be {name}; give the activations' dtype, float16 or bfloat16"
             )
         order = self._order(index_name, k, group_size) if index_name and self.has(index_name) else None
+        bias = self._cast("bias", self.floats("bias", (n,)), name) if self.has("bias") else None
+        self._refuse_other_tensors()
         is_symmetric = zeros is None or (zeros == INT4_OFFSET).all()
         return Int4Weight(
             b=memory.from_numpy(pack_nibbles(nibbles if order is None else nibbles.take(order, 1)), "uint8"),
@@ -134,8 +146,14 @@ class Layer:
             group_size=group_size,
             k=k,
             permutation=None if order is None else memory.from_numpy(order, "int64"),
-            bias=self._cast("bias", self.floats("bias", (n,)), name) if self.has("bias") else None,
+            bias=bias,
         )
+
+    def _refuse_other_tensors(self) -> None:
+        """Such as a second scale, or an adapter, without which the layer would compute something else."""
+        names = [key.removeprefix(self._prefix) for key in self._tensors if key.startswith(self._prefix)]
+        if others := [name for name in names if name not in self._understood and self.has(name)]:
+            raise self.refusal(f"it also has a tensor {self._prefix}{others[0]}, whose meaning is not known")
 
     def _checked(self, name: str, types: tuple[str, ...], shape: tuple[int, ...] | None) -> Array:
         array, dtype = self.require(name), self.dtype_of(name)
