@@ -155,7 +155,7 @@ _ROW = re.compile(r"^#define TILECAST_TARGET_(\w+) +([^/\n]+)", re.MULTILINE)
 
 
 def _target_of_row(name: str, row: str) -> Target:
-    isa, registers, granule, *figures = row.split(",")
+    isa, registers, granule, *figures = map(str.strip, row.split(","))
     return Target(
         name,
         RegisterFile(int(registers), int(granule)),
