@@ -163,7 +163,7 @@ find_torch() {
 # of mypy and the tests depend.
 need_torch() {
     local folder=$build/torch
-    [[ -e $folder/installed-$torch_version ]] || install_torch "$folder"
+    [[ -e $folder/installed-$torch_version ]] || install_torch "$folder" "$torch_version" 3.12
     [[ ! -e $folder/installed-transformers-$transformers_version ]] || return 0
     say "missing: transformers; installing it from PyPI into $folder"
     "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
@@ -171,24 +171,32 @@ need_torch() {
     touch "$folder/installed-transformers-$transformers_version"
 }
 
-# install_torch FOLDER
+# Gives $build/oldest-torch the oldest PyTorch that pyproject.toml allows, and with micromamba the oldest Python.
+need_oldest_torch() {
+    local folder=$build/oldest-torch version
+    version=$(sed -n 's/^torch = .*"torch>=\([0-9.]*\)".*/\1/p' "$root/pyproject.toml")
+    [[ $version ]] || die "the torch extra of pyproject.toml names no oldest version"
+    [[ -e $folder/installed-$version ]] || install_torch "$folder" "$version" 3.9
+}
+
+# install_torch FOLDER VERSION PYTHON_VERSION
 install_torch() {
-    local folder=$1
+    local folder=$1 version=$2
     rm -rf "$folder"
     if have micromamba; then
-        say "missing: PyTorch; installing conda-forge's build for the CPU (1 GB) into $folder"
-        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge python=3.12 \
-            "pytorch=$torch_version=cpu_generic*" jinja2 ml_dtypes pip pytest pyyaml >&2 ||
+        say "missing: PyTorch $version; installing conda-forge's build for the CPU (1 GB) into $folder"
+        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "python=$3" \
+            "pytorch=$version=cpu_generic*" jinja2 ml_dtypes pip pytest pyyaml regex >&2 ||
             die "micromamba could not install PyTorch"
     else
-        say "missing: PyTorch; installing it from PyPI (5 GB, or 1 GB if micromamba is there) into $folder"
+        say "missing: PyTorch $version; installing it from PyPI (5 GB, or 1 GB if micromamba is there) into $folder"
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
         python3 -m venv "$folder"
         "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile --no-cache-dir \
-            "torch==$torch_version.*" ml_dtypes pytest PyYAML >&2 || die "pip could not install PyTorch"
+            "torch==$version.*" ml_dtypes pytest PyYAML regex >&2 || die "pip could not install PyTorch"
     fi
     # A folder with nothing else in it, for an interpreter that is to read PyTorch's types but keep its own NumPy.
     mkdir "$folder/types"
     ln -s "$("$folder/bin/python" -c 'import torch; print(*torch.__path__)')" "$folder/types/torch"
-    touch "$folder/installed-$torch_version"
+    touch "$folder/installed-$version"
 }

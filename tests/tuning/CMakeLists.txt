@@ -9,7 +9,13 @@ target_link_libraries(crashing_test PRIVATE GTest::gtest_main)
 target_compile_options(crashing_test PRIVATE -O0)
 
 add_test(NAME tuning COMMAND "${python_with_torch}" -m pytest -ra -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}")
-set_property(TEST tuning PROPERTY ENVIRONMENT
+set(runs tuning)
+if(TILECAST_OLDEST_TORCH_PYTHON)
+  add_test(NAME tuning.oldest_torch WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+           COMMAND "${TILECAST_OLDEST_TORCH_PYTHON}" -m pytest -ra -p no:cacheprovider test_compare.py test_gpu.py)
+  list(APPEND runs tuning.oldest_torch)
+endif()
+set_property(TEST ${runs} PROPERTY ENVIRONMENT
   "TILECAST_TUNING_LIBRARY=$<TARGET_FILE:tuning_gemms>"
   "TILECAST_CRASHING_TEST=$<TARGET_FILE:crashing_test>"
   "TILECAST_FAULTY_LIBRARY=$<TARGET_FILE:faulty_gemms>"
