@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,14 @@ def device(inference: Library) -> str:
     if not import_torch().cuda.is_available():
         pytest.skip("PyTorch finds no GPU")
     return "cuda"
+
+
+@pytest.fixture
+def seeded_inference() -> Iterator[None]:
+    torch = import_torch()
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield
 
 
 @pytest.fixture(params=["numpy", "torch"])

@@ -9,6 +9,7 @@ from tilecast.binding import c_api
 PACKED_INT4 = "uint8"
 HALVES = {"float16": c_api.FP16, "bfloat16": c_api.BF16}
 FLOATS = {**HALVES, "float32": c_api.FP32}
+WIDE_FLOATS = (*FLOATS, "float64")  # whose values need no scale
 BYTES = {
     "float8_e4m3fn": c_api.E4M3,
     "float8_e5m2": c_api.E5M2,

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Hashable
 from typing import Any, Callable, NamedTuple
 
+from tilecast import Error
 from tilecast.binding import c_api
 from tilecast.binding.handle import Handle
 from tilecast.binding.memory import Array, Memory
@@ -96,6 +97,19 @@ class Runner:
         if status:
             handle.fail(status)
         return out
+
+    def check_served(self, views: Views, options: Options) -> None:
+        """Raises Error if no instance takes such a call. Without a device to ask about, it cannot tell."""
+        handle, call = self._handle, Call(self._handle, views, options)
+        for pointer in call.pointers:
+            setattr(call.template, pointer, c_api.ALIGNMENT)  # never read
+        try:
+            handle.check(
+                handle.api.tilecast_get_workspace_bytes(handle.pointer, call.template, ctypes.c_size_t())
+            )
+        except Error as error:
+            if error.status not in ("TILECAST_RUNTIME_ERROR", "TILECAST_UNSUPPORTED_DEVICE"):
+                raise
 
     def _prepare(self, memory: Memory, forms: tuple[Hashable, ...], *given: Any) -> Call | Copy:
         self._handle.check_reaches(memory)

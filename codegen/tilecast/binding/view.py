@@ -35,6 +35,11 @@ class View(NamedTuple):
     strides: tuple[int, ...]  # in elements
     aligned: bool = True  # to its elements
 
+    @classmethod
+    def packed(cls, name: str, dtype: str, shape: tuple[int, ...]) -> View:
+        """As a new row-major array lies."""
+        return cls(name, dtype, shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
+
     def stride(self, axis: int) -> int:
         """0 for an axis that is missing or has one element, to which an array may give any stride."""
         return self.strides[axis] if len(self.shape) >= -axis and self.shape[axis] > 1 else 0
@@ -43,7 +48,7 @@ class View(NamedTuple):
         """Whether it lies as a new row-major array would."""
         if 0 in self.shape:
             return True
-        steps = (math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
+        steps = View.packed(self.name, self.dtype, self.shape).strides
         return self.aligned and all(
             n == 1 or s == step for n, s, step in zip(self.shape, self.strides, steps)
         )

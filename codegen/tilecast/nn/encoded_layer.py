@@ -1,34 +1,66 @@
-"""A linear layer's weight in the form that the kernels read, and how it is saved and loaded."""
+"""A linear layer's weight in the form that the kernels read, and what other code sees of it."""
 
 from __future__ import annotations
 
-from typing import Any, Callable
+import functools
+from collections.abc import Sequence
+from typing import Any, Callable, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from tilecast import Error
 from tilecast.binding import dtypes
 from tilecast.binding.c_api import BLOCK, GROUP_STEP
 from tilecast.binding.library import Library
 from tilecast.binding.options import read_activation, read_integer
-from tilecast.binding.preshuffled import Descriptor
 from tilecast.binding.tensors import dtype_name
-from tilecast.nn import formats
+from tilecast.nn import formats, state
+from tilecast.nn.decoded_weight import DecodedWeight
 from tilecast.nn.formats import Encoded
+from tilecast.nn.tie import Tie
 
 FORMATS = (None, "fp8", "fp8_block", "int8", "int4")
 USUAL_GROUP_SIZE = 128
-OPTIONAL = ("weight_zero_point", "permutation")  # of an int4 weight
+BUFFERS = ("codes", *state.KEYS[1:])  # in the order of Encoded
+
+
+class _Origin(NamedTuple):
+    """A weight that is assigned back, or to a layer of the same format, is shared and not rounded again."""
+
+    format: tuple[object, ...]
+    encoded: Encoded
+    tie: Tie | None
 
 
 class EncodedLayer(nn.Module):
-    """The options and the state of a Linear."""
+    """The options and the state of a Linear.
+
+    A plain layer's `weight` is a parameter. A quantized or preshuffled one has `codes` instead, which its
+    `weight` decodes, so that no other code takes them for values.
+    """
+
+    library: Library
+    quantize: str | None
+    group_size: int | None
+    preshuffle: bool
+    activation: str | None
+    batch_invariant: bool
+    descriptor: str | None  # if it is preshuffled
+    code_dtype: torch.dtype | None  # that of the weight and the activations, if it has 8 bits
 
     weight: Tensor
     bias: nn.Parameter | None
+    codes: Tensor | None
     weight_scale: Tensor | None
     weight_zero_point: Tensor | None
     permutation: Tensor | None
+
+    _weight_shape: tuple[int, int]  # N x K
+    _dtype: torch.dtype  # of an 8-bit weight's values
+    _is_transposed = False  # whether `weight` is K x N, as a Conv1D's is
+    _name = ""  # within its model, if that is known
+    _tie: Tie | None = None
 
     def __init__(
         self,
@@ -63,8 +95,7 @@ class EncodedLayer(nn.Module):
         self.preshuffle = preshuffle
         self.activation = activation
         self.batch_invariant = batch_invariant
-        self.descriptor: str | None = None
-        self.code_dtype: torch.dtype | None = None  # that of the weight and the activations, if it has 8 bits
+        self.descriptor = self.code_dtype = None
         if quantize in ("fp8", "fp8_block", "int8"):
             self.code_dtype = torch.int8 if quantize == "int8" else getattr(torch, library.fp8)
 
@@ -73,21 +104,107 @@ class EncodedLayer(nn.Module):
         start = nn.Linear(in_features, rows, bias, device, dtype)
         self._take(start.weight, start.bias)
 
+    def __getattr__(self, name: str) -> Any:
+        if name != "weight" or self._buffers["codes"] is None:
+            return super().__getattr__(name)
+        self._follow_tie()
+        encoded, dtype = self._encoded(), self._weight_dtype()
+        if torch.compiler.is_compiling():
+            return self._decode(encoded, dtype)  # the compiler drops it if only the dtype is used
+        # It keeps these tensors when the layer is assigned others, as a parameter would keep its values.
+        decode = functools.partial(self._decode, encoded, dtype)
+        weight = DecodedWeight(
+            decode, self._title(), self._shape(), dtype=dtype, device=encoded.weight.device
+        )
+        weight.origin = _Origin(self._format(), encoded, self._tie)
+        return weight
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "weight" or self._buffers["codes"] is None:
+            super().__setattr__(name, value)
+            return
+        if isinstance(value, DecodedWeight) and value.origin and value.origin.format == self._format():
+            self._store(value.origin.encoded)
+            self._tie = value.origin.tie
+            return
+        problem = f"cannot assign to the weight of {self._title()}"
+        if not isinstance(value, Tensor) or dtype_name(name, value.dtype) not in dtypes.WIDE_FLOATS:
+            raise TypeError(
+                f"{problem}: it takes a tensor of floating-point values, and quantizes them itself"
+            )
+        try:
+            self._store(self._encode_given(value))
+        except ValueError as error:
+            raise ValueError(f"{problem}: {error}") from None
+        self._tie = Tie(value) if isinstance(value, nn.Parameter) else None
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        super().__setstate__(pickled)  # type: ignore[no-untyped-call]
+        if "codes" not in self._buffers:  # a model that version 0.1 saved whole
+            codes, bias = self._buffers.pop("weight", None), self.bias
+            self._store(Encoded(codes, *map(self._buffers.get, BUFFERS[1:])))  # type: ignore[arg-type]
+            self._dtype = torch.bfloat16 if bias is None else bias.dtype
+
+    @classmethod
+    def _reserves(cls, name: str) -> bool:
+        return hasattr(cls, name) or name in EncodedLayer.__annotations__
+
+    def _title(self) -> str:
+        return self._name or f"{type(self).__name__}({self.extra_repr()})"
+
+    def _shape(self) -> tuple[int, ...]:
+        """That of `weight`."""
+        return self._weight_shape[::-1] if self._is_transposed else self._weight_shape
+
+    def _format(self) -> tuple[object, ...]:
+        encoding = (self.quantize, self.code_dtype, self.group_size, self.descriptor)
+        return (*encoding, self._weight_shape, self._is_transposed, self._weight_dtype())
+
     def _take(self, weight: Tensor, bias: nn.Parameter | None) -> None:
-        self._store(self._shuffled(self._quantized(weight)))
+        self._dtype = weight.dtype
+        if self.quantize is None and not self.preshuffle:
+            self._store((None,) * len(BUFFERS))
+            self.weight = weight
+        else:
+            self._store(self._encode(weight))
         self.register_parameter("bias", bias)
 
-    def _quantized(self, weight: Tensor) -> Encoded:
-        if self.quantize == "int4" or (self.quantize is None and self.preshuffle):
-            dtypes.check("the layer's dtype is", dtype_name("dtype", weight.dtype), dtypes.HALVES)
+    def _encoded(self) -> Encoded:
+        return Encoded(*(self._buffers[name] for name in BUFFERS))  # type: ignore[arg-type]
+
+    def _store(self, tensors: Sequence[Tensor | None]) -> None:
+        for name, tensor in zip(BUFFERS, tensors):
+            self.register_buffer(name, tensor, persistent=False)  # state.py saves them
+
+    def _overwrite(self, encoded: Encoded) -> None:
+        """In place, since a captured graph has the addresses, unless zero points or an order come or go."""
+        ours = self._encoded()
+        if [x is None for x in ours] != [x is None for x in encoded]:
+            codes, scales, *optional = (
+                x if x is None else x.to(ours.weight.device, copy=True) for x in encoded
+            )
+            self._store((codes, scales if scales is None else scales.to(self._weight_dtype()), *optional))
+            return
+        for old, new in zip(ours, encoded):
+            if old is not None and new is not None:
+                old.copy_(new.detach())
+
+    def _encode(self, weight: Tensor) -> Encoded:
+        weight = weight.detach().T if self._is_transposed else weight.detach()
         if self.code_dtype is not None:
             encode = formats.to_blocks if self.quantize == "fp8_block" else formats.to_rows
-            return encode(weight.detach(), self.code_dtype)
-        return (
-            Encoded(weight)
-            if self.group_size is None
-            else formats.to_groups(weight.detach(), self.group_size)
+            return self._shuffled(encode(weight, self.code_dtype))
+        dtypes.check("the layer's dtype is", dtype_name("dtype", weight.dtype), dtypes.HALVES)
+        return self._shuffled(
+            Encoded(weight) if self.group_size is None else formats.to_groups(weight, self.group_size)
         )
+
+    def _encode_given(self, weight: Tensor) -> Encoded:
+        """For new values of a layer that already has some."""
+        if weight.shape != self._shape():
+            raise ValueError(f"it is {tuple(weight.shape)}, and the layer takes {self._shape()}")
+        values = weight.clone() if isinstance(weight, DecodedWeight) else weight
+        return self._encode(values if self.code_dtype is not None else values.to(self._weight_dtype()))
 
     def _shuffled(self, encoded: Encoded) -> Encoded:
         if not self.preshuffle:
@@ -95,121 +212,93 @@ class EncodedLayer(nn.Module):
         data, self.descriptor = self.library.preshuffle(encoded.weight, k=self.in_features)
         return encoded._replace(weight=data)
 
-    def _store(self, encoded: Encoded) -> None:
-        if self.quantize is None and not self.preshuffle:
-            self.weight = encoded.weight
+    def _weight_dtype(self) -> Any:
+        if self.code_dtype is not None:
+            return self._dtype
+        if self.weight_scale is not None:
+            return self.weight_scale.dtype
+        return self.weight.dtype if self.descriptor is None else getattr(torch, self.descriptor.split()[2])
+
+    def _decode(self, encoded: Encoded, dtype: torch.dtype) -> Tensor:
+        codes, scales, zeros, permutation = encoded
+        rows, k = self._weight_shape
+        if self.descriptor is not None:
+            is_int4 = self.quantize == "int4"
+            stored = torch.uint8 if is_int4 else self.code_dtype or dtype
+            row_bytes = (k + 1) // 2 if is_int4 else k * stored.itemsize
+            codes = formats.unshuffle(codes, self.descriptor.split()[1], rows, row_bytes).view(stored)
+        if scales is None:
+            values = codes
+        elif self.code_dtype is None:
+            values = formats.from_groups(Encoded(codes, scales, zeros, permutation), self.group_size or k, k)
         else:
-            self.register_buffer("weight", encoded.weight)
-        for name, tensor in zip(("weight_scale", "weight_zero_point", "permutation"), encoded[1:]):
-            self.register_buffer(name, tensor)
+            values = formats.from_bytes(codes, scales, self.quantize == "fp8_block")
+        return (values.T if self._is_transposed else values).to(dtype).contiguous()
+
+    def _tie_to(self, parameter: nn.Parameter) -> None:
+        """For the parameter that this layer was made from. A plain layer shares it already."""
+        if self.codes is not None:
+            self._tie = Tie(parameter)
+
+    def _follow_tie(self) -> None:
+        if torch.compiler.is_compiling() or self._tie is None:
+            return
+        if (parameter := self._tie.changed()) is not None:
+            self._overwrite(self._encode_given(parameter))
+            self._tie.catch_up()
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> EncodedLayer:
-        """`to(dtype)` casts whatever is floating point, so 8-bit codes and their scales pass as integers."""
-        buffers: dict[str, Any] = self._buffers
-        kept = {
-            name: buffers[name].dtype for name in ("weight", "weight_scale") if self.code_dtype is not None
-        }
-        for name, dtype in kept.items():
-            buffers[name] = buffers[name].view(torch.int32 if dtype == torch.float32 else torch.int8)
-        try:
-            super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
-        finally:
-            for name, dtype in kept.items():
-                buffers[name] = buffers[name].view(dtype)
+        """`to(dtype)` and `type` would cast codes as if they were values, so those are only moved."""
+        if self.codes is None:
+            return super()._apply(fn, recurse)  # type: ignore[no-untyped-call, no-any-return]
+        encoded = self._encoded()
+        # An int4 weight's scales have the layer's dtype, and change with it.
+        fixed = encoded._replace(scales=None) if self.quantize == "int4" else encoded
+
+        def apply(tensor: Tensor) -> Tensor:
+            if any(tensor is each for each in fixed):
+                sample = fn(tensor.new_empty(0))
+                if sample.dtype != tensor.dtype:
+                    return tensor.to(sample.device)
+            return fn(tensor)
+
+        super()._apply(apply, recurse)  # type: ignore[no-untyped-call]
+        self._dtype = fn(encoded.weight.new_empty(0, dtype=self._dtype)).dtype
         return self
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
-        """Adds what the tensors cannot tell, as tensors, which is all that safetensors stores."""
+        if self.codes is not None:
+            self._follow_tie()
+            destination.update({prefix + key: tensor for key, tensor in state.write(self).items()})
         super()._save_to_state_dict(destination, prefix, keep_vars)
-        if self.descriptor is not None:
-            text = list(self.descriptor.encode())
-            destination[prefix + "descriptor"] = torch.tensor(text, dtype=torch.uint8, device="cpu")
-        if self.quantize == "int4":
-            destination[prefix + "group_size"] = torch.tensor(self.group_size, device="cpu")
-            present = [self._buffers[name] is not None for name in OPTIONAL]
-            destination[prefix + "has_optional"] = torch.tensor(present, dtype=torch.uint8, device="cpu")
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *others: Any) -> None:
-        """`state` is a copy, which Module lets this change."""
-        errors = others[-1]
-        if prefix + "weight" in state and (self.quantize is not None or self.preshuffle):
-            try:
-                self._adapt(state, prefix)
-            except ValueError as error:
-                errors.append(f"{prefix}weight: {error}")
-                return
-        super()._load_from_state_dict(state, prefix, *others)
+    def _load_from_state_dict(self, given: dict[str, Any], prefix: str, *others: Any) -> None:
+        """`given` is a copy, which Module lets this change. A weight that is refused changes nothing."""
+        metadata, _, missing_keys, _, errors = others
+        own = {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
+        keys = [key for key in ("weight", *state.ENCODING_KEYS) if key in own]
+        try:
+            if self.codes is None:
+                state.check_plain(own)
+            elif keys:
+                self._load(state.read(self, own), metadata.get("assign_to_params_buffers", False))
+                for key in keys:
+                    del given[prefix + key]
+            else:
+                missing_keys.append(prefix + "weight")
+                self._follow_tie()  # a file holds tied weights once, and a compiled forward would not look
+        except (ValueError, Error) as error:
+            errors.append(f"{prefix}weight: {error}")
+            return
+        super()._load_from_state_dict(given, prefix, *others)
 
-    def _adapt(self, state: dict[str, Any], prefix: str) -> None:
-        """Brings a stored weight to this layer's form, if it is an earlier step on the way there."""
-        keys = [prefix + name for name in ("weight", "weight_scale", "weight_zero_point", "permutation")]
-        encoded = Encoded(*map(state.get, keys))  # type: ignore[arg-type]
-        group_size = int(state.pop(prefix + "group_size", self.group_size or 0))
-        if group_size != (self.group_size or 0):
-            raise ValueError(f"its group_size is {group_size}, and the layer's is {self.group_size}")
-        for name, saved in zip(OPTIONAL, state.pop(prefix + "has_optional", ())):
-            if saved and prefix + name not in state:
-                raise ValueError(f"it was saved with a {name}, which must be loaded together with it")
-
-        if prefix + "descriptor" in state:
-            self._take_descriptor(bytes(state.pop(prefix + "descriptor").tolist()).decode(errors="replace"))
-        else:
-            encoded = self._shuffled(self._converted(encoded))
-        if self.quantize == "int4":
-            for name, stored in zip(OPTIONAL, (encoded.zero_points, encoded.permutation)):
-                if stored is None or self._buffers[name] is None:
-                    self._buffers[name] = None if stored is None else self._room_for(name, stored.dtype)
-        state.update({key: tensor for key, tensor in zip(keys, encoded) if tensor is not None})
-
-    def _room_for(self, name: str, dtype: torch.dtype) -> Tensor:
-        scales: Any = self.weight_scale
-        shape = (self.in_features,) if name == "permutation" else scales.shape
-        return torch.empty(shape, dtype=dtype, device=scales.device)
-
-    def _take_descriptor(self, text: str) -> None:
-        if self.descriptor is None:
-            raise ValueError(f"it is preshuffled ({text}), and the layer was made without preshuffle=True")
-        stored, ours = Descriptor.parse(text), Descriptor.parse(self.descriptor)
-        if stored != ours:
-            raise ValueError(f"it is preshuffled as '{stored}', and the layer's is '{ours}'")
-
-    def _converted(self, encoded: Encoded) -> Encoded:
-        weight = encoded.weight
-        stored = dtype_name("weight", weight.dtype)
-        rows, k = self._weight_shape
-        shape = (rows, (k + 1) // 2 if stored == dtypes.PACKED_INT4 else k)
-        if weight.shape != shape:
-            raise ValueError(f"it is {tuple(weight.shape)}, and the layer takes {shape}")
-        if stored in dtypes.FLOATS:
-            if encoded.scales is not None:
-                raise ValueError(
-                    f"it is {stored}, and yet has a weight_scale; were its codes cast by mistake?"
-                )
-            return self._quantized(weight if self.code_dtype is not None else weight.to(self._half_dtype()))
-        ours = (
-            dtypes.PACKED_INT4
-            if self.quantize == "int4"
-            else self.code_dtype and dtype_name("", self.code_dtype)
-        )
-        if encoded.scales is None:
-            raise ValueError(f"it is {stored}, and has no weight_scale")
-        if ours is None or ours not in (stored, dtypes.FNUZ_OF.get(stored)):
-            raise ValueError(f"it is {stored}, and the layer was made with quantize={self.quantize!r}")
-        if self.code_dtype is None:
-            return encoded
-        scales = encoded.scales.float()
-        if self.quantize != "fp8_block" and scales.shape in ((), (1,), (1, 1), (rows,)):
-            scales = scales.reshape(-1, 1).expand(rows, 1).contiguous()
-        return (
-            Encoded(weight, scales)
-            if stored == ours
-            else Encoded(*self.library.convert_to_fnuz(weight, scales))
-        )
-
-    def _half_dtype(self) -> Any:
-        if self.weight_scale is not None:
-            return self.weight_scale.dtype
-        return getattr(torch, Descriptor.parse(str(self.descriptor)).dtype)
+    def _load(self, stored: Tensor | Encoded, assigns: bool) -> None:
+        encoded = stored if isinstance(stored, Encoded) else self._encode_given(stored)
+        (self._store if assigns else self._overwrite)(encoded)
+        if assigns and not isinstance(stored, Encoded):
+            self._dtype = stored.dtype
+        if self._tie is not None:
+            self._tie.catch_up()
 
 
 def _read_group_size(quantize: str | None, group_size: int | None, k: int) -> int | None:

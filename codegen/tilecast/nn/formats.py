@@ -1,4 +1,4 @@
-"""Quantizes weights to the nearest value, in PyTorch's own operations and so on any device."""
+"""Quantizes weights to the nearest value, and decodes them, in PyTorch's operations and so on any device."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from tilecast.binding.c_api import BLOCK
+from tilecast.binding.c_api import BLOCK, INT4_OFFSET
 
 LARGEST_NIBBLE = 15
+PADDED_ROW_BYTES = 512  # of a preshuffled weight
 
 
 class Encoded(NamedTuple):
@@ -51,6 +52,39 @@ def to_groups(weight: Tensor, group_size: int) -> Encoded:
     pairs = pad(nibbles.flatten(1)[:, :k], (0, k % 2))
     packed = (pairs[:, ::2] << 4 | pairs[:, 1::2]).contiguous()
     return Encoded(packed, scales[..., 0].contiguous(), zeros[..., 0].to(torch.uint8).contiguous())
+
+
+def from_bytes(codes: Tensor, scales: Tensor, is_blocks: bool) -> Tensor:
+    """The values, in float32, of what `to_rows` or `to_blocks` gave."""
+    n, k = codes.shape
+    if is_blocks:
+        scales = scales.repeat_interleave(BLOCK, 0)[:n].repeat_interleave(BLOCK, 1)[:, :k]
+    return codes.float() * scales
+
+
+def from_groups(encoded: Encoded, group_size: int, k: int) -> Tensor:
+    """The values, in float32, with K in the order of the layer's input."""
+    packed, scales, zeros, permutation = encoded
+    assert scales is not None
+
+    def spread(groups: Tensor) -> Tensor:
+        return groups.float().repeat_interleave(group_size, 1)[:, :k]
+
+    nibbles = torch.stack((packed >> 4, packed & LARGEST_NIBBLE), 2).flatten(1)[:, :k].float()
+    values = (nibbles - (INT4_OFFSET if zeros is None else spread(zeros))) * spread(scales)
+    return values if permutation is None else values.index_select(1, permutation.argsort())
+
+
+def unshuffle(data: Tensor, target: str, rows: int, row_bytes: int) -> Tensor:
+    """The bytes of each row of a preshuffled weight. docs/preshuffle.md has the format."""
+    padded = row_bytes + -row_bytes % PADDED_ROW_BYTES
+    if target.startswith("sm_"):
+        # Panels, chunks, rows, a row's vectors, a vector's words, and bytes.
+        by_rows = data.view(-1, padded // 64, 8, 4, 4, 4).permute(0, 2, 1, 4, 3, 5)
+    else:
+        # Panels, a row's vectors, rows, and bytes.
+        by_rows = data.view(-1, padded // 16, 16, 16).permute(0, 2, 1, 3)
+    return by_rows.reshape(-1, padded)[:rows, :row_bytes].contiguous()
 
 
 def _scale_down(values: Tensor, axes: tuple[int, ...], dtype: torch.dtype) -> tuple[Tensor, Tensor]:

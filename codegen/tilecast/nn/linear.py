@@ -7,9 +7,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from tilecast.binding.c_api import BLOCK
 from tilecast.binding.library import Library
+from tilecast.binding.options import Options
 from tilecast.binding.preshuffled import Preshuffled
+from tilecast.binding.problem import NAMES, Views
+from tilecast.binding.scales import ceil_div
+from tilecast.binding.tensors import dtype_name
+from tilecast.binding.view import View
 from tilecast.checkpoints import Int4Weight
+from tilecast.nn import sources
 from tilecast.nn.encoded_layer import EncodedLayer
 from tilecast.nn.formats import Encoded
 
@@ -21,21 +28,26 @@ class Linear(EncodedLayer):
     """
 
     @classmethod
-    def from_linear(cls, library: Library, linear: nn.Linear, **options: Any) -> Linear:
-        """Shares `linear`'s bias, and its weight unless that is quantized or preshuffled."""
-        return cls._from_weight(library, linear.weight, linear.bias, options)
+    def from_linear(cls, library: Library, linear: nn.Module, **options: Any) -> Linear:
+        """For an nn.Linear or a Conv1D. Shares its bias, and its weight unless that is encoded."""
+        sources.check("linear", linear)
+        source: Any = linear
+        return cls._from_weight(library, source.weight, source.bias, sources.is_transposed(linear), options)
 
     @classmethod
     def from_gate_and_up(cls, library: Library, gate: nn.Linear, up: nn.Linear, **options: Any) -> Linear:
         """One layer for `silu(gate(x)) * up(x)`."""
-        forms = [(tuple(x.weight.shape), x.weight.dtype, x.bias is not None) for x in (gate, up)]
+        sources.check("gate", gate)
+        sources.check("up", up)
+        weights = [x.weight.T if sources.is_transposed(x) else x.weight for x in (gate, up)]
+        forms = [(tuple(w.shape), w.dtype, x.bias is not None) for w, x in zip(weights, (gate, up))]
         if forms[0] != forms[1]:
             raise ValueError(f"gate and up must agree in shape, dtype and having a bias; they are {forms}")
-        weight = nn.Parameter(torch.cat((gate.weight, up.weight)).detach(), gate.weight.requires_grad)
+        weight = nn.Parameter(torch.cat(weights).detach(), gate.weight.requires_grad)
         bias = None
         if gate.bias is not None:
             bias = nn.Parameter(torch.cat((gate.bias, up.bias)).detach(), gate.bias.requires_grad)
-        return cls._from_weight(library, weight, bias, dict(activation="swiglu", **options))
+        return cls._from_weight(library, weight, bias, False, dict(activation="swiglu", **options))
 
     @classmethod
     def from_int4(cls, library: Library, weight: Int4Weight, **options: Any) -> Linear:
@@ -61,9 +73,14 @@ class Linear(EncodedLayer):
             x = x.reshape(-1, self.in_features)
             residual = None if residual is None else residual.reshape(-1, self.out_features)
 
-        # Through the dictionaries, since each attribute that Module looks up costs most of a microsecond.
-        buffers, parameters = self._buffers, self._parameters
-        weight: Any = parameters["weight"] if "weight" in parameters else buffers["weight"]
+        # Through the dictionary, since each attribute that Module looks up costs most of a microsecond.
+        buffers = self._buffers
+        weight: Any = buffers["codes"]
+        if weight is None:
+            weight = self._tensor("weight")
+            weight = weight.T if self._is_transposed else weight
+        elif self._tie is not None:
+            self._follow_tie()
         dtype, scale_a = x.dtype, None
         if buffers["permutation"] is not None:
             x = x.index_select(1, buffers["permutation"])
@@ -77,7 +94,7 @@ class Linear(EncodedLayer):
             scale_b=buffers["weight_scale"],
             zero_points=buffers["weight_zero_point"],
             group_size=self.group_size,
-            bias=parameters["bias"],
+            bias=self._tensor("bias"),
             activation=self.activation,
             residual=residual,
             batch_invariant=self.batch_invariant,
@@ -99,6 +116,35 @@ class Linear(EncodedLayer):
             f"{name}={value}" for name, value in {**shown, "bias": self.bias is not None}.items()
         )
 
+    def _tensor(self, name: str) -> Any:
+        """Pruning and parametrizations take a tensor out of the parameters."""
+        parameters = self._parameters
+        return parameters[name] if name in parameters else getattr(self, name)
+
+    def _check_instance(self) -> None:
+        """Raises what `forward` would if the library has no instance for it. It runs no kernel."""
+        dtype, k = self._weight_dtype(), self.in_features
+        forms: dict[str, Any] = {"a": (self.code_dtype or dtype, (1, k)), "b": (dtype, self._weight_shape)}
+        if self.code_dtype is not None:
+            forms["scale_a"] = (torch.float32, (1, ceil_div(k, BLOCK) if self.quantize == "fp8_block" else 1))
+        tensors = {"b": self.codes, "bias": self.bias, "scale_b": self.weight_scale}
+        forms |= {name: (x.dtype, tuple(x.shape)) for name, x in tensors.items() if x is not None}
+        views: Any = dict.fromkeys(NAMES)
+        views |= {name: View.packed(name, dtype_name(name, of), shape) for name, (of, shape) in forms.items()}
+        options = Options(
+            out_dtype=dtype_name("dtype", dtype),
+            split_k=0,
+            instance=None,
+            activation=self.activation,
+            group_size=self.group_size,
+            batch_invariant=self.batch_invariant,
+            functor=None,
+            descriptor=self.descriptor,
+            is_scaled=False,
+            accumulates=False,
+        )
+        self.library.runner.check_served(Views(**views), options)
+
     @classmethod
     def _without_values(
         cls, library: Library, shape: tuple[int, ...], dtype: torch.dtype, options: dict[str, Any]
@@ -113,9 +159,16 @@ class Linear(EncodedLayer):
 
     @classmethod
     def _from_weight(
-        cls, library: Library, weight: Tensor, bias: nn.Parameter | None, options: dict[str, Any]
+        cls,
+        library: Library,
+        weight: Tensor,
+        bias: nn.Parameter | None,
+        is_transposed: bool,
+        options: dict[str, Any],
     ) -> Linear:
-        layer = cls._without_values(library, weight.shape, weight.dtype, options)
+        shape = weight.shape[::-1] if is_transposed else weight.shape
+        layer = cls._without_values(library, shape, weight.dtype, options)
+        layer._is_transposed = is_transposed
         layer._take(weight, bias)
         return layer
 
