@@ -1,4 +1,4 @@
-# Decides a library's back end and targets. Whether a target exists is for the generator to say.
+# Decides a library's back end and targets. Whether a named target exists is for the generator to say.
 include("${CMAKE_CURRENT_LIST_DIR}/detect.cmake")
 
 # _tilecast_resolve(<call> <out backend> <out targets> [BACKEND b] [TARGETS t...] [GENERATED_FOR t...])
@@ -14,8 +14,7 @@ function(_tilecast_resolve call out_backend out_targets)
     message(FATAL_ERROR "${call}: unknown back end '${backend}'. Choose auto, hip, cuda or emulator.")
   endif()
 
-  _tilecast_named_targets(names ${backend} ${arg_TARGETS})
-  _tilecast_normalise_targets(targets ${names})
+  _tilecast_named_targets(targets "${call}" ${backend} ${arg_TARGETS})
   if(arg_GENERATED_FOR)
     list(SORT arg_GENERATED_FOR)
     if(targets AND NOT targets STREQUAL arg_GENERATED_FOR)
@@ -26,11 +25,17 @@ function(_tilecast_resolve call out_backend out_targets)
   endif()
   if(NOT targets)
     _tilecast_detect(gpus ${backend})
-    _tilecast_normalise_targets(targets ${gpus})
+    _tilecast_normalise_targets(gpus ${gpus})
+    _tilecast_supported_targets(targets "${call}" ${gpus})
   endif()
   if(NOT targets)
     if(NOT backend STREQUAL "emulator" AND NOT (backend STREQUAL "auto" AND _TILECAST_OWN_BUILD))
-      message(FATAL_ERROR "${call}: no target is named and no GPU was found. Name one with TARGETS or "
+      set(found "no GPU was found")
+      if(gpus)
+        list(JOIN gpus " or " gpus)
+        set(found "there are no kernels for this machine's ${gpus}")
+      endif()
+      message(FATAL_ERROR "${call}: no target is named and ${found}. Name one with TARGETS or "
                           "-DTILECAST_TARGETS=gfx942, or ask for the CPU with -DTILECAST_BACKEND=emulator.")
     endif()
     set(backend emulator)
@@ -44,13 +49,27 @@ endfunction()
 
 function(_tilecast_known_targets out)
   set(row "^#define TILECAST_TARGET_([a-z0-9_]+) .*")
-  file(STRINGS "${_TILECAST_ROOT}/include/tilecast/arch/targets.hpp" targets REGEX "${row}")
+  file(STRINGS "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include/tilecast/arch/targets.hpp" targets REGEX "${row}")
   list(TRANSFORM targets REPLACE "${row}" "\\1")
   set(${out} "${targets}" PARENT_SCOPE)
 endfunction()
 
+# The targets that follow, less the AMD GPUs that tilecast has no kernels for, such as a Ryzen's own graphics.
+function(_tilecast_supported_targets out call)
+  _tilecast_known_targets(known)
+  set(supported "")
+  foreach(target IN LISTS ARGN)
+    if(target IN_LIST known OR NOT target MATCHES "^gfx")
+      list(APPEND supported ${target})
+    else()
+      message(STATUS "${call}: ${target} is left out, as tilecast has no kernels for it")
+    endif()
+  endforeach()
+  set(${out} "${supported}" PARENT_SCOPE)
+endfunction()
+
 # The arguments after `backend`, else the first of the project's variables that names any target.
-function(_tilecast_named_targets out backend)
+function(_tilecast_named_targets out call backend)
   set(architectures "")
   if(NOT backend STREQUAL "cuda" AND CMAKE_HIP_ARCHITECTURES)
     list(APPEND architectures ${CMAKE_HIP_ARCHITECTURES})
@@ -64,7 +83,16 @@ function(_tilecast_named_targets out backend)
       set(names "${${variable}}")
     endif()
   endforeach()
-  set(${out} "${names}" PARENT_SCOPE)
+  _tilecast_normalise_targets(targets ${names})
+
+  # The last two serve the whole project, and ROCm and CMake fill them with every GPU of the machine.
+  if("${ARGN}${TILECAST_TARGETS}" STREQUAL "")
+    _tilecast_supported_targets(supported "${call}" ${targets})
+    if(supported)
+      set(targets ${supported})
+    endif()
+  endif()
+  set(${out} "${targets}" PARENT_SCOPE)
 endfunction()
 
 # Turns ROCm's and CMake's spellings into the targets that serve those GPUs, sorted.
