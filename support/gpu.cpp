@@ -5,6 +5,9 @@
 #include <string_view>
 
 #include "support/text.hpp"
+#ifdef TILECAST_SUPPORT_HIP
+#include "src/hip/modules.hpp"
+#endif
 
 // The two runtimes differ only in their prefix, as far as this file uses them.
 #ifdef TILECAST_SUPPORT_CUDA
@@ -113,7 +116,11 @@ void Stream::launch(const void* kernel, int64_t blocks, int threads, void* argum
     if (blocks == 0) return;
     const dim3 grid{static_cast<unsigned>(blocks), 1, 1};
     const dim3 block{static_cast<unsigned>(threads), 1, 1};
+#ifdef TILECAST_SUPPORT_HIP
+    check(hip_modules::launch(kernel, grid.x, block.x, &argument, native(*this)).error, "launch a kernel");
+#else
     check(GPU(LaunchKernel)(kernel, grid, block, &argument, 0, native(*this)), "launch a kernel");
+#endif
 }
 
 DeviceBuffer::DeviceBuffer(size_t bytes, const std::string& what)

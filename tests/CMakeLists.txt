@@ -45,6 +45,12 @@ foreach(path IN LISTS build_tests)
                        SKIP_REGULAR_EXPRESSION "=== ([0-9]+ passed, )?[0-9]+ skipped in ")
 endforeach()
 
+# Those tests compile the mock themselves. This puts it before the linter.
+if(TILECAST_RESOLVED_BACKEND STREQUAL "hip")
+  add_library(mock_hip OBJECT EXCLUDE_FROM_ALL build/mock_hip.cpp)
+  target_link_libraries(mock_hip PRIVATE tilecast_gpu_runtime)
+endif()
+
 # The longest start first, in this order, so that none is left to run alone at the end.
 set(cost 1000)
 foreach(name nvidia_covers amd_targets cuda_library hip_library own_code wheel)

@@ -1,11 +1,8 @@
 # The hip back end: clang for the kernels, and the HIP runtime.
 include("${CMAKE_CURRENT_LIST_DIR}/hip_flags.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/hip_runtime.cmake")
 
 set(_TILECAST_OLDEST_CLANG 19 CACHE INTERNAL "That of ROCm 6.4")
-
-function(_tilecast_rocm_roots out)
-  set(${out} ${ROCM_PATH} $ENV{ROCM_PATH} /opt/rocm PARENT_SCOPE)
-endfunction()
 
 # Why `program` cannot compile kernels, or nothing if it can.
 function(_tilecast_clang_fault out program)
@@ -28,7 +25,10 @@ endfunction()
 # ROCm's clang, else the newest on the search path. Gives nothing if none will do.
 function(_tilecast_search_clang out)
   _tilecast_rocm_roots(roots)
-  list(TRANSFORM roots APPEND /llvm/bin/clang++ OUTPUT_VARIABLE names)
+  set(names "")
+  foreach(root IN LISTS roots)
+    list(APPEND names "${root}/llvm/bin/clang++" "${root}/lib/llvm/bin/clang++")
+  endforeach()
   list(APPEND names amdclang++)
   foreach(version RANGE 30 ${_TILECAST_OLDEST_CLANG} -1)
     list(APPEND names clang++-${version})
@@ -67,33 +67,6 @@ function(_tilecast_find_hip_compiler out)
     set(_TILECAST_FOUND_CLANG "${compiler}" CACHE INTERNAL "Kept, so that a build does not depend on PATH")
   endif()
   set(${out} "${compiler}" PARENT_SCOPE)
-endfunction()
-
-# Sets TILECAST_HIP_INCLUDE_DIR and TILECAST_HIP_LIBRARY, preferring the ROCm that holds `compiler`.
-function(_tilecast_search_hip_runtime compiler)
-  _tilecast_rocm_roots(roots)
-  if(compiler MATCHES "^(.+)/llvm/bin/[^/]+$")
-    string(REGEX REPLACE "/lib$" "" root "${CMAKE_MATCH_1}")
-    list(PREPEND roots "${root}")
-  endif()
-  find_path(TILECAST_HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ${roots} PATH_SUFFIXES include)
-  find_library(TILECAST_HIP_LIBRARY amdhip64 HINTS ${roots} PATH_SUFFIXES lib lib64)
-  mark_as_advanced(TILECAST_HIP_INCLUDE_DIR TILECAST_HIP_LIBRARY)
-endfunction()
-
-function(_tilecast_add_hip_runtime)
-  _tilecast_find_hip_compiler(compiler)
-  _tilecast_search_hip_runtime("${compiler}")
-  if(NOT TILECAST_HIP_INCLUDE_DIR OR NOT TILECAST_HIP_LIBRARY)
-    message(FATAL_ERROR "tilecast: AMD targets need the HIP runtime (hip/hip_runtime_api.h and libamdhip64), "
-                        "which was not found. Set ROCM_PATH, or install libamdhip64-dev.")
-  endif()
-  message(STATUS "tilecast: HIP compiler ${compiler}, runtime ${TILECAST_HIP_LIBRARY}")
-
-  add_library(tilecast_runtime_hip INTERFACE)
-  target_compile_definitions(tilecast_runtime_hip INTERFACE __HIP_PLATFORM_AMD__)
-  target_include_directories(tilecast_runtime_hip SYSTEM INTERFACE "${TILECAST_HIP_INCLUDE_DIR}")
-  target_link_libraries(tilecast_runtime_hip INTERFACE "${TILECAST_HIP_LIBRARY}")
 endfunction()
 
 # With -###, clang checks its arguments and runs nothing.

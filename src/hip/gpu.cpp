@@ -6,8 +6,12 @@
 #include <cinttypes>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "dispatch/message.hpp"
+#ifndef TILECAST_HIP_IS_EMULATED
+#include "hip/modules.hpp"
+#endif
 
 namespace tilecast::TILECAST_BACKEND::gpu {
 namespace {
@@ -16,6 +20,36 @@ tilecast_status check(const char* call, hipError_t error) {
     if (error == hipSuccess) return TILECAST_SUCCESS;
     return fail(TILECAST_RUNTIME_ERROR, "%s failed: %s", call, hipGetErrorString(error));
 }
+
+#ifdef TILECAST_HIP_IS_EMULATED
+
+tilecast_status check_version() { return TILECAST_SUCCESS; }
+
+tilecast_status enqueue(const void* kernel, unsigned blocks, unsigned threads, void** arguments,
+                        hipStream_t stream) {
+    return check("hipLaunchKernel", hipLaunchKernel(kernel, blocks, threads, arguments, 0, stream));
+}
+
+#else
+
+/// The loader takes any runtime of the major version that the library was built with.
+tilecast_status check_version() {
+    using hip_modules::oldest_major, hip_modules::oldest_minor;
+    int version = 0;
+    TILECAST_TRY(check("hipRuntimeGetVersion", hipRuntimeGetVersion(&version)));
+    const int major = version / 10'000'000, minor = version / 100'000 % 100;
+    if (std::pair(major, minor) >= std::pair(oldest_major, oldest_minor)) return TILECAST_SUCCESS;
+    return fail(TILECAST_RUNTIME_ERROR, "the kernels need HIP %d.%d or later, but this process has HIP %d.%d",
+                oldest_major, oldest_minor, major, minor);
+}
+
+tilecast_status enqueue(const void* kernel, unsigned blocks, unsigned threads, void** arguments,
+                        hipStream_t stream) {
+    const auto [call, error] = hip_modules::launch(kernel, blocks, threads, arguments, stream);
+    return check(call, error);
+}
+
+#endif
 
 /// On RDNA, the unit that HIP counts is a pair of compute units, but the LDS that it reports is that of one.
 int unit_shared_bytes(const Device& device) {
@@ -28,6 +62,7 @@ int unit_shared_bytes(const Device& device) {
 tilecast_status current_device(int& ordinal) { return check("hipGetDevice", hipGetDevice(&ordinal)); }
 
 tilecast_status describe_device(const tilecast_library& /*library*/, int ordinal, Device& device) {
+    TILECAST_TRY(check_version());
     hipDeviceProp_t properties{};
     TILECAST_TRY(check("hipGetDeviceProperties", hipGetDeviceProperties(&properties, ordinal)));
     // The name goes on with features, as in "gfx942:sramecc+:xnack-". Our code runs with any of them.
@@ -63,10 +98,8 @@ tilecast_status launch(const Launch& launch, void* stream) {
                     "the problem needs %" PRId64 " blocks, more than one launch takes", launch.blocks);
     }
     void* arguments[] = {const_cast<void*>(launch.arguments)};
-    // The kernels' shared memory is static, so the launch adds none.
-    return check("hipLaunchKernel",
-                 hipLaunchKernel(launch.kernel(), dim3(static_cast<uint32_t>(launch.blocks)),
-                                 dim3(launch.threads), arguments, 0, static_cast<hipStream_t>(stream)));
+    return enqueue(launch.kernel(), static_cast<unsigned>(launch.blocks), launch.threads, arguments,
+                   static_cast<hipStream_t>(stream));
 }
 
 tilecast_status launch_gemm(const Launch& gemm, const InstanceRow& /*instance*/, void* stream) {

@@ -31,7 +31,8 @@ def run(*command: str | Path, env: dict[str, str] | None = None, fails: bool = F
     """Returns both streams of a command that must succeed, or fail if `fails`."""
     result = subprocess.run(
         [str(word) for word in command],
-        env={**os.environ, **(env or {})},
+        # No kernel runs on the HIP that these tests link, which on Debian 12 is too old for that.
+        env={**os.environ, "TILECAST_ALLOW_OLD_HIP": "ON", **(env or {})},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

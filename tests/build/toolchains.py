@@ -30,9 +30,15 @@ def llvm_tool(name: str) -> str:
     return program(ROCM / "llvm" / "bin" / name, *(f"{name}-{version}" for version in range(30, 18, -1)))
 
 
+def hip_headers() -> Path:
+    for prefix in (ROCM, Path("/usr")):
+        if (prefix / "include/hip/hip_runtime_api.h").exists():
+            return prefix / "include/hip"
+    absent("the HIP runtime")
+
+
 def hip_compiler() -> str:
-    if not any((prefix / "include/hip/hip_runtime_api.h").exists() for prefix in (ROCM, Path("/usr"))):
-        absent("the HIP runtime")
+    hip_headers()
     return os.environ.get("HIPCXX") or llvm_tool("clang++")
 
 

@@ -1,7 +1,8 @@
-// One wrapper for each AMD builtin, with no logic. arch/emulator/builtins.hpp replaces this file and
-// matrix_builtins.hpp, and no other, on the CPU.
+// One wrapper for each AMD builtin, with no logic. arch/emulator/builtins.hpp replaces this file, entry.hpp
+// and matrix_builtins.hpp, and no other, on the CPU.
 #pragma once
 
+#include <tilecast/arch/amd/entry.hpp>
 #include <tilecast/arch/amd/isa.hpp>
 #include <tilecast/arch/amd/matrix_builtins.hpp>
 #include <tilecast/core/compiler.hpp>
@@ -9,31 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// All that clang needs to emit a kernel's host stub. HIP's own header would triple the compile time.
-#ifndef HIP_INCLUDE_HIP_HIP_RUNTIME_API_H
-struct dim3 {
-    uint32_t x, y, z;
-};
-extern "C" int hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
-                               size_t shared_bytes, struct ihipStream_t* stream);
-#endif
-
 namespace tilecast::arch::builtin {
-
-template <class Kernel>
-__attribute__((global, amdgpu_flat_work_group_size(Kernel::threads, Kernel::threads))) void entry(
-    [[maybe_unused]] const typename Kernel::Arguments arguments) {
-    // The host's pass would instantiate the whole kernel, only to drop it.
-#ifdef __HIP_DEVICE_COMPILE__
-    Kernel::run(arguments);
-#endif
-}
-
-/// What hipLaunchKernel takes to call `Kernel::run(arguments)` in blocks of `Kernel::threads`.
-template <class Kernel>
-const void* kernel_address() {
-    return reinterpret_cast<const void*>(&entry<Kernel>);
-}
 
 /// The kernel's own `arguments`, at an address of which the compiler knows nothing.
 template <class Arguments>

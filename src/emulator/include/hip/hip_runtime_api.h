@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define TILECAST_HIP_IS_EMULATED
+
 namespace tilecast::emulator::hip {
 
 enum hipError_t {
