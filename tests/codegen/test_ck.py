@@ -1,6 +1,7 @@
 """Composable Kernel's config files as input."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -173,7 +174,57 @@ def test_a_target_that_has_none_of_the_warp_tiles_is_told_why(tilecast):
 def test_the_docs_name_every_word_and_their_example_is_right(tilecast, repository):
     page = (repository / "docs/from-ck.md").read_text(encoding="utf-8")
     words = [*ck_words.PIPELINES.names, *ck_words.SCHEDULERS.names, *ck_words.EPILOGUES.names]
+    words += [*ck_words.SCALE_SIZES, *ck_words.SCALE_SWITCHES]
     assert [word for word in [*words, *ck_words.SWITCHES, *ck_words.INSTEAD] if f"`{word}`" not in page] == []
     before, after = (page.split(f"```{language}\n")[1].split("```")[0] for language in ("json", "yaml"))
     Path("ck.json").write_text(before)
     assert tilecast.run("convert", "ck.json", *FP16).out == after
+
+
+FP8 = (*GFX, "--dtype", "fp8")
+SCALED = {**ENGINE, "tile_config": {**ENGINE["tile_config"], "tile_k": [128]}, "group_size_k": 128}
+
+
+@pytest.mark.parametrize(
+    ("changes", "left_out"),
+    [
+        ({}, []),
+        ({"group_size_k": None, "trait_config__a_preshuffle_quant": [False]}, []),
+        ({"group_size_k": {"values": [64, 128]}, "group_size_m": 1}, ["group_size_k 64"]),
+        (
+            {"group_size_n": [1, 128], "trait_config__b_preshuffle_quant": [False, True]},
+            ["group_size_n 1", "b_preshuffle_quant true"],
+        ),
+    ],
+)
+def test_a_group_size_is_block_scales(tilecast, changes, left_out):
+    result = tilecast.run("list", "--json", write(SCALED, **changes), *FP8)
+    assert {record["scales"] for record in json.loads(result.out)} == {"block"}
+    assert re.findall("warning: (.*) has no counterpart in tilecast, and is left out", result.err) == left_out
+    assert "scales: block" in tilecast.run("convert", "ck.json", *FP8).out
+
+
+@pytest.mark.parametrize(
+    ("changes", "dtype", "expected"),
+    [
+        ({"group_size_k": 64}, "fp8", "group_size_k 64 has no counterpart"),
+        ({"group_size_n": [1, 8]}, "fp8", "group_size_n 1 or 8 has no counterpart"),
+        ({"trait_config__a_preshuffle_quant": [True]}, "fp8", "a_preshuffle_quant true has no counterpart"),
+        ({"trait_config__b_preshuffle_quant": [False]}, "fp8", "scales each row of B by itself"),
+        ({"trait_config__quant_mode": ["mx"]}, "fp8", "'quant_mode' has no counterpart"),
+        ({}, "fp16", "need A and B of one 8-bit type"),
+    ],
+)
+def test_scales_that_cannot_be_mapped_are_refused(tilecast, changes, dtype, expected):
+    assert expected in tilecast.refusal(write(SCALED, **changes), *GFX, "--dtype", dtype)
+
+
+def test_cks_own_block_scaled_config(tilecast, repository):
+    path = repository.parent / "shared/ck/configs/abquant_default_ci_config.json"
+    if not path.exists():
+        pytest.skip(f"{path} is absent; it is CK's")
+    assert "K = 256, which does not divide 128, as scales block need" in tilecast.refusal(path, *FP8)
+    shallower = write(json.loads(path.read_text()), tile_config__tile_k=[128])
+    records = json.loads(tilecast.run("list", "--json", shallower, *FP8).out)
+    assert len(records) > 1
+    assert {record["scales"] for record in records} == {"block"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any, Callable
@@ -18,12 +19,14 @@ from tilecast.diagnostics import (
     Errors,
     InputError,
     InputWarning,
+    Location,
     listed,
     nearest_spelling,
     quoted,
     spelling_hint,
 )
 from tilecast.model.dtypes import Dtype
+from tilecast.model.scales import BLOCK_SCALES
 from tilecast.model.shape import Shape
 
 _TILES, _TRAITS, _PROBLEM = _SECTIONS = ("tile_config", "trait_config", "problem")
@@ -38,6 +41,9 @@ _TRAIT_WORDS: dict[str, Spellings[Any]] = {
     "scheduler": ck_words.SCHEDULERS,
     "epilogue": ck_words.EPILOGUES,
 }
+_OF_SCALES = re.compile("quant|scal(e|ing)|group_size")
+_BLOCKS = "a block scale covers 1x128 of A or 128x128 of B, as with a group_size_k and a group_size_n of 128"
+_MOST_NAMED = 4
 _LEAST_LIKENESS = 0.85  # of a misspelt key to the right one; CK's own keys are often nearly as alike
 
 
@@ -48,7 +54,7 @@ def is_ck_config(root: Mapping) -> bool:
 def read_entries(root: Mapping, open_values: dict[str, Choices], errors: Errors) -> list[Entry]:
     """An entry for each pipeline, since that decides the stages; none if the file has errors."""
     before = errors.count
-    sections = _fields(root, _SECTIONS, errors)
+    sections = _fields(root, [*_SECTIONS, *ck_words.SCALE_SIZES], errors)
     if _TILES not in sections and errors.count == before:
         errors.add(InputError(f"this CK config lacks the key '{_TILES}'", root.where))
     axes = {**open_values, "pipeline": Implied([Loop(None)])}
@@ -57,6 +63,7 @@ def read_entries(root: Mapping, open_values: dict[str, Choices], errors: Errors)
             axes.update(read(section, errors))
         elif section:
             errors.add(InputError(f"expected a mapping, found {describe(section)}", section.where))
+    axes.update(_read_scales(root, errors))
     if not axes["dtype"].count and (_PROBLEM not in root.pairs or errors.count == before):
         hint = "pass --dtype, such as --dtype fp16; in CMake, DTYPES"
         errors.add(InputError("this CK config names no data type", root.where, hint=hint))
@@ -117,23 +124,59 @@ def _warn_of_warp_tiles(found: dict[str, Choices], section: Mapping, errors: Err
 
 def _read_traits(section: Mapping, errors: Errors) -> dict[str, Choices]:
     axes = {}
-    for key, node in _fields(section, [*_TRAIT_WORDS, *ck_words.SWITCHES], errors).items():
+    known = [*_TRAIT_WORDS, *ck_words.SWITCHES, *ck_words.SCALE_SWITCHES]
+    for key, node in _fields(section, known, errors).items():
         if key in _TRAIT_WORDS:
             axes[key] = _words(node, _TRAIT_WORDS[key], errors)
             continue
         for item in _items(node, errors):
             with errors.collecting():
-                read_scalar(item, _check_truth, "true or false")
+                read_scalar(item, _read_truth, "true or false")
     return axes
 
 
-def _check_truth(text: str) -> None:
+def _read_scales(root: Mapping, errors: Errors) -> dict[str, Choices]:
+    """Any key of CK's block-scaled GEMMs makes the file one of theirs, since the others have defaults."""
+    traits = root.pairs[_TRAITS][1] if _TRAITS in root.pairs else None
+    pairs = {**(traits.pairs if isinstance(traits, Mapping) else {}), **root.pairs}
+    given = {key: pairs[key] for key in (*ck_words.SCALE_SIZES, *ck_words.SCALE_SWITCHES) if key in pairs}
+    if not given:
+        return {}
+    for name, (key, node) in given.items():
+        if name in ck_words.SCALE_SIZES:
+            picks = islice(NUMBER.read(_unwrapped(node, errors), errors), limits.NUMBER)
+            values, served = [str(pick.value) for pick in picks], str(ck_words.SCALE_SIZES[name])
+        else:
+            values, served = [], "false"
+            for item in _items(node, errors):
+                with errors.collecting():
+                    values.append(read_scalar(item, _read_truth, "true or false"))
+        if others := [value for value in dict.fromkeys(values) if value != served]:
+            message = f"{name} {listed(others[:_MOST_NAMED])} has no counterpart in tilecast"
+            _leave_out(message, key.where, _BLOCKS, has_others=served in values, errors=errors)
+    if given.keys() - {"group_size_k"} == {"b_preshuffle_quant"}:
+        message = "CK's BQuant GEMM scales each row of B by itself, which has no counterpart in tilecast"
+        hint = 'for blocks of 128 rows, add "group_size_n": 128'
+        errors.add(InputError(message, given["b_preshuffle_quant"][0].where, hint=hint))
+    return {"scales": Written(BLOCK_SCALES, given.get("group_size_k", next(iter(given.values())))[0].where)}
+
+
+def _leave_out(message: str, where: Location, hint: str, *, has_others: bool, errors: Errors) -> None:
+    """A value with no counterpart is a warning while its key has another, and else an error."""
+    if has_others:
+        errors.warn(InputWarning(f"{message}, and is left out", where, hint=hint))
+    else:
+        errors.add(InputError(message, where, hint=hint))
+
+
+def _read_truth(text: str) -> str:
     if text.lower() not in ck_words.TRUTHS:
         raise InputError(f"expected true or false, found {quoted(text)}")
+    return "true" if text.lower() in ("true", "1") else "false"
 
 
 def _fields(section: Mapping, known: Sequence[str], errors: Errors) -> dict[str, Node]:
-    """The known keys' values. Any other key is a warning, unless it looks like a missing one, misspelt."""
+    """The known keys' values. Any other key is a warning, unless it is about scales, or looks misspelt."""
     missing = [name for name in known if name not in section.pairs]
     fields = {}
     for name, (key, value) in section.pairs.items():
@@ -141,6 +184,8 @@ def _fields(section: Mapping, known: Sequence[str], errors: Errors) -> dict[str,
             fields[name] = value
         elif meant := nearest_spelling(name, missing, _LEAST_LIKENESS):
             errors.add(InputError(f"unknown key {quoted(name)}", key.where, hint=f"did you mean '{meant}'?"))
+        elif _OF_SCALES.search(name):  # ignoring it would give kernels that compute something else
+            errors.add(InputError(f"{quoted(name)} has no counterpart in tilecast", key.where, hint=_BLOCKS))
         else:
             notes = [ck_words.INSTEAD[name]] if name in ck_words.INSTEAD else []
             message = f"{quoted(name)} has no counterpart in tilecast, and is ignored"
@@ -163,7 +208,6 @@ def _product(
 
 
 def _words(node: Node, spellings: Spellings[Any], errors: Errors) -> Choices:
-    """A word with no counterpart is a warning while the key has another, and else an error."""
     found: dict[object, Choices] = {}
     strangers = []
     for item in _items(node, errors):
@@ -176,10 +220,7 @@ def _words(node: Node, spellings: Spellings[Any], errors: Errors) -> Choices:
     for text, where in strangers:
         message = f"{spellings.noun} {quoted(text)} has no counterpart in tilecast"
         hint = spelling_hint(text, spellings.names, _LEAST_LIKENESS)
-        if found:
-            errors.warn(InputWarning(f"{message}, and is left out", where, hint=hint))
-        else:
-            errors.add(InputError(message, where, hint=hint))
+        _leave_out(message, where, hint, has_others=bool(found), errors=errors)
     return Joined(list(found.values()))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tilecast.config.folding import Spellings, names_and_aliases
 from tilecast.model.dtypes import ELEMENTS
+from tilecast.model.scales import BLOCK_SCALES
 from tilecast.model.traits import DIRECT, INTERWAVE, INTRAWAVE, STAGED
 
 
@@ -46,6 +47,10 @@ TYPES = Spellings("data type", *names_and_aliases(ELEMENTS))
 # Every instance takes ragged sizes, and a call chooses the schedule, so either value gives the same kernel.
 SWITCHES = ("pad_m", "pad_n", "pad_k", "persistent")
 TRUTHS = ("true", "false", "1", "0")
+
+# The keys of CK's block-scaled GEMMs, each with its one value that `scales: block` serves.
+SCALE_SIZES = {"group_size_m": 1, "group_size_n": BLOCK_SCALES.depth, "group_size_k": BLOCK_SCALES.depth}
+SCALE_SWITCHES = ("a_preshuffle_quant", "b_preshuffle_quant")  # true lays the scales out in CK's own order
 
 # The M and N of CK's warp tiles that no target has an instruction for.
 LACKING_WARP_TILES = ((4, 64), (64, 4))
