@@ -27,6 +27,8 @@ FILES = {
     **dict.fromkeys(("shapes.csv", "problems.csv", "bench/suite.csv"), SHAPES),
     "config.json": json.dumps(
         {
+            "model_type": "llama",
+            "num_hidden_layers": 1,
             "hidden_size": 4096,
             "intermediate_size": 14336,
             "num_attention_heads": 32,
@@ -62,7 +64,7 @@ def run_tilecast(folder, tilecast, request):
         Path(name).write_text(text)
 
     def run_tilecast(arguments):
-        if arguments[0] == "compare":
+        if arguments[0] == "compare" or "config.json" in arguments:
             import_torch()
         for name in set(LIBRARIES).intersection(arguments):
             if arguments[0] == "inspect":

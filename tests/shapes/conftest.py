@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,15 +18,18 @@ DTYPES = "bf16 fp16 bf16_bf16_fp32 e4m3 e4m3_e4m3_bf16 int8 int8_int8_bf16 fp16i
 
 
 class AnyShape:
-    """Serves every problem of its types."""
+    """Serves every problem of its types, but has no block scales for those of `unscaled`."""
 
-    def __init__(self, target, dtypes):
+    def __init__(self, target, dtypes, unscaled):
+        self.unscaled = unscaled.split()
         self.target = target
         self.dtypes = [read_dtype(name) for name in dtypes.split()]
 
     def choose(self, problem):
         if read_dtype(problem.dtype) not in self.dtypes:
             raise Error(f"the library lacks {problem.dtype}", "TILECAST_UNSUPPORTED_PROBLEM")
+        if problem.scales == "block" and problem.dtype in self.unscaled:
+            raise Error(f"the library lacks block scales for {problem.dtype}", "TILECAST_UNSUPPORTED_PROBLEM")
 
 
 class Reading(NamedTuple):
@@ -53,11 +57,12 @@ def write(tmp_path):
 
 @pytest.fixture
 def read(write, capsys):
-    def read(contents, *arguments, target="sm_90a", dtypes=DTYPES):
+    def read(contents, *arguments, target="sm_90a", dtypes=DTYPES, unscaled=""):
         parser = argparse.ArgumentParser()
         lists.add_arguments(parser)
         path = contents if isinstance(contents, Path) else write(contents)
-        shapes = lists.read_shapes(parser.parse_args([str(path), *arguments]), AnyShape(target, dtypes))
+        library = AnyShape(target, dtypes, unscaled)
+        shapes = lists.read_shapes(parser.parse_args([str(path), *arguments]), library)
         return Reading(
             [str(problem) for problem in shapes.problems],
             [place.group for place in shapes.problems.values()],
@@ -81,3 +86,14 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip(f"{SHARED} is absent; it holds other projects' shape lists")
     return SHARED
+
+
+@pytest.fixture
+def layers(read):
+    """The problems of a model for 3 tokens, by their labels."""
+
+    def layers(config, *options, **changes):
+        reading = read(json.dumps({**config, **changes}, indent=2), "--tokens", "3", *options)
+        return dict(zip(reading.groups, (text.replace(" bf16 rcr", "") for text in reading.problems)))
+
+    return layers

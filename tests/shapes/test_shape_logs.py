@@ -109,3 +109,54 @@ def test_the_shared_samples(read, shared):
     ]
     assert list(reading.skipped) == [10]
     assert read(shared / "hipblaslt.log").problems == ["512x1024x1024 fp16 rrr", "16x28672x4096 bf16 rcr"]
+
+
+ROCBLAS = "./rocblas-bench -f {} --transposeA T --transposeB N -m 64 -n 1 -k 32 --alpha 1 {}\n"
+TYPES = "--a_type i8_r --b_type i8_r --c_type i32_r --d_type i32_r"
+PROFILE = (
+    "- { function: matmul, M: 64, N: 1, K: 32, transA: T, transB: N, batch_count: 1, scaleA: 0, "
+    "swizzleA: false, a_type: bf16_r, b_type: bf16_r, c_type: bf16_r, d_type: bf16_r, call_count: 12 }\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        (ROCBLAS.format("gemm -r f16_r", ""), "fp16 rcr"),
+        (ROCBLAS.format("gemm_strided_batched_ex", f"{TYPES} --batch_count 3"), "int8 rcr batch=3"),
+        (PROFILE, "bf16 rcr"),
+        (PROFILE.replace("false", "true"), "bf16 rcr preshuffled"),
+        (
+            "- { rocblas_function: \"rocblas_hgemm\", transA: 'N', transB: 'T', M: 64, N: 1, K: 32 }",
+            "fp16 crr",
+        ),
+    ],
+)
+def test_rocblas_and_profiles(read, line, problem):
+    assert read(line).problems == [f"1x64x32 {problem}"]
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (ROCBLAS.format("gemv -r f16_r", ""), "'gemv' is no product"),
+        (ROCBLAS.format("gemm", ""), "lacks fp32"),
+        (ROCBLAS.format("gemm_ex", ""), "lacks a_type"),
+        (PROFILE[:40], "cut off"),
+        ("rocblas_sgemm,N,N,8,8,8,1,0x7f00,8\n", "ROCBLAS_LAYER=2"),
+    ],
+)
+def test_another_call_of_blas_is_named(read, line, reason):
+    assert reason in read(GOOD + line).skipped[2]
+
+
+@pytest.mark.parametrize("noise", ["other-bench --ta N --tb N -m 8 -n 8 -k 8", "step M: 8, N: 8, K: 8 N"])
+def test_other_output_with_sizes_is_no_header(read, noise):
+    reading = read(f"{noise}\nloading\n{GOOD}")
+    assert (reading.problems, reading.skipped) == (["1x64x32 fp16 rcr"], {})
+
+
+def test_the_shared_log_of_three_formats(read, shared):
+    reading = read(shared / "mixed-blas.log", dtypes="bf16 fp32")
+    assert reading.problems == ["40x1536x2048 bf16 rcr", "300x768x256 fp32 rrr", "640x5120x1024 bf16 crr"]
+    assert reading.skipped == {}

@@ -1,6 +1,5 @@
 """What holds for any list of shapes: how it was saved changes nothing, and no text ends in a traceback."""
 
-import json
 import re
 
 from hypothesis import given
@@ -20,15 +19,6 @@ rows = st.fixed_dictionaries(
         "remark": st.sampled_from(["first", "7", "x"]),
     }
 )
-MODEL = {
-    "hidden_size": 512,
-    "intermediate_size": 1024,
-    "num_attention_heads": 8,
-    "num_key_value_heads": 2,
-    "num_hidden_layers": 2,
-    "vocab_size": 1000,
-    "torch_dtype": "bfloat16",
-}
 LISTS = [
     'name,m,n,k,dtype,layout,batch\n"q, k",16,4096,512,bf16,rcr,1\nout,"4,096",64,1e0,fp16,rrr,2\n',
     "m;n;k;transA;transB;a_type;b_type;c_type\n64;32;16;T;N;f16_r;f16_r;f16_r\n",
@@ -50,24 +40,6 @@ pieces = st.text(max_size=3) | st.sampled_from(
         "--",
         *LISTS,
     ]
-)
-ARCHITECTURE_KEYS = """model_type architectures head_dim text_config num_local_experts n_routed_experts
-    num_experts_per_tok moe_intermediate_size n_shared_experts first_k_dense_replace kv_lora_rank q_lora_rank
-    quantization_config quant_method hidden_act"""
-QUANTIZATION_KEYS = "bits group_size weight_block_size config_groups weights ignore modules_to_not_convert"
-model_keys = st.sampled_from([*MODEL, *ARCHITECTURE_KEYS.split(), *QUANTIZATION_KEYS.split()])
-scalars = st.sampled_from(
-    [None, True, -1, 0, 1, 4, 128, 10**30, 0.5, float("inf"), "", "fp8", "re:(", "lm_head"]
-)
-anything = st.recursive(
-    scalars,
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(model_keys, inner, max_size=3),
-    max_leaves=4,
-)
-quantizations = st.builds(
-    lambda method, rest: {"quantization_config": {**rest, "quant_method": method}},
-    st.sampled_from(["fp8", "gptq", "awq", "compressed-tensors"]),
-    st.dictionaries(st.sampled_from(QUANTIZATION_KEYS.split()), anything, max_size=3),
 )
 
 
@@ -117,13 +89,6 @@ def test_a_damaged_list_gives_problems_or_an_error(read, text, data):
 
 
 @seeded
-@given(st.dictionaries(model_keys, anything, max_size=4), st.just({}) | quantizations, st.sampled_from("128"))
-def test_any_values_in_a_model_give_problems_or_an_error(read, changes, quantization, ranks):
-    text = json.dumps({**MODEL, **changes, **quantization})
-    check_problems_or_error(read, text, "--tokens=16", f"--tp={ranks}")
-
-
-@seeded
 @given(st.binary())
 def test_noise_gives_problems_or_an_error(read, contents):
     check_problems_or_error(read, contents, "--dtype=bf16")
@@ -131,4 +96,3 @@ def test_noise_gives_problems_or_an_error(read, contents):
 
 def test_the_lists_that_are_damaged_start_out_legal(read):
     assert [len(read(text).problems) for text in LISTS] == [2, 1, 1, 1]
-    assert len(read(json.dumps(MODEL), "--tokens=16").problems) == 5

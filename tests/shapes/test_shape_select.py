@@ -198,3 +198,7 @@ def test_it_needs_no_numpy_and_a_damaged_table_in_the_environment_is_a_warning(w
     result = python(code, "select", library, write(SHAPES), "--json", TILECAST_TUNING=table)
     assert len(json.loads(result.stdout)) == 2
     assert "table.csv:1" in result.stderr
+
+
+def test_a_label_that_looks_like_a_formula_is_shown_as_it_is(select):
+    assert select("name,m,n,k,dtype\n=1+1,8,8,8,bf16\n")[0][0]["group"] == "=1+1"

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import sys
+
 import pytest
 
 from tilecast.diagnostics import InputError
+from tilecast.spreadsheet import text_cell
 
 PLAIN = "m,n,k\n16,4096,1000\n1,512,64\n"
 BOTH = ["16x4096x1000 bf16 rcr", "1x512x64 bf16 rcr"]
@@ -176,3 +179,46 @@ def test_the_librarys_log_is_taken_as_it_stands(read):
 def test_published_lists(read, shared, name, dtype, first, count):
     reading = read(shared / name, "--dtype", dtype)
     assert (reading.problems[0], len(reading.problems), reading.skipped) == (first, count, {})
+
+
+@pytest.mark.parametrize("label", ["#REF!", "#N/A", "#NAME?", "#DIV/0!", "#NV", "#1 layer", "#2"])
+def test_a_label_may_start_with_a_hash(read, label):
+    reading = read(f"name,m,n,k\n{label},16,4096,1000\n# a remark, at 2, of 3\nb,1,512,64\n", "--dtype=bf16")
+    assert (reading.problems, reading.groups, reading.skipped) == (BOTH, [label, "b"], {})
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("m,n,k\n#REF!,8,8\n1,512,64\n", "m is '#REF!'"),
+        ("m;n;k\n#N/A;#N/A;#N/A\n1;512;64\n", "m is '#N/A'"),
+        ("m,n,k\n####,8,8\n1,512,64\n", "as a comment does"),
+        ("name,m,n,k\n# of heads,8,8,8\nb,1,512,64\n", "put its first cell in quotes"),
+        ("name,m,n,k\n//blocks/0,8,8,8\nb,1,512,64\n", "put its first cell in quotes"),
+    ],
+)
+def test_a_row_that_starts_like_a_comment_is_named(read, text, reason):
+    reading = read(text, "--dtype=bf16")
+    assert (reading.problems, list(reading.skipped)) == (BOTH[1:], [2])
+    assert reason in reading.skipped[2]
+
+
+@pytest.mark.parametrize("label", ["=1+1", "# of heads", "@x", "-2"])
+def test_a_label_stays_text_through_a_file_that_we_write(read, label):
+    assert not text_cell(label).startswith(label)
+    for cell in (text_cell(label), f'"{label}"'):
+        assert read(f"name,m,n,k\n{cell},1,2,3\n", "--dtype=bf16").groups == [label]
+
+
+def test_an_open_c_is_one_that_the_library_has_with_those_scales(read, shared):
+    path = shared / "aiter/a8w8_blockscale_untuned_gemm.csv"
+    problems = read(path, "--dtype=fp8", "--scales=block", unscaled="e4m3").problems
+    assert (problems[0], len(problems)) == ("16x1536x7168 e4m3_e4m3_bf16 rcr scales=block", 80)
+
+
+def test_a_model_without_transformers_is_refused_with_the_remedy(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(
+        InputError, match=r"needs (torch|transformers)\n.*pip install 'tilecast\[transformers\]'"
+    ):
+        read('{"model_type": "llama"}', "--tokens=1")

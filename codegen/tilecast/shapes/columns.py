@@ -9,7 +9,7 @@ from tilecast.diagnostics import listed
 from tilecast.model.dtypes import Dtype
 from tilecast.shapes import values
 from tilecast.shapes.row import Row, RowError, Types, from_blas
-from tilecast.shapes.text import SEPARATORS, check_is_no_total, split_cells
+from tilecast.shapes.text import SEPARATORS, check_is_no_total, is_blank, is_comment, split_cells
 
 _SPELLINGS = {
     "m": "m sizem dimm",
@@ -35,6 +35,7 @@ _SPELLINGS = {
 _COLUMNS = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _REMARK = re.compile(r"\(.*?\)|\[.*?\]")
 _HAS_K = re.compile(r"(?:k|K|\uff2b|\uff4b)(?![a-zA-Z])")
+_NUMBER = re.compile(r"\W*\d[\d\W]*")
 _BLANKS = ("-", "n/a", "na", "nan", "null", "none")
 _FUNCTOR = re.compile(r"(?:::)?[A-Za-z_]\w*(?:::[A-Za-z_]\w*)*", re.ASCII)
 
@@ -64,6 +65,9 @@ class Header:
             # Words with spaces between them are more often a title or a remark.
             if separator == " " and (line.startswith("#") and len(names) > 3):
                 continue
+            # Or they are a program's output, such as "-m 8 -n 8 -k 8" or "M: 8, N: 8, K: 8".
+            if separator == " " and any(map(_NUMBER.fullmatch, names)):
+                continue
             if {"m", "n", "k"} <= set(map(_column_of, names)):
                 return cls(separator, names)
         return None
@@ -83,8 +87,19 @@ class Header:
         if self._unused:
             yield f"these columns are not used: {', '.join(self._unused)}"
 
+    def has_row(self, line: str) -> bool:
+        """Whether the line is to be read, or else named. A comment is, if it could be a row with a label."""
+        if not line.lstrip().startswith(("#", "//")):
+            return not is_blank(line)
+        first, *others = split_cells(line, self._separator)
+        if first.lstrip("#/ ").isdigit() and 0 in map(self._indices.get, "mnk"):  # a row that was put aside
+            return False
+        return not is_comment(line) or (len(others) + 1 == self._width and sum(map(str.isdigit, others)) >= 2)
+
     def read(self, line: str, *, is_complete: bool) -> tuple[Row, str]:
         """The row and its label. `is_complete` is false for a last line that has no line break."""
+        if is_comment(line):
+            raise RowError("it starts as a comment does; to have it read, put its first cell in quotes")
         cells = split_cells(line, self._separator)
         check_is_no_total(cells)
         # With spaces alone, nothing tells which cell is the missing one.

@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from typing import Callable, Union
 
 from tilecast.diagnostics import InputError
-from tilecast.shapes import hipblaslt, tunableop
+from tilecast.shapes import blas_logs, tunableop
 from tilecast.shapes.columns import Header
-from tilecast.shapes.model_layers import Serving, read_model
+from tilecast.shapes.models.rows import Serving, read_model
 from tilecast.shapes.row import Found, Note, Place, Row, RowError, Skipped
-from tilecast.shapes.text import LONGEST_LINE, is_blank, read_records
+from tilecast.shapes.text import LONGEST_LINE, read_records
 
 Item = Union[Found, Skipped, Note]
 
 _JSON_START = re.compile(r"^[ \t]*\{", re.MULTILINE)
 _FORMATS = (
-    "a list is a table whose header names m, n and k, TunableOp's results, hipBLASLt's log, "
+    "a list is a table whose header names m, n and k, TunableOp's results, hipBLASLt's or rocBLAS's log, "
     "or a Hugging Face config.json"
 )
 
@@ -32,7 +32,7 @@ def read_file(path: str, serving: Serving) -> Iterator[Item]:
     for number, record in read_records(path):
         place, line = Place(path, number), record.rstrip("\n")
         failure = ""
-        if header and not is_blank(line):
+        if header and header.has_row(line):
             try:
                 row, group = header.read(line, is_complete=record.endswith("\n"))
             except RowError as error:
@@ -40,8 +40,8 @@ def read_file(path: str, serving: Serving) -> Iterator[Item]:
             else:
                 yield Found(place._replace(group=group), row)
                 continue
-        if commands := hipblaslt.commands_in(line):
-            yield from (_attempt(place, hipblaslt.read_row, command) for command in commands)
+        if calls := blas_logs.calls_in(line):
+            yield from (_attempt(place, blas_logs.read_row, call) for call in calls)
         elif tunableop.is_row(line):
             yield _attempt(place, tunableop.read_row, line)
         elif found := Header.find(line):

@@ -16,7 +16,7 @@ from tilecast.model.layouts import DEFAULT_LAYOUT
 from tilecast.model.scales import NO_SCALES
 from tilecast.shapes import values
 from tilecast.shapes.files import read_file
-from tilecast.shapes.model_layers import PROJECTIONS, Serving
+from tilecast.shapes.models.rows import PROJECTIONS, Serving
 from tilecast.shapes.problem import Problem
 from tilecast.shapes.row import Found, Note, Place, Row, RowError, Skipped, Types
 from tilecast.shapes.skipped import describe_skipped
@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "shapes",
         metavar="SHAPES",
         nargs="+",
-        help="a CSV file, TILECAST_LOG's, aiter's or TunableOp's, hipBLASLt's log, or a model's config.json",
+        help="a CSV file, TILECAST_LOG's, aiter's or TunableOp's, a BLAS log, or a model's config.json",
     )
     lacks = parser.add_argument_group("what a list lacks")
     lacks.add_argument(
@@ -84,6 +84,7 @@ def read_shapes(options: Namespace, library: Library) -> ShapeList:
         values.read_option("--tensor-parallel", [options.tensor_parallel or "1"], _read_count)[0],
         options.projections or PROJECTIONS[0],
         defaults.types,
+        words.SCALES_NAMES.read(defaults.scales),
     )
     shapes = ShapeList({}, [], {})
     has_model = False
@@ -142,7 +143,7 @@ class _Defaults:
         )  # for its messages, which suggest spellings
         self.types = values.read_option("--dtype", options.dtype, values.read_types)
         self._layouts = values.read_option("--layout", options.layout, words.LAYOUT_NAMES.read)
-        self._scales = values.read_optional("--scales", options.scales, values.read_scales) or NO_SCALES.name
+        self.scales = values.read_optional("--scales", options.scales, values.read_scales) or NO_SCALES.name
         self._preshuffled: bool = options.preshuffled
         names = ("dtype", "layout", "scales", "preshuffled")
         self._unused = {name for name in names if getattr(options, name)}
@@ -158,14 +159,20 @@ class _Defaults:
         for types in [row.types] if row.types else self._missing_types(found.place):
             for layout in [row.layout] if row.layout else self._layouts or [DEFAULT_LAYOUT]:
                 try:
-                    problem = self._problem(row, self._dtype(types), layout)
-                    self._library.choose(problem)
+                    yield self._first_served([self._problem(row, d, layout) for d in self._dtypes(types)])
                 except RowError as error:
                     yield str(error)
-                except Error as error:
-                    yield error.message
-                else:
-                    yield problem
+
+    def _first_served(self, problems: list[Problem]) -> Problem | str:
+        refusals = []
+        for problem in problems:
+            try:
+                self._library.choose(problem)
+            except Error as error:
+                refusals.append(error.message)
+            else:
+                return problem
+        return refusals[0]
 
     def _missing_types(self, place: Place) -> Sequence[Types]:
         self._unused.discard("dtype")
@@ -174,7 +181,9 @@ class _Defaults:
             raise InputError(f"{place} names no data type to run in", hint=f"give --dtype: {listed(built)}")
         return self.types or [Types(*built[0])]
 
-    def _dtype(self, types: Types) -> Dtype:
+    def _dtypes(self, types: Types) -> list[Dtype]:
+        """Several, the likeliest first, where C is open."""
+
         def encoded(types: Types) -> Dtype:
             return self._target.own(Dtype(types.a, types.b, types.c or Dtype.usual(types.a, types.b).c))
 
@@ -185,24 +194,24 @@ class _Defaults:
                 + (f" by {dtype.b} into {dtype.c}" if dtype.a in PRODUCTS else "")
             )
         if types.c or dtype.a.bits > 8:
-            return dtype
+            return [dtype]
         # A list of 8-bit products seldom says what C is.
         outputs = [given.c for given in self.types if given.c and encoded(given)[:2] == dtype[:2]]
         if outputs:
             self._unused.discard("dtype")
-            return dtype._replace(c=outputs[0])
+            return [dtype._replace(c=outputs[0])]
         outputs = list(PRODUCTS[dtype.a])
         if types.scaled:
             outputs.sort(key=lambda c: (c is not BF16, c is INT32))
         choices = [dtype._replace(c=c) for c in outputs]
-        return next((choice for choice in choices if choice in self._library.dtypes), choices[0])
+        return [choice for choice in choices if choice in self._library.dtypes] or choices[:1]
 
     def _problem(self, row: Row, dtype: Dtype, layout: str) -> Problem:
         scales, preshuffled = row.scales, row.preshuffled
         if scales is None:
             scales = NO_SCALES.name
-            if dtype.b is INT4 if words.SCALES_NAMES.read(self._scales).are_groups else dtype.b.bits == 8:
-                scales = self._scales
+            if dtype.b is INT4 if words.SCALES_NAMES.read(self.scales).are_groups else dtype.b.bits == 8:
+                scales = self.scales
                 self._unused.discard("scales")
         if preshuffled is None:
             preshuffled = self._preshuffled

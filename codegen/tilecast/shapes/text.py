@@ -19,6 +19,7 @@ SEPARATORS = (",", ";", "\t", "|", " ")
 LONGEST_LINE = 1 << 24  # characters; a config.json may be one line
 _MOST_JOINED = 20  # lines of one cell or command
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_BENCHMARK = re.compile("(?:hipblaslt|rocblas)-bench")
 _OPENS_CELL = re.compile(r'(?:^|[,;\t|]) *"[^"]*$')
 _CLOSES_CELL = re.compile(r'(?:[^"]|"")*" *(?:[,;\t|]|$)')
 _NOT_TEXT = {
@@ -27,6 +28,7 @@ _NOT_TEXT = {
     b"\x1f\x8b": "compressed",
 }
 _RULE = re.compile(r"[\s,;|:=+\"-]*")  # an empty row, or Markdown's line under the header
+_HASH_CELL = re.compile(r"\s*#(?:\d|[^\s#,;|]+[!?](?:[\s,;|]|$)|N/?[A-Z]{1,2}\b)")
 _AS_TEXT = re.compile(r"=\"(.*)\"|'(.*?)'?")  # how spreadsheets keep a number from being reformatted
 _TOTAL = re.compile(r"(?:.* )?(?:(?:sub)?totals?|sum|summe|gesamt|average|mean|geomean)\W*", re.IGNORECASE)
 
@@ -43,7 +45,12 @@ def read_records(path: str) -> Iterator[tuple[int, str]]:
 
 
 def is_blank(line: str) -> bool:
-    return line.lstrip().startswith(("#", "//")) or bool(_RULE.fullmatch(line))
+    return is_comment(line) or bool(_RULE.fullmatch(line))
+
+
+def is_comment(line: str) -> bool:
+    """A spreadsheet's error or a number, such as #REF! or #1, may start a row."""
+    return line.lstrip().startswith(("#", "//")) and not _HASH_CELL.match(line)
 
 
 def check_is_no_total(cells: list[str]) -> None:
@@ -81,7 +88,7 @@ def _joined(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     while entry := ahead.popleft() if ahead else next(numbered, None):
         number, record = entry
         for _ in range(_MOST_JOINED):
-            is_command = record.endswith("\\\n") and "hipblaslt-bench" in record
+            is_command = record.endswith("\\\n") and _BENCHMARK.search(record)
             if not is_command and not (record.count('"') % 2 and _OPENS_CELL.search(record)):
                 break
             ahead.extend(islice(numbered, _MOST_JOINED - len(ahead)))

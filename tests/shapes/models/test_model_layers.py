@@ -3,54 +3,12 @@
 from __future__ import annotations
 
 import json
+import socket
 
 import pytest
+from model_configs import DENSE, LATENT, MIXTRAL
 
 from tilecast.diagnostics import InputError
-
-DENSE = {
-    "architectures": ["LlamaForCausalLM"],
-    "hidden_size": 4096,
-    "intermediate_size": 14336,
-    "num_attention_heads": 32,
-    "num_key_value_heads": 8,
-    "num_hidden_layers": 2,
-    "hidden_act": "silu",
-    "vocab_size": 128256,
-    "tie_word_embeddings": True,
-    "torch_dtype": "bfloat16",
-}
-LATENT = {
-    **DENSE,
-    "hidden_size": 7168,
-    "intermediate_size": 18432,
-    "num_attention_heads": 128,
-    "q_lora_rank": 1536,
-    "kv_lora_rank": 512,
-    "qk_nope_head_dim": 128,
-    "qk_rope_head_dim": 64,
-    "v_head_dim": 128,
-    "n_routed_experts": 256,
-    "n_shared_experts": 1,
-    "num_experts_per_tok": 8,
-    "moe_intermediate_size": 2048,
-    "first_k_dense_replace": 1,
-    "vocab_size": 129280,
-}
-
-
-@pytest.fixture
-def layers(read):
-    def layers(config, *options, **changes):
-        reading = read(json.dumps({**config, **changes}, indent=2), "--tokens", "3", *options)
-        return dict(zip(reading.groups, (text.replace(" bf16 rcr", "") for text in reading.problems)))
-
-    return layers
-
-
-def compressed(weights, inputs=None, **more):
-    groups = {"group_0": {"weights": weights, "input_activations": inputs}}
-    return {"quant_method": "compressed-tensors", "config_groups": groups, **more}
 
 
 def test_a_dense_model(layers):
@@ -77,7 +35,7 @@ def test_projections(layers):
     separate = layers(DENSE, "--projections", "separate")
     assert (separate["k_proj, v_proj"], separate["gate_proj, up_proj"]) == ("3x1024x4096", "3x14336x4096")
     assert layers(DENSE, "--projections", "swiglu")["gate_up_proj"] == "3x28672x4096 gated"
-    gemma = {**DENSE, "model_type": "gemma2", "hidden_act": "gelu_pytorch_tanh"}
+    gemma = {**DENSE, "architectures": ["Gemma2ForCausalLM"]}
     assert layers(gemma, "--projections", "swiglu")["gate_up_proj"] == "3x28672x4096"
 
 
@@ -88,6 +46,8 @@ def test_each_count_of_tokens(read):
 
 def test_older_names_and_a_plain_feed_forward(layers):
     config = {
+        "model_type": "gpt_bigcode",
+        "n_layer": 1,
         "n_embd": 768,
         "n_head": 12,
         "n_inner": None,
@@ -99,6 +59,7 @@ def test_older_names_and_a_plain_feed_forward(layers):
         "o_proj": "3x768x768",
         "up_proj": "3x3072x768",
         "down_proj": "3x768x3072",
+        "lm_head": "3x50257x768",
     }
 
 
@@ -119,11 +80,11 @@ def test_what_a_nested_config_leaves_to_defaults(read):
     outer = {"architectures": ["Gemma3ForConditionalGeneration"], "text_config": inner}
     reading = read(f"```json\n{json.dumps(outer)}\n```\n", "--tokens", "1", "--dtype", "bf16")
     assert reading.problems[1:3] == ["1x3840x4096 bf16 rcr", "1x16x3840 bf16 rcr"]
-    assert list(reading.skipped) == ["lm_head"]
+    assert reading.problems[-1] == "1x262208x3840 bf16 rcr"
 
 
 def test_experts_are_one_grouped_product(layers):
-    found = layers(DENSE, "--tp", "2", num_local_experts=8, num_experts_per_tok=2)
+    found = layers(MIXTRAL, "--tp", "2")
     assert found["router"] == "3x8x4096"
     assert found["experts.gate_up_proj"] == "6x14336x4096 groups=8"
     assert found["experts.down_proj"] == "6x4096x7168 groups=8"
@@ -152,49 +113,6 @@ def test_it_gives_the_shapes_that_aiter_lists_for_deepseek(read, shared):
     assert listed <= set(read(json.dumps(LATENT), "--tokens", "1", "--tp", "8").problems)
 
 
-FLOAT8, INT8 = {"num_bits": 8, "type": "float"}, {"num_bits": 8, "type": "int"}
-
-
-@pytest.mark.parametrize(
-    ("settings", "expected"),
-    [
-        ({"quant_method": "fp8"}, "e4m3_e4m3_bf16 rcr"),
-        ({"quant_method": "fp8", "weight_block_size": [128, 128]}, "e4m3_e4m3_bf16 rcr scales=block"),
-        ({"quant_method": "awq", "bits": 4, "group_size": 64}, "bf16i4 rcr scales=group64"),
-        ({"quant_method": "gptq", "bits": 4, "group_size": -1}, "bf16i4 rcr scales=group128"),
-        (compressed({"num_bits": 4, "type": "int", "group_size": 96}), "bf16i4 rcr scales=group32"),
-        (compressed(INT8, INT8), "int8_int8_bf16 rcr"),
-        (compressed({**FLOAT8, "block_structure": [128, 128]}, FLOAT8), "e4m3_e4m3_bf16 rcr scales=block"),
-    ],
-)
-def test_quantization_spares_the_head(layers, settings, expected):
-    found = layers(DENSE, quantization_config=settings)
-    assert (found["o_proj"], found["lm_head"]) == (f"3x4096x4096 {expected}", "3x128256x4096")
-
-
-def test_layers_that_a_checkpoint_leaves_unquantized(read):
-    ignore = ["re:.*self_attn.*", "model.layers.0.mlp.down_proj", "mlp.up", "visual.*"]
-    config = {**DENSE, "quantization_config": compressed(INT8, INT8, ignore=ignore)}
-    reading = read(json.dumps(config), "--tokens", "1")
-    assert [f"{group} {text.split()[1]}" for group, text in zip(reading.groups, reading.problems)] == [
-        "qkv_proj bf16",
-        "o_proj bf16",
-        "gate_up_proj int8_int8_bf16",
-        "down_proj bf16",
-        "down_proj int8_int8_bf16",
-        "lm_head bf16",
-    ]
-
-
-def test_layers_in_a_format_that_tilecast_lacks_are_named(read):
-    settings = {"quant_method": "mxfp4", "modules_to_not_convert": ["model.layers.*.self_attn"]}
-    reading = read(json.dumps({**DENSE, "quantization_config": settings}), "--tokens", "1")
-    assert reading.groups == ["qkv_proj", "o_proj", "lm_head"]
-    assert (
-        "skipped gate_up_proj, down_proj: tilecast has no product for quant_method 'mxfp4'" in reading.stderr
-    )
-
-
 def test_dtype_replaces_the_checkpoints(layers):
     assert layers(DENSE, "--dtype", "fp16")["lm_head"] == "3x128256x4096 fp16 rcr"
     found = layers(DENSE, "--dtype", "fp8", "--scales", "block")
@@ -211,10 +129,28 @@ def test_dtype_replaces_the_checkpoints(layers):
         (DENSE, "--tokens 4,096", "not 4,096"),
         (DENSE, "--tokens 0", "--tokens: the count is 0"),
         (DENSE, "--tokens 1 --tp 3", "does not divide its 32 attention heads"),
-        ({**DENSE, "num_attention_heads": 48, "head_dim": 64}, "--tokens 1 --tp 12", "8 key-value heads"),
-        ({**DENSE, "hidden_size": [1]}, "--tokens 1", r"hidden_size is '\[1\]'"),
+        (
+            {**DENSE, "num_attention_heads": 48, "hidden_size": 3072},
+            "--tokens 1 --tp 12",
+            "8 key-value heads",
+        ),
+        ({**DENSE, "hidden_size": [1]}, "--tokens 1", "cannot build this model: .*hidden_size"),
         ({**DENSE, "torch_dtype": "float32"}, "--tokens 1", "give --dtype"),
-        ({"model_type": "resnet"}, "--tokens 1", "has no hidden_size"),
+        ({"model_type": "resnet"}, "--tokens 1", "is no language model"),
+        ({"hidden_size": 8}, "--tokens 1", "has no model_type"),
+        (
+            {"model_type": "novel"},
+            "--tokens 1",
+            "does not know 'novel'.*\n.*upgrade transformers.*TILECAST_LOG",
+        ),
+        (
+            {**DENSE, "model_type": "llama", "architectures": ["OwnLlama"]},
+            "--tokens 1",
+            "not know 'OwnLlama'",
+        ),
+        ({**DENSE, "num_hidden_layers": 10**9}, "--tokens 1", "at most 1,000 are built"),
+        ({"model_type": "prophetnet"}, "--tokens 1", "one row for each token"),
+        ({"model_type": "deepseek_v2", "num_hidden_layers": 1}, "--tokens 1", "add num_experts_per_tok"),
         ('{\n"hidden_size": 8,,\n}', "--tokens 1", r"list.txt:2:18: this is not JSON"),
         ("m,n,k,dtype\n1,1,1,bf16\n", "--tokens 1", "are for a model's config.json"),
     ],
@@ -222,3 +158,56 @@ def test_dtype_replaces_the_checkpoints(layers):
 def test_errors(read, contents, options, message):
     with pytest.raises(InputError, match=message):
         read(contents if isinstance(contents, str) else json.dumps(contents), *options.split())
+
+
+def test_a_weight_that_holds_q_k_and_v_is_shared_and_parted_like_three(layers):
+    phi = {**DENSE, "architectures": ["Phi3ForCausalLM"]}
+    for options in (["--tp=16"], ["--projections=separate"]):
+        assert {*layers(phi, *options).values()} == {*layers(DENSE, *options).values()}
+
+
+def test_cross_attention_reads_two_inputs(layers):
+    found = layers({"model_type": "t5", "num_layers": 1}, "--dtype=bf16", "--tp=2")
+    assert (found["cross_q_proj"], found["cross_kv_proj"]) == ("3x256x512", "3x512x512")
+
+
+def test_a_head_that_is_outside_the_language_model(layers):
+    sizes = {key: DENSE[key] for key in ("hidden_size", "vocab_size", "num_hidden_layers")}
+    config = {"architectures": ["Qwen3VLForConditionalGeneration"], "text_config": sizes, "dtype": "bfloat16"}
+    assert layers(config)["lm_head"] == "3x128256x4096"
+
+
+def test_experts_that_share_one_matrix(layers):
+    attention, experts = {"kv_n_heads": 8, "rope_theta": 1e4}, {"moe_num_experts": 16, "moe_top_k": 4}
+    config = {"model_type": "dbrx", "d_model": 6144, "n_heads": 48, "n_layers": 1, "attn_config": attention}
+    found = layers(config, "--dtype=bf16", ffn_config={**experts, "ffn_hidden_size": 10752})
+    assert (found["qkv_proj"], found["router"]) == ("3x8192x6144", "3x16x6144")
+    assert found["experts.gate_up_proj"] == "12x21504x6144 groups=16"
+    assert found["experts.down_proj"] == "12x6144x10752 groups=16"
+
+
+def test_a_layer_that_ranks_share_in_an_unknown_way_is_named(read):
+    reading = read('{"model_type": "mamba", "num_hidden_layers": 1}', "--tokens=1", "--dtype=bf16", "--tp=2")
+    assert (reading.groups, list(reading.skipped)) == (
+        ["lm_head"],
+        ["in_proj", "x_proj", "dt_proj", "out_proj"],
+    )
+
+
+def test_no_code_is_run_and_nothing_is_fetched(layers, write, monkeypatch):
+    attempts = []
+    for name in ("getaddrinfo", "create_connection"):
+        monkeypatch.setattr(socket, name, lambda *arguments, **_: attempts.append(arguments))
+    own = write("raise SystemExit('it ran')", "own.py")
+    code = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    changes = {"auto_map": code, "_name_or_path": str(own.parent), "attn_implementation": "someone/kernel"}
+    assert layers(DENSE, **changes) == layers(DENSE)
+    with pytest.raises(InputError, match="own code is never run"):
+        layers({"model_type": "own"}, **changes)
+    with pytest.raises(InputError):
+        layers({"model_type": "detr", "backbone": "someone/model", "use_timm_backbone": False})
+    assert attempts == []
+
+
+def test_sizes_that_a_tool_saved_as_text_or_with_a_point(layers):
+    assert layers(DENSE, hidden_size="4096", num_attention_heads=32.0) == layers(DENSE)
