@@ -64,8 +64,10 @@ def run_tilecast(folder, tilecast, request):
         Path(name).write_text(text)
 
     def run_tilecast(arguments):
-        if arguments[0] == "compare" or "config.json" in arguments:
+        if arguments[0] == "compare":
             import_torch()
+        if "config.json" in arguments and not os.environ.get("TILECAST_REQUIRE_TOOLCHAINS"):
+            pytest.importorskip("transformers")
         for name in set(LIBRARIES).intersection(arguments):
             if arguments[0] == "inspect":
                 shutil.copy(request.getfixturevalue("machine_code"), name)
