@@ -23,6 +23,7 @@ from safetensors.torch import load_file
 pytestmark = [
     pytest.mark.usefixtures("seeded_inference"),
     pytest.mark.filterwarnings("error:replace_linears"),
+    pytest.mark.filterwarnings(r"ignore:replace_linears[\s\S]*lm_head. its weight is tied"),
 ]
 
 MODELS = {
@@ -75,7 +76,7 @@ def test_each_format_matches_its_simulation(
     model, simulated = (copy.deepcopy(published(name)).to(device) for _ in range(2))
     report = replace_linears(model, inference, **options)
     model.tie_weights()
-    assert len(report.replaced) == MODELS[name][2]
+    assert len(report.replaced) == MODELS[name][2] - (mode != "plain")  # each has a tied head
 
     calls, distances = {}, {}
     for each in report.replaced:
@@ -112,6 +113,15 @@ def test_each_format_matches_its_simulation(
     assert not fresh.load_state_dict(load_file(tmp_path / "model.safetensors"), strict=False).unexpected_keys
     assert_same_layers(model, fresh)
     assert all(map(torch.equal, model.parameters(), fresh.parameters()))
+
+
+def test_a_tied_head_follows_its_embedding(inference: Library, device: str) -> None:
+    model = copy.deepcopy(published("openai-community/gpt2")).to(device)
+    replace_linears(model, inference, quantize="int8")
+    model.resize_token_embeddings(VOCABULARY + 4, mean_resizing=False)
+    model.get_input_embeddings().weight.data[-1] = 0
+    assert logits(model).shape[-1] == VOCABULARY + 4
+    assert not logits(model)[..., -1].any()
 
 
 def test_a_mixture_of_experts_says_what_is_left(inference: Library) -> None:

@@ -116,11 +116,19 @@ def test_writing_in_place_is_refused_by_name(inference: Library, device: str, wr
     assert torch.equal(model.up.weight, before)
 
 
+@pytest.mark.parametrize("write", [lambda w: w.zero_(), lambda w: w.data.T[1].mul_(2)])
+def test_writing_in_compiled_code_is_refused_by_name(inference: Library, device: str, write: Any) -> None:
+    model = Owner(device)
+    replace_linears(model, inference, quantize="fp8")
+    with pytest.raises(RuntimeError, match="the weight of up is encoded"):
+        compiled(lambda x: x + write(model.up.weight).sum(), device)(normal(device, 3))
+
+
 @each_mode
 def test_an_assigned_weight_is_encoded(inference: Library, device: str, options: Any) -> None:
     other, x = linear(device), normal(device, 3, K)
     layer = Linear.from_linear(inference, linear(device), **options)
-    layer.weight, layer.bias = other.weight, other.bias
+    layer.weight, layer.bias = other.weight.detach() if options else other.weight, other.bias
     assert torch.equal(layer(x), Linear.from_linear(inference, other, **options)(x))
 
 
@@ -148,28 +156,62 @@ def test_a_bad_assignment_is_refused_by_name(inference: Library, device: str) ->
         model.up.weight = model.up.codes
 
 
-@pytest.mark.parametrize("mode", ["plain", "preshuffled", "int8", "int4"])
-def test_a_tied_weight_follows_its_parameter(inference: Library, device: str, mode: str) -> None:
-    options, model, x = MODES[mode][0], Tied(device), normal(device, 3, K)
+@pytest.mark.parametrize("mode", ["preshuffled", "int8", "int4"])
+@pytest.mark.parametrize("by_data", [False, True])
+def test_a_tied_layer_is_left_and_named(inference: Library, device: str, mode: str, by_data: bool) -> None:
+    model, x = Tied(device), normal(device, 3, K)
+    if by_data:
+        model.head.weight = torch.nn.Parameter(model.embedding.weight.data)
+    with pytest.warns(UserWarning, match="left head: its weight is tied"):
+        assert not replace_linears(model, inference, **MODES[mode][0]).replaced
+    model.embedding.weight.data.zero_()
+    assert torch.equal(model.head(x), model.head.bias.expand(3, N))
 
-    def assert_tied(model: Any) -> None:
-        theirs = linear(device)
-        theirs.weight, theirs.bias = model.embedding.weight, model.head.bias
-        assert torch.equal(model.head(x), Linear.from_linear(inference, theirs, **options)(x))
 
-    replace_linears(model, inference, **options)
-    model.load_state_dict({"embedding.weight": normal(device, N, K)}, strict=False)
+def test_a_plain_layer_stays_tied(inference: Library, device: str) -> None:
+    model = Tied(device)
+    assert replace_linears(model, inference).replaced == ["head"]
+    assert model.head.weight is model.embedding.weight
+
+
+def test_weights_side_by_side_in_one_storage_are_not_tied(inference: Library, device: str) -> None:
+    model = torch.nn.Sequential(linear(device), linear(device))
+    model[0].weight.data, model[1].weight.data = normal(device, 2, N, K)
+    assert replace_linears(model, inference, quantize="int8").replaced == ["0", "1"]
+
+
+def test_tying_an_encoded_layer_is_refused_by_name(inference: Library, device: str) -> None:
+    model = Tied(device)
+    model.head = linear(device)
+    replace_linears(model, inference, quantize="int8")
+    with pytest.raises(TypeError, match="weight of head: it is encoded, and so cannot be tied"):
+        model.head.weight = model.embedding.weight
+
+
+@pytest.mark.filterwarnings("ignore:replace_linears")
+def test_codes_for_a_tied_layer_load_and_spare_the_embedding(inference: Library, device: str) -> None:
+    saved, model, x = Tied(device), Tied(device), normal(device, 3, K)
+    saved.head = Linear.from_linear(inference, saved.head, quantize="int8")
     other = copy.deepcopy(model)
-    assert_tied(model)
-    assert_tied(other)
-    other.embedding.weight.mul_(2)
-    assert_tied(other)
-    assert_tied(model)
+    replace_linears(model, inference, quantize="int8")
+    model = pickle.loads(pickle.dumps(model))
+    model.load_state_dict(saved.state_dict())
+    assert torch.equal(model.head(x), saved.head(x))
+    assert torch.equal(model.embedding.weight, saved.embedding.weight)
 
-    model.embedding = torch.nn.Embedding(N, K, device=device, dtype=torch.bfloat16)
-    model.head.weight = model.embedding.weight  # as tie_weights() does
-    model.embedding.weight.neg_()
-    assert_tied(model)
+    replace_linears(other, inference, quantize="fp8")
+    with pytest.raises(RuntimeError, match=r"cannot load head\.weight: it is int8"):
+        other.load_state_dict(saved.state_dict(), strict=False)
+    assert other.head.weight is other.embedding.weight
+
+
+def test_codes_for_a_skipped_layer_are_refused(inference: Library, device: str) -> None:
+    model = Owner(device)
+    replace_linears(model, inference, quantize="int8", skip="up")
+    encoded = Linear.from_linear(inference, model.up, quantize="int8")
+    checkpoint = {"up.weight": encoded.codes, "up.weight_scale": encoded.weight_scale}
+    with pytest.raises(RuntimeError, match=r"cannot load up\.weight: .* it is in skip"):
+        model.load_state_dict(checkpoint, strict=False)
 
 
 def test_the_old_weights_are_freed(inference: Library, device: str) -> None:
@@ -189,6 +231,6 @@ def test_a_plain_layer_may_be_parametrized_or_pruned(inference: Library, device:
 
 
 def test_a_quantized_model_can_be_exported(inference: Library, device: str) -> None:
-    model, x = Tied(device), normal(device, 3, K)
+    model, x = Owner(device), normal(device, 3, K)
     replace_linears(model, inference, quantize="int8")
-    assert torch.equal(torch.export.export(model.head, (x,)).module()(x), model.head(x))
+    assert all(map(torch.equal, torch.export.export(model, (x,)).module()(x), model(x)))

@@ -29,6 +29,12 @@ class DecodedWeight(Tensor):
         return weight
 
     @classmethod
+    def around(cls, values: Tensor, layer: str) -> Any:
+        """For values that are decoded already."""
+        form = {"strides": values.stride(), "dtype": values.dtype, "device": values.device}
+        return cls(lambda: values, layer, values.shape, **form)
+
+    @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         """Tensor's own would give every result this class.
 
@@ -54,12 +60,11 @@ class DecodedWeight(Tensor):
             decoded.append((weight._decode(), weight._layer))
             return decoded[-1][0]
 
-        def protect(result: Tensor) -> Tensor:
+        def protect(result: Tensor) -> Any:
             """What was written to a view of the decoded values would be lost."""
             for values, layer in decoded:
                 if result.layout == torch.strided and result.untyped_storage() is values.untyped_storage():
-                    form = {"strides": result.stride(), "dtype": result.dtype, "device": result.device}
-                    return cls(lambda: result, layer, result.shape, **form)
+                    return cls.around(result, layer)
             return result
 
         args, kwargs = tree_map_only(cls, decode, (args, kwargs))

@@ -18,7 +18,6 @@ from tilecast.binding.tensors import dtype_name
 from tilecast.nn import formats, state
 from tilecast.nn.decoded_weight import DecodedWeight
 from tilecast.nn.formats import Encoded
-from tilecast.nn.tie import Tie
 
 FORMATS = (None, "fp8", "fp8_block", "int8", "int4")
 USUAL_GROUP_SIZE = 128
@@ -30,7 +29,6 @@ class _Origin(NamedTuple):
 
     format: tuple[object, ...]
     encoded: Encoded
-    tie: Tie | None
 
 
 class EncodedLayer(nn.Module):
@@ -60,7 +58,6 @@ class EncodedLayer(nn.Module):
     _dtype: torch.dtype  # of an 8-bit weight's values
     _is_transposed = False  # whether `weight` is K x N, as a Conv1D's is
     _name = ""  # within its model, if that is known
-    _tie: Tie | None = None
 
     def __init__(
         self,
@@ -107,16 +104,18 @@ class EncodedLayer(nn.Module):
     def __getattr__(self, name: str) -> Any:
         if name != "weight" or self._buffers["codes"] is None:
             return super().__getattr__(name)
-        self._follow_tie()
         encoded, dtype = self._encoded(), self._weight_dtype()
         if torch.compiler.is_compiling():
-            return self._decode(encoded, dtype)  # the compiler drops it if only the dtype is used
+            from tilecast.nn.traced_weight import read_only  # it imports the compiler, which is slow
+
+            # The compiler drops the decoding if only the dtype is used.
+            return read_only(self._decode(encoded, dtype), self._title())
         # It keeps these tensors when the layer is assigned others, as a parameter would keep its values.
         decode = functools.partial(self._decode, encoded, dtype)
         weight = DecodedWeight(
             decode, self._title(), self._shape(), dtype=dtype, device=encoded.weight.device
         )
-        weight.origin = _Origin(self._format(), encoded, self._tie)
+        weight.origin = _Origin(self._format(), encoded)
         return weight
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -125,18 +124,21 @@ class EncodedLayer(nn.Module):
             return
         if isinstance(value, DecodedWeight) and value.origin and value.origin.format == self._format():
             self._store(value.origin.encoded)
-            self._tie = value.origin.tie
             return
         problem = f"cannot assign to the weight of {self._title()}"
         if not isinstance(value, Tensor) or dtype_name(name, value.dtype) not in dtypes.WIDE_FLOATS:
             raise TypeError(
                 f"{problem}: it takes a tensor of floating-point values, and quantizes them itself"
             )
+        if isinstance(value, nn.Parameter):
+            raise TypeError(
+                f"{problem}: it is encoded, and so cannot be tied to a parameter; to encode the values that "
+                "the parameter has now, assign its detach()"
+            )
         try:
             self._store(self._encode_given(value))
         except ValueError as error:
             raise ValueError(f"{problem}: {error}") from None
-        self._tie = Tie(value) if isinstance(value, nn.Parameter) else None
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         super().__setstate__(pickled)  # type: ignore[no-untyped-call]
@@ -235,18 +237,6 @@ class EncodedLayer(nn.Module):
             values = formats.from_bytes(codes, scales, self.quantize == "fp8_block")
         return (values.T if self._is_transposed else values).to(dtype).contiguous()
 
-    def _tie_to(self, parameter: nn.Parameter) -> None:
-        """For the parameter that this layer was made from. A plain layer shares it already."""
-        if self.codes is not None:
-            self._tie = Tie(parameter)
-
-    def _follow_tie(self) -> None:
-        if torch.compiler.is_compiling() or self._tie is None:
-            return
-        if (parameter := self._tie.changed()) is not None:
-            self._overwrite(self._encode_given(parameter))
-            self._tie.catch_up()
-
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> EncodedLayer:
         """`to(dtype)` and `type` would cast codes as if they were values, so those are only moved."""
         if self.codes is None:
@@ -268,14 +258,13 @@ class EncodedLayer(nn.Module):
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         if self.codes is not None:
-            self._follow_tie()
             destination.update({prefix + key: tensor for key, tensor in state.write(self).items()})
         super()._save_to_state_dict(destination, prefix, keep_vars)
 
     def _load_from_state_dict(self, given: dict[str, Any], prefix: str, *others: Any) -> None:
         """`given` is a copy, which Module lets this change. A weight that is refused changes nothing."""
         metadata, _, missing_keys, _, errors = others
-        own = {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
+        own = state.within(given, prefix)
         keys = [key for key in ("weight", *state.ENCODING_KEYS) if key in own]
         try:
             if self.codes is None:
@@ -286,7 +275,6 @@ class EncodedLayer(nn.Module):
                     del given[prefix + key]
             else:
                 missing_keys.append(prefix + "weight")
-                self._follow_tie()  # a file holds tied weights once, and a compiled forward would not look
         except (ValueError, Error) as error:
             errors.append(f"{prefix}weight: {error}")
             return
@@ -297,8 +285,6 @@ class EncodedLayer(nn.Module):
         (self._store if assigns else self._overwrite)(encoded)
         if assigns and not isinstance(stored, Encoded):
             self._dtype = stored.dtype
-        if self._tie is not None:
-            self._tie.catch_up()
 
 
 def _read_group_size(quantize: str | None, group_size: int | None, k: int) -> int | None:

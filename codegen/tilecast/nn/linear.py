@@ -79,8 +79,6 @@ class Linear(EncodedLayer):
         if weight is None:
             weight = self._tensor("weight")
             weight = weight.T if self._is_transposed else weight
-        elif self._tie is not None:
-            self._follow_tie()
         dtype, scale_a = x.dtype, None
         if buffers["permutation"] is not None:
             x = x.index_select(1, buffers["permutation"])

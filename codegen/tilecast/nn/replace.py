@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,13 +13,16 @@ from torch import Tensor, nn
 
 from tilecast import Error
 from tilecast.binding.library import Library
-from tilecast.nn import sources
+from tilecast.nn import sources, state
 from tilecast.nn.linear import Linear
 
 # The reasons that would surprise nobody, and so give no warning.
 SKIPPED = "it is in skip"
 EMBEDDING = "it is an embedding"
 CONVERTED = "it is tilecast's already"
+
+# An encoded copy would miss changes to the other holder's weight, not all of which PyTorch counts.
+TIED = "its weight is tied to another module's"
 
 _EXAMPLES = 3
 
@@ -57,11 +61,13 @@ def replace_linears(
         if isinstance(module, kinds):
             names.setdefault(module, []).append(name)
     skipped = _skipped(model, [skip] if isinstance(skip, str) else list(skip))
+    encodes = options.get("quantize") is not None or options.get("preshuffle")
+    tied = sources.tied_modules(model) if encodes else set()
 
     new: dict[nn.Module, Linear] = {}
     left: dict[str, str] = {}
     for old, aliases in names.items():
-        if reason := SKIPPED if skipped.intersection(aliases) else _obstacle(old):
+        if reason := SKIPPED if skipped.intersection(aliases) else _obstacle(old, old in tied):
             left |= dict.fromkeys(aliases, reason)
         else:
             new[old] = _convert(aliases[0], old, library, options)
@@ -69,10 +75,6 @@ def replace_linears(
     matrices = _other_matrices(model, names)
     left |= {name: SKIPPED if name in skipped else _why_left(owner) for name, (owner, _) in matrices.items()}
     left_layers = [layer for layer in names if layer not in new]
-    kept = {
-        *(matrix for _, matrix in matrices.values()),
-        *(x for old in left_layers for x in old.parameters()),
-    }
     report = Replacement(
         replaced=[name for old in new for name in names[old]],
         left=left,
@@ -83,13 +85,36 @@ def replace_linears(
     if set(left.values()) - {SKIPPED, EMBEDDING, CONVERTED}:
         warnings.warn(f"replace_linears {report}", stacklevel=2)
 
-    for old, layer in new.items():
-        if old.weight in kept:
-            layer._tie_to(old.get_parameter("weight"))
-        for name in names[old]:
-            parent, _, child = name.rpartition(".")
-            model.get_submodule(parent)._modules[child] = layer
+    for old, aliases in names.items():
+        for name in aliases:
+            path, _, child = name.rpartition(".")
+            parent: Any = model.get_submodule(path)
+            if old in new:
+                parent._modules[child] = new[old]
+            elif type(old) in sources.plain_classes():
+                hook = functools.partial(_meet_codes, child, left[name], library, options)
+                parent.register_load_state_dict_pre_hook(hook)
     return report
+
+
+def _meet_codes(
+    child: str, why_left: str, library: Library, options: dict[str, Any], *arguments: Any
+) -> None:
+    """A state may have codes for a layer that was left, which would take them for values."""
+    parent, given, prefix, *_ = arguments
+    name, old = prefix + child, parent._modules.get(child)
+    if type(old) not in sources.plain_classes():
+        return
+    if not any(f"{name}.{key}" in given and not hasattr(old, key) for key in state.ENCODING_KEYS):
+        return
+    if why_left != TIED:
+        raise RuntimeError(f"cannot load {name}.weight: it is encoded, and the layer was left as {why_left}")
+    layer, own = _convert(name, old, library, options), state.within(given, f"{name}.")
+    try:
+        state.read(layer, own)
+    except ValueError as error:
+        raise RuntimeError(f"cannot load {name}.weight: {error}") from None
+    parent._modules[child] = layer
 
 
 def _skipped(model: nn.Module, patterns: list[str]) -> set[str]:
@@ -114,7 +139,7 @@ def _skipped(model: nn.Module, patterns: list[str]) -> set[str]:
     return skipped
 
 
-def _obstacle(layer: nn.Module) -> str | None:
+def _obstacle(layer: nn.Module, is_tied: bool) -> str | None:
     if isinstance(layer, Linear):
         return CONVERTED
     if reason := sources.obstacle(layer):
@@ -123,7 +148,7 @@ def _obstacle(layer: nn.Module) -> str | None:
         return f"it is a subclass, {type(layer).__name__}"
     if taken := [name for name in sources.own_attributes(layer) if Linear._reserves(name)]:
         return f"it has its own {taken[0]}"
-    return None
+    return TIED if is_tied else None
 
 
 def _convert(name: str, old: nn.Module, library: Library, options: dict[str, Any]) -> Linear:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from tilecast.binding import dtypes
 from tilecast.binding.tensors import dtype_name
 
+_PLAIN_TENSORS = (Tensor, nn.Parameter)
 _OF_EVERY_MODULE = vars(nn.Module())
 _HOOKS = [name for name in _OF_EVERY_MODULE if name.endswith("_hooks")]
 
@@ -48,11 +50,26 @@ def obstacle(module: Any) -> str | None:
         tensor = getattr(module, name)
         if tensor is None:
             continue
-        if name not in module._parameters or type(tensor) not in (Tensor, nn.Parameter):
+        if name not in module._parameters or type(tensor) not in _PLAIN_TENSORS:
             return f"its {name} is a {type(tensor).__name__}, not a plain parameter"
         if (dtype := dtype_name(name, tensor.dtype)) not in dtypes.WIDE_FLOATS:
             return f"its {name} is {dtype}, and so may need scales"
     return None
+
+
+def tied_modules(model: nn.Module) -> set[nn.Module]:
+    """Those with a parameter `weight` whose memory another module has too, even as a transposed view."""
+    holders: dict[object, set[nn.Module]] = {}
+    for module in model.modules():
+        for tensor in (*module.parameters(recurse=False), *module.buffers(recurse=False)):
+            holders.setdefault(_memory(tensor), set()).add(module)
+    weights = ((module, module._parameters.get("weight")) for module in model.modules())
+    return {module for module, x in weights if x is not None and len(holders[_memory(x)]) > 1}
+
+
+def _memory(tensor: Tensor) -> object:
+    has_address = type(tensor) in _PLAIN_TENSORS and tensor.layout == torch.strided and tensor.data_ptr()
+    return (tensor.device, tensor.data_ptr()) if has_address and not tensor.is_meta else id(tensor)
 
 
 def check(name: str, module: nn.Module) -> None:

@@ -26,6 +26,10 @@ ENCODING_KEYS = (*KEYS[1:], OTHER_SCALE, "descriptor", "group_size", "has_option
 _UNRELATED_KEYS = ("input_scale", "input_zero_point", "output_scale", "k_scale", "v_scale", "kv_scale")
 
 
+def within(state: State, prefix: str) -> State:
+    return {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}
+
+
 def write(layer: EncodedLayer) -> State:
     """Only tensors, which is all that safetensors stores."""
     encoded = layer._encoded()
