@@ -24,7 +24,7 @@ _LEAST_REPEATS = re.compile(r"\{0*([1-9][0-9]*)[,}]")
 
 
 class PatternError(ValueError):
-    """A pattern is malformed, or takes too long."""
+    """A pattern, or a table of them, is malformed; or a match takes too long."""
 
 
 def matches_expression(expression: str, name: str) -> bool:

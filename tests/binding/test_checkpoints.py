@@ -127,6 +127,7 @@ def test_asymmetric_zero_points_under_the_wrong_format_are_refused() -> None:
     [
         {"dynamic": {"-:.*attn": {}, r"+:.*\.1\.mlp": {"group_size": 96}, ".*mlp": {"bits": 8}}},
         {"extra_config": {"layers.1.mlp": {"group_size": 96}, "layers.2.mlp": {"bits": 8}}},
+        {"extra_config": {r"\.1\.mlp": {"group_size": 96}, ".*2.mlp": {"bits": 8}}},
     ],
 )
 def test_a_layer_has_its_own_settings(name: str, settings: Any) -> None:
@@ -180,7 +181,7 @@ def test_a_layer_that_the_config_leaves_out_is_refused(name: str, settings: Any,
 def test_a_bad_pattern_is_refused(pattern: str, message: str) -> None:
     tensors, config = packers.gptq(SMALL)
     name = "model.language_model.layers.10.self_attn.kv_a_proj_with_mqa"
-    with pytest.raises(UnsupportedCheckpointError, match=f"in dynamic, .*{message}"):
+    with pytest.raises(UnsupportedCheckpointError, match=f"for single layers, .*{message}"):
         from_gptq(named(name, tensors), {**config, "dynamic": {pattern: {}}}, name)
 
 

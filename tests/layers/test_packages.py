@@ -6,7 +6,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[2] / "codegen/tilecast"
 
 # Each list is in order. The binding and the generator know nothing of each other, and the tools use both.
-BINDING = ["patterns", "binding", "checkpoints", "nn"]
+BINDING = ["patterns", "gptq_overrides", "binding", "checkpoints", "nn"]
 GENERATOR = [
     *("limits", "locations", "diagnostics", "files", "spreadsheet", "printing", "templating"),
     *("model", "pipelines", "config", "sweep", "output"),

@@ -154,7 +154,9 @@ def test_results_are_rewritten_until_someone_else_changes_them() -> None:
     assert Path("results.csv").read_text() == text
 
 
-@pytest.mark.parametrize("label", ["=1+1", "+x", "-1", "@SUM(A1,A2)", "#1 layer", "// up", "'=a", '="q"'])
+@pytest.mark.parametrize(
+    "label", ["=1+1", "+x", "-1", "@SUM(A1,A2)", "#1 layer", "// up", "'=a", "'a'", '="q"']
+)
 def test_a_label_stays_text_and_comes_back(label: str) -> None:
     assert cell_text(text_cell(label)) == label
     row = sheet.row(label, Problem(1, 2, 3, "bf16"), sheet.Measurement(A, 1, None, 0))
@@ -165,7 +167,7 @@ def test_a_label_stays_text_and_comes_back(label: str) -> None:
 
 
 def test_plain_text_gets_no_mark() -> None:
-    assert [text_cell("q=k+v"), cell_text("'tis")] == ["q=k+v", "'tis"]
+    assert text_cell("q=k+v") == cell_text("q=k+v") == "q=k+v"
 
 
 def test_a_note_holds_no_formula() -> None:

@@ -78,11 +78,6 @@ class Layer:
             raise self.refusal(f"the config has no {keys[0]}; pass the checkpoint's quantization_config")
         return found[0] if found else default
 
-    def mapping(self, subject: str, value: object) -> Mapping[str, Any]:
-        if value is not None and not isinstance(value, Mapping):
-            raise self.refusal(f"{subject} is {value!r}; it must be a dict")
-        return value or {}
-
     def group_size(self, keys: tuple[str, ...], k: int) -> int:
         key = next((key for key in keys if key in self.config), keys[0])
         size = self.config.get(key)

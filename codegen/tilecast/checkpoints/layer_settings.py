@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any, Callable
 
 from tilecast.checkpoints.layer import Layer
-from tilecast.patterns import PatternError, matches_expression, names_layer
+from tilecast.gptq_overrides import read_overrides
+from tilecast.patterns import LayerTable, PatternError, names_layer
 
 Matcher = Callable[[str, str], bool]  # of a pattern and a layer's name
 
@@ -14,8 +15,7 @@ Matcher = Callable[[str, str], bool]  # of a pattern and a layer's name
 def apply_overrides(layer: Layer) -> None:
     """For GPTQ and AWQ: transformers' `modules_to_not_convert`, GPTQModel's `dynamic`, AutoRound's own."""
     refuse_if_listed(layer, "modules_to_not_convert", names_layer)
-    own = {**_dynamic_settings(layer), **_named_settings(layer)}
-    layer.config = {**layer.config, **own}
+    layer.config = {**layer.config, **_own_settings(layer)}
     for key in ("adapter", "rotation"):
         if layer.config.get(key):
             raise layer.refusal(f"{key} is set, and is not applied")
@@ -49,27 +49,19 @@ def targeting_groups(layer: Layer, schemes: Mapping[str, Any]) -> list[str]:
     return by_name or by_pattern or by_class
 
 
-def _dynamic_settings(layer: Layer) -> Mapping[str, Any]:
-    """The first expression that matches decides. One after `-:` leaves layers out."""
-    for pattern, settings in _table(layer, "dynamic").items():
-        if pattern.startswith("-:"):
-            if _matches(layer, "dynamic", matches_expression, pattern.removeprefix("-:")):
-                raise layer.refusal(f"dynamic has {pattern!r}, so it is not quantized")
-        elif not layer.name:
-            raise layer.refusal(
-                "dynamic gives some layers their own settings; give this one's name as prefix"
-            )
-        elif _matches(layer, "dynamic", matches_expression, pattern.removeprefix("+:")):
-            return layer.mapping(f"dynamic's {pattern!r}", settings)
-    return {}
-
-
-def _named_settings(layer: Layer) -> Mapping[str, Any]:
-    return layer.mapping("its extra_config", _table(layer, "extra_config").get(layer.name))
-
-
-def _table(layer: Layer, key: str) -> Mapping[str, Any]:
-    return layer.mapping(key, layer.config.get(key))
+def _own_settings(layer: Layer) -> Mapping[str, Any]:
+    try:
+        overrides = read_overrides(layer.config)
+        found = LayerTable(overrides).find([layer.name]) if layer.name else None
+    except PatternError as error:
+        raise layer.refusal(f"in its settings for single layers, {error}") from None
+    if not layer.name and any(not key.startswith("-:") for key in layer.config.get("dynamic") or ()):
+        raise layer.refusal("dynamic gives some layers their own settings; give this one's name as prefix")
+    if found is None:
+        return {}
+    if found.settings is None:
+        raise layer.refusal(f"dynamic has {found.key!r}, so it is not quantized")
+    return found.settings
 
 
 def _patterns(layer: Layer, key: str, value: object) -> list[str]:

@@ -14,6 +14,7 @@ from itertools import islice
 from tilecast.diagnostics import InputError
 from tilecast.files import reporting
 from tilecast.shapes.row import RowError
+from tilecast.spreadsheet import cell_text
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 LONGEST_LINE = 1 << 24  # characters; a config.json may be one line
@@ -29,7 +30,6 @@ _NOT_TEXT = {
 }
 _RULE = re.compile(r"[\s,;|:=+\"-]*")  # an empty row, or Markdown's line under the header
 _HASH_CELL = re.compile(r"\s*#(?:\d|[^\s#,;|]+[!?](?:[\s,;|]|$)|N/?[A-Z]{1,2}\b)")
-_AS_TEXT = re.compile(r"=\"(.*)\"|'(.*?)'?")  # how spreadsheets keep a number from being reformatted
 _TOTAL = re.compile(r"(?:.* )?(?:(?:sub)?totals?|sum|summe|gesamt|average|mean|geomean)\W*", re.IGNORECASE)
 
 
@@ -66,12 +66,7 @@ def split_cells(line: str, separator: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
         cells = line.split(separator)
-    return [_plain(cell.strip()) for cell in cells]
-
-
-def _plain(cell: str) -> str:
-    match = _AS_TEXT.fullmatch(cell)
-    return match[match.lastindex or 0].strip() if match else cell
+    return [cell_text(cell.strip()) for cell in cells]
 
 
 def _lines_of(path: str, text: io.TextIOWrapper) -> Iterator[str]:

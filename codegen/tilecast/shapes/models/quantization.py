@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Callable
 
 from tilecast.diagnostics import quoted
+from tilecast.gptq_overrides import read_overrides
 from tilecast.patterns import LayerTable
 from tilecast.shapes.models import formats
 from tilecast.shapes.models.formats import UNQUANTIZED, Format, Settings, as_settings
@@ -65,13 +66,10 @@ def _fp8(settings: Settings) -> _Rules:
 
 
 def _gptq(settings: Settings) -> _Rules:
-    named: dict[str, Format] = {}
-    for key, changes in as_settings(settings.get("dynamic")).items():  # GPTQModel's; the first match counts
-        own = UNQUANTIZED if key.startswith("-:") else formats.of_gptq({**settings, **as_settings(changes)})
-        named.setdefault("re:" + re.sub("^[+-]:", "", key), own)
-    for key, changes in as_settings(settings.get("extra_config")).items():  # AutoRound's
-        pattern = f"re:.*(?:{key})" if re.search(r"[*+?^$()\[|\\]", key) else key
-        named[pattern] = formats.of_gptq({**settings, **as_settings(changes)})
+    named = {
+        pattern: UNQUANTIZED if own is None else formats.of_gptq({**settings, **own})
+        for pattern, (_, own) in read_overrides(settings).items()
+    }
     return formats.of_gptq(settings), named
 
 

@@ -47,9 +47,10 @@ def read_model(path: str, document: Document, serving: Serving) -> Iterator[Foun
         layers = layers_of(model.module, weights_of(model.module))
     except RowError as error:
         raise InputError(f"{path}: {error}") from None
-    checkpoint, own = Checkpoint(path, document, model), _own_type(document)
+    own = _own_type(document)
     served: Sequence[Types | None] = serving.types or [Types(own, own) if own else None]
     try:
+        checkpoint = Checkpoint(path, document, model)
         for types in served:
             yield from dict.fromkeys(_Server(path, layers, checkpoint, serving, types, own))
     except PatternError as error:
