@@ -235,3 +235,12 @@ def test_any_settings_give_problems_or_an_error(formats, method):
         except InputError as error:
             outcomes.add("list.txt" in error.message)
     assert outcomes == {True}
+
+
+def test_settings_that_are_not_understood_never_pass_for_none(read, formats):
+    reading = read(json.dumps({**DENSE, "quantization": {"bits": 4, "group_size": 64}}), "--tokens=1")
+    assert reading.groups == ["lm_head"]
+    with pytest.raises(InputError, match="settings are 'gptq', not an object"):
+        formats("gptq")
+    with pytest.raises(InputError, match=r"dynamic is .*; it must be a dict"):
+        formats({**GPTQ, "dynamic": [".*"]})

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tilecast.diagnostics import InputError
+from tilecast.diagnostics import InputError, quoted
 from tilecast.files import reporting
 from tilecast.patterns import names_layer
 from tilecast.shapes.models.build import Document, LanguageModel, nested_documents
@@ -15,6 +15,7 @@ from tilecast.shapes.models.formats import UNQUANTIZED, Format, Settings, as_set
 from tilecast.shapes.models.layers import Part, is_in_a_layer
 from tilecast.shapes.models.quantization import Quantization
 
+_SETTINGS_KEYS = ("quantization_config", "compression_config", "quantization")  # the last is MLX's
 # Files beside a config.json that hold the settings in its place, and the method that each implies.
 _SETTINGS_FILES = {
     "hf_quant_config.json": "modelopt",
@@ -33,7 +34,9 @@ def setting(document: Document, *keys: str) -> Any:
 class Checkpoint:
     def __init__(self, path: str, document: Document, model: LanguageModel) -> None:
         self._model = model
-        settings = as_settings(setting(document, "quantization_config", "compression_config"))
+        settings = setting(document, *_SETTINGS_KEYS)
+        if settings and not isinstance(settings, dict):
+            raise InputError(f"{path}: its quantization settings are {quoted(str(settings))}, not an object")
         settings = settings or _settings_beside(Path(path))
         if settings:
             settings = {"expert_dtype": setting(document, "expert_dtype"), **settings}
