@@ -98,12 +98,8 @@ tilecast_status refuse(const Request& request, const Device& device, Obstacle cl
     const char* const name = named ? request.instance->name : request.library->name;
     switch (closest) {
         case Obstacle::demand:
-            return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s %s", kind, name, describe(closest));
         case Obstacle::rounding:
-            return fail(TILECAST_UNSUPPORTED_PROBLEM,
-                        "batch_invariant is set, and %s %s would give a column-major A other bits than a "
-                        "row-major one; make A row-major, or name an instance",
-                        kind, name);
+            return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s %s %s", kind, name, describe(closest));
         case Obstacle::device:
             fail(TILECAST_UNSUPPORTED_DEVICE,
                  "%s %s does not run on this GPU, a %s; the library was built for", kind, name,
@@ -165,7 +161,7 @@ tilecast_status refuse(const Request& request, const Device& device, Obstacle cl
                 "%s %s needs %" PRIu64 " bytes of workspace to %s, and workspace_bytes is %" PRIu64, kind,
                 name, least_workspace,
                 request.split_k > 1 ? "run with this split_k"
-                                    : "repack an operand whose rows are not 16-byte aligned",
+                                    : "repack an operand whose rows are not contiguous and 16-byte aligned",
                 request.workspace_bytes);
 }
 

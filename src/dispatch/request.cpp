@@ -70,6 +70,9 @@ tilecast_status make_request(const Catalog& catalog, const Problem& problem, Req
                .schedule = static_cast<uint8_t>(problem.schedule),
                .split_k = problem.split_k,
                .b_target = problem.b_target};
+    // An instance for a column-major A would add in another order, so such an A is repacked by rows.
+    if (problem.batch_invariant && problem.instance == nullptr && problem.a_major == Major::mn)
+        request.a = {Major::k, 0};
     if (problem.instance != nullptr) TILECAST_TRY(find_instance(catalog, problem.instance, request.instance));
     if (problem.functor != nullptr) TILECAST_TRY(find_functor(catalog, problem, request.functor));
     return TILECAST_SUCCESS;
@@ -99,11 +102,10 @@ Request typical(const Request& request) {
     other.m = rows;
     other.workspace_bytes = UINT64_MAX;
     if (request.instance == nullptr) {
-        other.a.major = Major::k;
         other.column_major_c = false;
         other.grouped = true;  // so that a row keeps its bits in a group
     }
-    other.a = aligned(other.a, rows);
+    other.a = aligned(request.a, rows);
     if (!request.has_preshuffled_b()) other.b = aligned(request.b, request.n);
     other.batches = 1;
     other.batched_a = other.batched_b = false;

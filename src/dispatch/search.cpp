@@ -55,7 +55,7 @@ public:
                                      const InstanceRow& instance) {
         if (request_.instance != nullptr && request_.instance != &instance) return Obstacle::demand;
         if (const auto obstacle = obstacle_to(request, device_, target, instance)) return meet(*obstacle);
-        if (!rounds_as_model(instance)) return meet(Obstacle::rounding);
+        if (!rounds_as_model(instance)) return Obstacle::rounding;
         std::optional<Obstacle> worst = Obstacle::size;
         for (const Split split : Splits(request, device_, instance)) {
             const std::optional<Obstacle> obstacle = weigh(request, target, instance, split);

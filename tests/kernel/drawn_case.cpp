@@ -47,7 +47,7 @@ public:
         if (dice_.one_in(3)) draw_batch();
         what_.split_k = dice_.one_of({0, 0, 0, 0, 1, 2, 2, 3, static_cast<int>(dice_.between(4, 20))});
         what_.schedule = static_cast<tilecast_schedule>(dice_.between(0, TILECAST_SCHEDULE_PERSISTENT));
-        what_.batch_invariant = dice_.one_in(8) && (is_named_ || what_.orders[0] == 'r');
+        what_.batch_invariant = dice_.one_in(8);
         return {what_, is_named_, dice_.one_of({Loan::all, Loan::all, Loan::more, Loan::part, Loan::none}),
                 static_cast<int>(dice_.between(1, 7))};
     }

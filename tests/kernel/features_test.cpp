@@ -92,7 +92,6 @@ TEST_P(EachFeature, WorksInOtherLayouts) {
         if (what.precision->b == int4 && orders[1] == 'r') continue;
         what.orders = orders;
         GetParam().add(what);
-        if (what.batch_invariant && orders[0] == 'c') continue;  // may be refused: invariance_test.cpp
         EXPECT_TRUE(is_correct(what));
     }
 }
@@ -206,6 +205,28 @@ TEST_F(Features, GroupsMayBeMoreThanABlockHasThreads) {
         what.batch.group_rows.push_back(i % (emulated ? 97 : 3) == 1 ? 1 + i % 5 : 0);
     what.size.m = std::reduce(what.batch.group_rows.begin(), what.batch.group_rows.end()) + 1;
     EXPECT_TRUE(is_correct(what));
+}
+
+TEST_F(Features, RowsThatNoGroupTakesMayBeZeroed) {
+    std::vector<int32_t> many(150, 0);
+    many[3] = 5, many[131] = 11, many[140] = -4;
+    for (const auto& [orders, n] : {std::pair{"rcr", 24}, {"rcr", 21}, {"rcc", 24}}) {
+        for (const std::vector<int32_t>& counts : {std::vector{5, 0, 11}, many}) {
+            Case what = of_size({24, n, 40});
+            what.orders = orders;
+            what.batch = {.group_rows = counts, .shares_b = true};
+            Trial trial(what);
+            ASSERT_TRUE(trial.run_and_verify());
+            const HostMatrix kept = trial.c();
+            trial.problem.zero_ungrouped_rows = 1;
+            ASSERT_TRUE(succeeds(trial.run()));
+            trial.stream().synchronize();
+            const HostMatrix zeroed = trial.c();
+            for (int at = 0; at < 24 * n; ++at)
+                ASSERT_EQ(zeroed.get(at / n, at % n), at / n < 16 ? kept.get(at / n, at % n) : 0)
+                    << orders << at;
+        }
+    }
 }
 
 TEST_F(Features, GroupsMayShareTheirWeights) {

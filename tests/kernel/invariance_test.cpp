@@ -170,7 +170,7 @@ TEST_P(Invariance, AnUnalignedAKeepsTheBitsOrAsksForWorkspace) {
     }
 }
 
-TEST_P(Invariance, ARowKeepsItsBitsInAnyOrderOfAAndCOrIsRefused) {
+TEST_P(Invariance, ARowKeepsItsBitsInAnyOrderOfAAndC) {
     Case what = invariant_case(GetParam());
     what.size.m = 24;
     const Choosing by_rows(what);
@@ -179,13 +179,7 @@ TEST_P(Invariance, ARowKeepsItsBitsInAnyOrderOfAAndCOrIsRefused) {
 
     for (const char* orders : {"rcc", "ccr", "ccc"}) {
         what.orders = orders;
-        Trial other(what);
-        other.problem.instance = nullptr;
-        if (size_t bytes = 0; orders[0] == 'c' && !library().get_workspace_bytes(other.problem, bytes).ok()) {
-            EXPECT_TRUE(is_refused(other, TILECAST_UNSUPPORTED_PROBLEM, "make A row-major"));
-            continue;
-        }
-        other.lend_workspace();
+        const Choosing other(what);
         ASSERT_TRUE(other.run_and_verify());
         const HostMatrix found = other.c();
         int64_t differences = 0;

@@ -53,10 +53,7 @@ def state_problem(views: Views, options: Options, products: Collection[dtypes.Pr
     sizes = _read_sizes(views, descriptor)
     shape = _product_shape(sizes, options.activation)
 
-    # A single row is always row-major, and an instance for the other order would give it other bits.
-    by_rows = options.batch_invariant and options.instance is None
-    a = read_matrix(views.a, (c_api.ROW_MAJOR,)) if by_rows else read_matrix(views.a)
-    fields |= _matrix_fields("a", a, dtypes.OF_A[views.a.dtype])
+    fields |= _matrix_fields("a", read_matrix(views.a), dtypes.OF_A[views.a.dtype])
     if descriptor is None:
         fields |= _matrix_fields("b", read_b(views.b), dtypes.OF_B[sizes.b_dtype])
     else:

@@ -165,7 +165,7 @@ struct RepackArguments {
     static constexpr int threads = 256;
     static constexpr int vectors_per_thread = 4;
 
-    Matrix source;  ///< row-major
+    Matrix source;
     Matrix packed;  ///< with aligned rows, and no padding beyond that; a batch's matrices lie one below the
                     ///< other
 

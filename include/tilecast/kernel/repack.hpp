@@ -1,4 +1,5 @@
-// Copies an operand whose rows are not aligned into the workspace, where the fast kernels can read it.
+// Copies an operand whose rows are not aligned, or not contiguous, into the workspace, where the fast kernels
+// can read it.
 #pragma once
 
 #include <tilecast/core/arguments.hpp>
@@ -38,11 +39,22 @@ struct RepackKernel {
     }
 
 private:
+    static TILECAST_DEVICE Words<4> read_across(const Matrix& source, int batch, int64_t row,
+                                                int64_t column) {
+        const char* const first = source.at(batch, row, column);
+        const auto left = static_cast<int>(source.columns - column);
+        if (source.element_bytes == 1) return gather<uint8_t>(first, source.column_stride, left);
+        return source.element_bytes == 2 ? gather<uint16_t>(first, source.column_stride, left)
+                                         : gather<uint32_t>(first, source.column_stride, left);
+    }
+
     /// Inside a row, five aligned words cover a vector. At its ends they would reach outside the matrix.
     static TILECAST_DEVICE Words<4> read(const Matrix& source, int64_t row, int64_t byte) {
         constexpr int span = vector_bytes + 4;
         const int batch = source.batch_stride != 0 ? static_cast<int>(row) / source.rows : 0;
-        const char* const first = source.at(batch, row - int64_t{batch} * source.rows, 0) + byte;
+        row -= int64_t{batch} * source.rows;
+        if (!source.row_major()) return read_across(source, batch, row, byte / source.element_bytes);
+        const char* const first = source.at(batch, row, 0) + byte;
         const auto left =
             static_cast<int>(smaller<int64_t>(int64_t{source.columns} * source.element_bytes - byte, span));
         if (byte == 0 || left < span)
