@@ -124,11 +124,7 @@ private:
                 queue_ahead();
                 arch::wave_barrier();
                 await();
-                TILECAST_UNROLL
-                for (int value = 0; value < Wgmma::values; ++value) {
-                    sums[value] = arch::multiply_add(static_cast<float>(fresh[value]),
-                                                     scales.of(value, Gated), sums[value]);
-                }
+                add_scaled<Gated>(sums, fresh, scales);
             } else {
                 queue_ahead();
                 await();
@@ -162,6 +158,30 @@ private:
                                  : a[0][value / 2 % 2] * b[value / (span / 2)][gated ? value % 2 : 0];
         }
     };
+
+    /// Takes the values that share a scale together, and passes the scale through a yield between them.
+    template <bool Gated, class Totals>
+    static TILECAST_DEVICE void add_scaled(Totals& sums, const typename Wgmma::Sums& fresh,
+                                           const Scales& scales) {
+        constexpr int sets = Gated ? 2 : 1, sharers = Sums::swapped ? 1 : Scales::span / 4 / sets;
+        TILECAST_UNROLL
+        for (int group = 0; group < Wgmma::values / sharers; ++group) {
+            // A span's values come in fours: an even and an odd column of one row, and then of the other.
+            const auto value_of = [&](int sharer) {
+                const int column = sharer * sets + group % sets, row = group / sets % 2;
+                return Sums::swapped
+                           ? group
+                           : group / sets / 2 * (Scales::span / 2) + column / 2 * 4 + row * 2 + column % 2;
+            };
+            float scale = scales.of(value_of(0), Gated);
+            TILECAST_UNROLL
+            for (int sharer = 0; sharer < sharers; ++sharer) {
+                if (sharer > 0 && sharer % arch::multiply_adds_per_yield == 0) arch::yield_on(scale);
+                const int value = value_of(sharer);
+                sums[value] = arch::multiply_add(static_cast<float>(fresh[value]), scale, sums[value]);
+            }
+        }
+    }
 
     TILECAST_DEVICE Scales read_scales(Table table, int block, int i) const {
         static_assert(Wgmma::promotion_depth == scale_block);

@@ -131,7 +131,6 @@ protected:
     TILECAST_DEVICE void clear_sums() {
         TILECAST_UNROLL
         for (int i = 0; i < stack; ++i) sums[i] = {};
-        hold_sums();
     }
 
     unsigned tall_address;  ///< of the warpgroup's first row, in the first stage

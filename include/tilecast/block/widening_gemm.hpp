@@ -50,6 +50,7 @@ public:
     TILECAST_DEVICE void run(const GemmArguments& arguments, Loop loop) {
         this->clear_sums();
         if constexpr (scaled && Weights::has_short_way) {
+            this->hold_sums();  // or the compiler clears them inside each loop
             if (arguments.b.scales.zero_points == nullptr) return loop(Way<true>{*this});
         }
         loop(Way<false>{*this});

@@ -80,6 +80,16 @@ TILECAST_DEVICE void wait_for_multiplies() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
+/// A long run of multiply-adds keeps the other warpgroup from issuing its wgmma, unless some of them yield
+/// the warp scheduler. ptxas arranges that from 12.9 on, but before it only for additions. So there, an
+/// operand of the run passes through an addition of zero after every so many.
+constexpr int multiply_adds_per_yield = 5;
+TILECAST_DEVICE void yield_on([[maybe_unused]] float& operand) {
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 9
+    asm("add.rn.f32 %0, %0, 0f00000000;" : "+f"(operand));
+#endif
+}
+
 // A warpgroup hands registers back to the block, or takes more from it.
 template <int Registers>
 TILECAST_DEVICE void shrink_registers() {
