@@ -4,6 +4,7 @@
 #include <tilecast/kernel/quantize.hpp>
 #include <tilecast/kernel/reduce.hpp>
 #include <tilecast/kernel/repack.hpp>
+#include <tilecast/kernel/zero_ungrouped.hpp>
 
 namespace tilecast::tilecast_gemm_library::gfx942_helpers {
 
@@ -13,11 +14,13 @@ struct FusedReduce : FusedReduceKernel<NoFunctor> {};
 struct Repack : RepackKernel {};
 struct Preshuffle : PreshuffleKernel {};
 struct Quantize : QuantizeKernel {};
+struct ZeroUngrouped : ZeroUngroupedKernel {};
 
 const void* reduce() { return arch::kernel_address<Reduce>(); }
 const void* fused_reduce() { return arch::kernel_address<FusedReduce>(); }
 const void* repack() { return arch::kernel_address<Repack>(); }
 const void* preshuffle() { return arch::kernel_address<Preshuffle>(); }
 const void* quantize() { return arch::kernel_address<Quantize>(); }
+const void* zero_ungrouped() { return arch::kernel_address<ZeroUngrouped>(); }
 
 }  // namespace tilecast::tilecast_gemm_library::gfx942_helpers

@@ -6,7 +6,7 @@
 // clang-format off
 namespace tilecast::tilecast_gemm_library {
 
-namespace gfx942_helpers { const void* reduce(); const void* fused_reduce(); const void* repack(); const void* preshuffle(); const void* quantize(); }
+namespace gfx942_helpers { const void* reduce(); const void* fused_reduce(); const void* repack(); const void* preshuffle(); const void* quantize(); const void* zero_ungrouped(); }
 namespace gfx942_fp16_rcr_basic_128x128x32_2x2x1_32x32x8 { const void* kernel(); }
 namespace gfx942_bf16_rcr_basic_128x128x32_2x2x1_32x32x8 { const void* kernel(); }
 namespace gfx942_fp16_rcr_compute_128x128x64_2x2x1_32x32x8 { const void* kernel(); }
@@ -112,7 +112,8 @@ constexpr InstanceRow gfx942_instances[] = {
 constexpr TargetRow targets[] = {
     {"gfx942", {/*unit_flops_per_us=*/4300000.0, /*fp32_time=*/8, /*memory_bytes_per_us=*/5300000.0, /*usual_units=*/304, /*block_shared_bytes=*/65536, /*chiplet_units=*/38},
      gfx942_instances, /*instance_count=*/16, &gfx942_helpers::reduce, &gfx942_helpers::fused_reduce,
-     &gfx942_helpers::repack, &gfx942_helpers::preshuffle, LaneOrder::vectors, &gfx942_helpers::quantize},
+     &gfx942_helpers::repack, &gfx942_helpers::preshuffle, LaneOrder::vectors, &gfx942_helpers::quantize,
+     &gfx942_helpers::zero_ungrouped},
 };
 
 constexpr ::tilecast_library library{&TILECAST_BACKEND::backend, "tilecast_gemm", targets, /*target_count=*/1};

@@ -62,6 +62,7 @@ struct TargetRow {
     KernelAddress preshuffle;
     LaneOrder lane_order;  ///< of its preshuffled B
     KernelAddress quantize;
+    KernelAddress zero_ungrouped;
 };
 
 /// A back end's implementation of the C API. Calls go through the library's own, so that libraries of

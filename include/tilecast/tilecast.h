@@ -167,13 +167,15 @@ typedef struct tilecast_problem {
     int64_t batch_count;
     int64_t a_batch_stride, b_batch_stride, c_batch_stride, bias_batch_stride, residual_batch_stride;
     /* Device memory: makes the batch a grouped GEMM. Product i takes the next group_rows[i] of the M rows of
-     * A, C and the residual, whose batch strides are 0. C's rows that no group takes are not written. */
+     * A, C and the residual, whose batch strides are 0. By default, C's other rows are not written. */
     const int32_t* group_rows;
 
-    /* 1: a row's bits depend neither on M, nor on the other rows, nor on how A and C lie in memory. A
-     * column-major A is refused where it would get other bits. */
+    /* 1: a row's bits depend neither on M, nor on the other rows, nor on how A and C lie in memory. */
     int32_t batch_invariant;
     int32_t reserved; /* 0 */
+
+    /* 1: with group_rows, C's rows that no group takes become zeros, at the cost of one more launch. */
+    int64_t zero_ungrouped_rows;
 } tilecast_problem;
 
 /* Activations, or weights, that are to be cut down to 8 bits. Both matrices are row-major. */

@@ -62,6 +62,12 @@ tilecast_status read_batch(const tilecast_problem& p, Problem& problem) {
     TILECAST_TRY(check_size("batch_count", p.batch_count));
     const int count = larger(1, static_cast<int>(p.batch_count));
     problem.batch = {count, p.group_rows};
+    if (p.zero_ungrouped_rows != 0 && (p.zero_ungrouped_rows != 1 || p.group_rows == nullptr)) {
+        return fail(TILECAST_BAD_ENUM,
+                    "zero_ungrouped_rows is %" PRId64 "; it must be 0, or 1 with group_rows",
+                    p.zero_ungrouped_rows);
+    }
+    problem.zeroes_ungrouped_rows = p.zero_ungrouped_rows != 0;
     if (p.group_rows != nullptr) {
         TILECAST_TRY(check_alignment("group_rows", p.group_rows, sizeof(int32_t)));
         if (p.batch_count == 0)

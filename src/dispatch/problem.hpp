@@ -28,6 +28,7 @@ struct Problem {
     const char* functor;
     size_t functor_bytes;
     bool batch_invariant;
+    bool zeroes_ungrouped_rows;
     const char* missing;  ///< scales that are asked for and have no data, which only a query allows
 
     bool is_empty() const { return c.rows == 0 || c.columns == 0; }

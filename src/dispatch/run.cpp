@@ -1,5 +1,7 @@
 #include "dispatch/run.hpp"
 
+#include <tilecast/core/ungrouped.hpp>
+
 #include "dispatch/message.hpp"
 #include "dispatch/rows.hpp"
 
@@ -21,6 +23,15 @@ tilecast_status repack(const TargetRow& target, Matrix& operand, Major major, in
     const auto blocks =
         ceil_div(vectors, int64_t{RepackArguments::threads} * RepackArguments::vectors_per_thread);
     return gpu::launch({target, target.repack, blocks, RepackArguments::threads, 0, 1, &arguments}, stream);
+}
+
+tilecast_status zero_ungrouped_rows(const TargetRow& target, const Problem& problem, void* stream) {
+    constexpr int enough_blocks = 1024;
+    const int lines = problem.column_major_c ? problem.c.columns : problem.c.rows;
+    const UngroupedArguments arguments{problem.c, problem.batch, smaller(lines, enough_blocks)};
+    return gpu::launch({target, target.zero_ungrouped, arguments.blocks, UngroupedArguments::threads,
+                        UngroupedArguments::shared_bytes, 1, &arguments},
+                       stream);
 }
 
 OutputType output_type(int dtype) {
@@ -93,6 +104,7 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream)
     const auto add_partials = [&](int parts) {
         arguments.partials = layout.add_partials(parts, plan.products, arguments.c.rows, arguments.columns);
     };
+    if (problem.zeroes_ungrouped_rows) TILECAST_TRY(zero_ungrouped_rows(target, problem, stream));
     if (problem.a.columns == 0) {
         add_partials(0);
         return reduce(plan, arguments, problem, stream);

@@ -203,3 +203,7 @@ def test_a_preshuffled_b_is_checked_against_its_descriptor(kind: Kind) -> None:
 def test_a_bad_batch_is_named(kind: Kind, arguments: dict[str, Any], error: Any, message: str) -> None:
     with pytest.raises(error, match=message):
         kind.gemm(**{"a": A, "b": B, **arguments})
+
+
+def test_without_experts_a_new_array_is_zeros(kind: Kind) -> None:
+    assert_rounded(kind.gemm(A[0], B[0], group_rows=np.zeros(0, np.int32)), np.zeros((M, N)))

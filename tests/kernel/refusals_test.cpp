@@ -112,6 +112,8 @@ const Mistake mistakes[] = {
     {"GroupsWithoutACount", groups, [](Problem& p) { p.batch_count = 0; }, TILECAST_BAD_SIZE, "batch_count"},
     {"TooManyGroups", groups, [](Problem& p) { p.batch_count = (1 << 29) + 1; }, TILECAST_BAD_SIZE, "batch_count is 536870913"},
     {"MisalignedCounts", groups, [](Problem& p) { p.group_rows = past(p.group_rows, 2); }, TILECAST_BAD_ALIGNMENT, "group_rows"},
+    {"ZeroingOfTwo", groups, [](Problem& p) { p.zero_ungrouped_rows = 2; }, TILECAST_BAD_ENUM, "zero_ungrouped_rows"},
+    {"ZeroingWithoutGroups", groups, [](Problem& p) { p.zero_ungrouped_rows = 1; p.group_rows = nullptr; }, TILECAST_BAD_ENUM, "with group_rows"},
     {"CountsInC", groups, [](Problem& p) { p.group_rows = static_cast<const int32_t*>(p.c); }, TILECAST_OVERLAP, "c overlaps group_rows"},
 
     {"NullBlockScales", block_scales, [](Problem& p) { p.b_scales.data = nullptr; }, TILECAST_NULL_POINTER, "b_scales"},

@@ -94,6 +94,7 @@ class Problem(Sized):
         ("group_rows", c_void_p),
         ("batch_invariant", c_int32),
         ("reserved", c_int32),
+        ("zero_ungrouped_rows", c_int64),
     )
 
 

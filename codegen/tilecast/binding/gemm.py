@@ -71,7 +71,9 @@ class Runner:
         if out is None:
             out, problem.c = memory.empty(call.shape, call.dtype)
             if arrays[GROUP_ROWS] is not None:
-                memory.clear_ungrouped_rows(out, arrays[GROUP_ROWS])
+                problem.zero_ungrouped_rows = 1
+                if problem.m == 0:  # as it is without any group, and then nothing runs
+                    out[...] = 0
         else:
             memory.will_write(out)
         if alpha != 1:

@@ -33,9 +33,6 @@ class Memory(Hashable, Protocol):
     def repeat(self, array: Array, shape: tuple[int, ...]) -> Array:
         """A packed array of `shape`, with each of `array`'s values all over one step of the first axis."""
 
-    def clear_ungrouped_rows(self, out: Array, group_rows: Array) -> None:
-        """Before the product, which writes only the rows that a group takes."""
-
     def will_write(self, out: Array) -> None: ...
 
     def call(self, function: Callable[..., int], *arguments: Any) -> int:
@@ -90,9 +87,6 @@ class NumpyMemory:
 
     def repeat(self, array: Array, shape: tuple[int, ...]) -> Array:
         return np.broadcast_to(array.reshape(-1, 1, 1), shape).copy()
-
-    def clear_ungrouped_rows(self, out: Array, group_rows: Array) -> None:
-        out[group_rows.clip(min=0).sum(dtype=np.int64) :] = 0
 
     def will_write(self, out: Array) -> None:
         if not out.flags.writeable:

@@ -79,11 +79,6 @@ class TensorMemory:
     def repeat(self, array: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor:
         return self.copy(array.reshape(-1, 1, 1).expand(shape), "rows")
 
-    def clear_ungrouped_rows(self, out: torch.Tensor, group_rows: torch.Tensor) -> None:
-        # Reading the counts on a GPU would synchronise, and PyTorch's masked fills pass over every row too.
-        first = int(group_rows.clamp(min=0).sum()) if self._gpu is None else 0
-        out[first:].zero_()
-
     def will_write(self, out: torch.Tensor) -> None:
         # So that autograd notices if it had saved the old values.
         torch.autograd.graph.increment_version(out)
