@@ -13,6 +13,7 @@
 //   pick_bytes, multiply_pairs, subtract_pairs                 transposing and widening in registers
 //   rounds_to_bf16, has_bf16_arithmetic                        whether pack, and those two, are in hardware
 //   interleave, keep_order, pin, settle, reread                hints to the compiler
+//   in_scalar_register, settle_scalar, add_in_order            more of them
 //   end_multiply_adds                                          another, for arch/fma.hpp
 //   CommonInstruction                                          the one for 16-bit types, 16 rows by 16 of K
 //

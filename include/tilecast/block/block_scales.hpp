@@ -63,11 +63,15 @@ public:
         for (int at = 0; at < Down * Across; ++at) {
             const int i = at / Across, j = at % Across;
             TILECAST_UNROLL
-            for (int value = 0; value < Instruction::values; ++value) {
-                const float scale = a_grid_.scale(a_[slot][i * lane_rows + value / row_values]) *
-                                    b_grid_.scale(b_[slot][j * 2 + value % 2]);
-                totals[i][j][value] =
-                    arch::multiply_add(static_cast<float>(sums[i][j][value]), scale, totals[i][j][value]);
+            for (int value = 0; value < Instruction::values; value += 2) {
+                const float a = a_grid_.scale(a_[slot][i * lane_rows + value / row_values]);
+                const Floats<2> pair = arch::multiply_add(
+                    Floats<2>{static_cast<float>(sums[i][j][value]),
+                              static_cast<float>(sums[i][j][value + 1])},
+                    Floats<2>{a * b_grid_.scale(b_[slot][j * 2]), a * b_grid_.scale(b_[slot][j * 2 + 1])},
+                    Floats<2>{totals[i][j][value], totals[i][j][value + 1]});
+                totals[i][j][value] = pair[0];
+                totals[i][j][value + 1] = pair[1];
             }
             arch::settle(totals[i][j]);  // before the slot's registers are loaded again
             sums[i][j] = typename Instruction::Sums{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilecast/core/matrix.hpp>
+#include <tilecast/core/work.hpp>
 #include <tilecast/tile/transposed_tile.hpp>
 #include <tilecast/tile/widen.hpp>
 
@@ -31,7 +32,9 @@ struct StageTile {
     static constexpr SwizzleMasks masks =
         SwizzleMasks::fit(row_vectors, read_phase(arch::read_phase_lanes, row_vectors, group_stride),
                           write_phase(growth<Stored, Element>));
-    using Fitted = FittedSwizzle<row_vectors, masks>;
+    static constexpr bool moves = Config::stages > 1 && !takes_preshuffled_b<Config>;
+    using Fitted =
+        Either<moves, InRing<FittedSwizzle<row_vectors, masks>>, FittedSwizzle<row_vectors, masks>>;
     using Type = SharedTile<Element, Rows, Config::block_tile.k,
                             Either<Instruction::loads_by_matrix, RowSwizzle<row_vectors>, Fitted>>;
 };
@@ -73,6 +76,30 @@ struct StageRing {
 
 private:
     unsigned base_;
+};
+
+/// The order in which a K loop reads a work's steps: the last, which alone may be ragged, and then the
+/// others.
+class StepCursor {
+public:
+    TILECAST_DEVICE explicit StepCursor(const Work& work)
+        : last_(arch::in_scalar_register(work.first_step + work.steps - 1)),
+          past_last_(arch::in_scalar_register(1 - work.steps)) {}
+
+    TILECAST_DEVICE int last() const { return last_; }
+    TILECAST_DEVICE int next() const { return last_ + past_last_; }
+    /// Whether next() is still one of those others, and whether the one before it was.
+    TILECAST_DEVICE bool has_next() const { return past_last_ < 0; }
+    TILECAST_DEVICE bool had_next() const { return past_last_ <= 0; }
+    TILECAST_DEVICE void advance() {
+        ++past_last_;
+        // Or some versions of LLVM rewrite has_next() into a form that goes through vector registers, and
+        // make a loop of each load that it opens or closes.
+        arch::settle_scalar(past_last_);
+    }
+
+private:
+    int last_, past_last_;
 };
 
 }  // namespace tilecast

@@ -22,6 +22,11 @@ struct Matrix {
     TILECAST_HOST_DEVICE char* at(int64_t row, int64_t column) const {
         return data + row * row_stride + column * column_stride;
     }
+    /// The same, where columns lie less than 4 GiB apart. An LLVM before 21 may put a product of 64-bit
+    /// factors in vector registers, from which no buffer descriptor can be made.
+    TILECAST_HOST_DEVICE const char* in_near_column(int row, unsigned column) const {
+        return at(row, 0) + uint64_t{static_cast<unsigned>(column_stride)} * column;
+    }
     TILECAST_HOST_DEVICE char* at(int batch, int64_t row, int64_t column) const {
         return at(row, column) + batch * batch_stride;
     }

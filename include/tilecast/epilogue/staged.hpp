@@ -45,13 +45,15 @@ public:
         const Destination<Config, true> destination(arguments, work);
         const Strip strip{shared + warp_id() * Strip::bytes};
         const Strip first_strip{strip.base - gemm.layer * Strip::bytes};
+        int lane = lane_id();
+        arch::settle(lane);  // or all the addresses that follow from it hold registers throughout the K loop
         TILECAST_NO_UNROLL
         for (int at = 0; at < Sums::down * strips_across; ++at) {
             with_known<Sums::down * strips_across>(at, [&]<int At>() TILECAST_INLINE {
-                fill(strip, gemm, At / strips_across, At % strips_across * strip_width);
+                fill(strip, gemm, lane, At / strips_across, At % strips_across * strip_width);
             });
             layers > 1 ? arch::barrier() : arch::wave_barrier();  // the strips are written
-            drain(first_strip, gemm.layer, destination,
+            drain(first_strip, gemm.layer * arch::wave_size + lane, destination,
                   Sums::first_row(gemm, work) + at / strips_across * Strip::rows,
                   Sums::first_column(gemm, work) + at % strips_across * Strip::columns);
             layers > 1 ? arch::barrier() : arch::wave_barrier();  // the strips are read
@@ -59,8 +61,7 @@ public:
     }
 
 private:
-    static TILECAST_DEVICE void fill(Strip strip, const Gemm& gemm, int i, int first_j) {
-        const int lane = lane_id();
+    static TILECAST_DEVICE void fill(Strip strip, const Gemm& gemm, int lane, int i, int first_j) {
         TILECAST_UNROLL
         for (int j = 0; j < strip_width; ++j) {
             TILECAST_UNROLL
@@ -73,13 +74,12 @@ private:
     }
 
     /// The warps of a rectangle share out its runs. Their strips follow `first_strip`.
-    static TILECAST_DEVICE void drain(Strip first_strip, int layer,
+    static TILECAST_DEVICE void drain(Strip first_strip, int first_run,
                                       const Destination<Config, true>& destination, int first_row,
                                       int first_column) {
         constexpr int runs_across = Strip::columns / run_columns;
         TILECAST_NO_UNROLL
-        for (int run = layer * arch::wave_size + lane_id(); run < Strip::rows * runs_across;
-             run += layers * arch::wave_size) {
+        for (int run = first_run; run < Strip::rows * runs_across; run += layers * arch::wave_size) {
             const int row = run / runs_across, column = run % runs_across * run_columns;
             Run sums = load_run<run_columns>(first_strip, row, column);
             TILECAST_UNROLL

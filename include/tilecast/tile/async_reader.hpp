@@ -14,7 +14,8 @@ class AsyncReader {
 public:
     static constexpr int copies = Places::copies;
 
-    TILECAST_DEVICE AsyncReader(const Input& matrix, int first_row) : matrix_(matrix), first_row_(first_row) {
+    TILECAST_DEVICE AsyncReader(const Input& matrix, int first_row)
+        : matrix_(matrix), first_row_(first_row), corner_(arch::in_scalar_register(row_at(0, 0))) {
         // Rows past the edge repeat the last one. They only reach sums that are never stored.
         const int last_row = rows() - 1;
         TILECAST_UNROLL
@@ -28,13 +29,13 @@ public:
     /// The i-th vector of a step that lies wholly inside the matrix. If that is not `wanted`, nothing is
     /// read, and the tile may get any value.
     TILECAST_DEVICE void copy(Tile tile, int i, int step, bool wanted) const {
-        arch::copy_async(places_.destination(tile, i), {row_at(0, 0), wanted}, offsets_[i],
+        arch::copy_async(places_.destination(tile, i), {corner_, wanted}, offsets_[i],
                          static_cast<unsigned>(step) * Tile::row_bytes);
     }
 
     /// Any step, with zeros for each vector that reaches past the end of K.
     TILECAST_DEVICE void copy_edge(Tile tile, int step) const {
-        const arch::Window window{row_at(0, 0), true};
+        const arch::Window window{corner_, true};
         TILECAST_UNROLL
         for (int i = 0; i < copies; ++i) {
             arch::copy_async_or_zero(left(step, i) >= vector_elements, places_.destination(tile, i), window,
@@ -73,6 +74,7 @@ private:
 
     const Input& matrix_;
     int first_row_;
+    const char* corner_;
     Places places_;
     unsigned offsets_[copies];
 };

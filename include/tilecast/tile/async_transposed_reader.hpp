@@ -63,7 +63,8 @@ private:
     TILECAST_DEVICE int rows() const { return smaller(matrix_.rows - first_row_, Tile::rows); }
     TILECAST_DEVICE int last_line(int step) const { return matrix_.columns - 1 - step * Tile::columns; }
     TILECAST_DEVICE const char* corner(int step) const {
-        return matrix_.at(first_row_, 0) + step * (Tile::columns * matrix_.column_stride);
+        return arch::in_scalar_register(
+            matrix_.in_near_column(first_row_, static_cast<unsigned>(step) * Tile::columns));
     }
 
     const Matrix& matrix_;

@@ -14,6 +14,7 @@ namespace tilecast {
 template <class T>
 TILECAST_DEVICE Words<4> gather(const char* first, int64_t stride, int count) {
     constexpr int size = sizeof(T);
+    arch::settle(count);  // or LLVM 23 splits each comparison into those that the count was chosen by
     Words<4> words{};
     TILECAST_UNROLL
     for (int i = 0; i < vector_bytes / size; ++i, first += stride) {

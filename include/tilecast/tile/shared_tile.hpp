@@ -6,6 +6,18 @@
 
 namespace tilecast {
 
+/// The swizzle of a tile whose base moves round a ring of stages. SharedTile::at() adds its constant last,
+/// for an instruction's offset field. The optimiser would add it first, and an LLVM before 21 then spends a
+/// register or an instruction on each such sum.
+template <class Swizzle>
+struct InRing {
+    static constexpr unsigned period = Swizzle::period;
+
+    static TILECAST_DEVICE unsigned at(unsigned base, unsigned row, unsigned byte) {
+        return arch::add_in_order(base, Swizzle::at(0, row, byte));
+    }
+};
+
 /// Row-major, with no padding, and swizzled.
 template <class T, int Rows, int Columns, class Swizzle = RowSwizzle<Columns * sizeof(T) / vector_bytes>>
 struct SharedTile {

@@ -24,7 +24,7 @@ struct TransposedTile {
         return phase;
     }
     static constexpr SwizzleMasks masks = SwizzleMasks::fit(line_vectors, read_phase(), write_phase(1));
-    using Lines = SharedTile<Element, Columns, Rows, FittedSwizzle<line_vectors, masks>>;
+    using Lines = SharedTile<Element, Columns, Rows, InRing<FittedSwizzle<line_vectors, masks>>>;
     static constexpr int bytes = Lines::bytes;
 
     unsigned base;

@@ -74,7 +74,7 @@ private:
     TILECAST_DEVICE int rows() const { return smaller(matrix_.rows - first_row_, Tile::rows); }
     TILECAST_DEVICE unsigned stride() const { return static_cast<unsigned>(matrix_.column_stride); }
     TILECAST_DEVICE const char* corner(int step) const {
-        return matrix_.at(first_row_, 0) + step * (Tile::columns * matrix_.column_stride);
+        return matrix_.in_near_column(first_row_, static_cast<unsigned>(step) * Tile::columns);
     }
 
     /// `load(i, further)` gives the vector of the i-th patch down, so many columns after the thread's first.

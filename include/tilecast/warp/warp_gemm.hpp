@@ -56,13 +56,29 @@ struct WarpGemm {
                 const auto read = arch::load_shared<Words<words>>(
                     tile.at(row + Instruction::operand_row(lane), first_byte + (run * Run + own % Run) * 4,
                             more_rows + 8 * set));
-                TILECAST_UNROLL
-                for (int w = 0; w < words; ++w)
-                    operands[(first + w) / operand_words][(first + w) % operand_words * sets + set] = read[w];
+                if constexpr (sets == 1 && words > operand_words) {
+                    take_whole<words / operand_words>(first / operand_words, read);
+                } else {
+                    TILECAST_UNROLL
+                    for (int w = 0; w < words; ++w)
+                        operands[(first + w) / operand_words][(first + w) % operand_words * sets + set] =
+                            read[w];
+                }
             }
         }
 
     private:
+        /// Given a word at a time, the LLVM of ROCm 6.4 to 7.1 reads half of them from LDS a second time.
+        template <int Count, class Read>
+        TILECAST_DEVICE void take_whole(int first, Read read) {
+            struct Several {
+                Operand each[Count];
+            };
+            const auto several = bit_cast<Several>(read);
+            TILECAST_UNROLL
+            for (int j = 0; j < Count; ++j) operands[first + j] = several.each[j];
+        }
+
         /// In the order of K that read_in_runs() gives the other operand.
         template <class Tile>
         TILECAST_DEVICE void read_transposed(Tile tile, int row, int k) {

@@ -7,6 +7,8 @@ namespace tilecast::arch {
 
 /// Starts to copy a vector for each lane of the wave, to `destination` + 16 × the lane's number. A closed
 /// window's copy reads nothing, but it counts in a group, and may write anything.
+///
+/// The window's base must come from in_scalar_register(), or some compilers fail on the assembly.
 TILECAST_DEVICE void copy_async(unsigned destination, Window window, unsigned lane_offset,
                                 unsigned wave_offset, Where where = {}) {
     builtin::buffer_load_lds_b128(destination, window.base, window.open ? Window::reach : 0, buffer_flags,

@@ -44,16 +44,16 @@ __attribute__((device)) void s_wait_dscnt(short count) __asm("llvm.amdgcn.s.wait
 #define TILECAST_WAIT_FOR_NOTHING "s_waitcnt lgkmcnt(15)"
 #endif
 
-/// Waves meet here, and LDS accesses before it are ordered before those after it. The fences are for LDS
-/// alone: one for global memory too would make RDNA wait for every load in flight.
+/// Waves meet here, and LDS accesses before it are ordered before those after it. Loads from global memory
+/// stay in flight.
 ///
-/// The wait for LDS is spelled out, since LLVM may drop the one that the release fence implies when a write
-/// reaches it round a loop's back edge (LLVM's pull request 220357).
+/// The fences only bind the compiler, and the wait is spelled out. LLVM may drop the wait that a workgroup's
+/// fence implies, when a write reaches it round a loop's back edge (LLVM's pull request 220357).
 ///
 /// On RDNA the barrier is assembly, as an LLVM before 22 waits for every load in flight when it sees one.
 /// That wait only ever served fences for global memory (pull request 155370).
 TILECAST_DEVICE void workgroup_barrier(Where /*where*/ = {}) {
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
 #if defined(__GFX12__)
     s_wait_dscnt(0);
     asm volatile(TILECAST_S_BARRIER ::: "memory");
@@ -64,7 +64,7 @@ TILECAST_DEVICE void workgroup_barrier(Where /*where*/ = {}) {
     __builtin_amdgcn_s_waitcnt(0xc07f);  // lgkmcnt(0)
     __builtin_amdgcn_s_barrier();
 #endif
-    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
 /// Waves meet here, and no access to memory is ordered or waited for. The empty wait says so in the machine
@@ -107,6 +107,11 @@ template <class T>
 TILECAST_DEVICE void pin_to_vgpr([[maybe_unused]] T& value) {
 #ifdef __HIP_DEVICE_COMPILE__
     asm volatile("" : "+v"(value));
+#endif
+}
+TILECAST_DEVICE void pin_to_sgpr([[maybe_unused]] int& value) {
+#ifdef __HIP_DEVICE_COMPILE__
+    asm volatile("" : "+s"(value));
 #endif
 }
 
@@ -167,10 +172,11 @@ TILECAST_DEVICE void buffer_load_lds_b128([[maybe_unused]] unsigned lds_address,
                                           [[maybe_unused]] unsigned scalar_offset, Where /*where*/ = {}) {
 #ifdef __HIP_DEVICE_COMPILE__
     const auto address = bit_cast<Words<2>>(base);
-    const Words<4> descriptor{address[0], address[1] & 0xffff, records, flags};
+    // An "s" operand that the compiler worked out in vector registers would be an error.
+    const Words<4> descriptor{address[0], address[1] & 0xffff, read_first_lane(records), flags};
     asm volatile("s_nop 4\n\tbuffer_load_dwordx4 %0, %1, %2 offen lds"
                  :
-                 : "v"(lane_offset), "s"(descriptor), "s"(scalar_offset), "{m0}"(lds_address)
+                 : "v"(lane_offset), "s"(descriptor), "s"(read_first_lane(scalar_offset)), "{m0}"(lds_address)
                  : "memory");
 #endif
 }
@@ -193,6 +199,8 @@ TILECAST_DEVICE void mark_multiply_adds(Where /*where*/ = {}) {}
 /// `s_waitcnt vmcnt(0)` in CDNA's encoding. The compiler knows of this one.
 TILECAST_DEVICE void wait_for_all_loads(Where /*where*/ = {}) { __builtin_amdgcn_s_waitcnt(0x0f70); }
 
+TILECAST_DEVICE unsigned add_u32_clamp(unsigned a, unsigned b) { return __builtin_elementwise_add_sat(a, b); }
+
 /// Each byte of `selector` picks one of the eight bytes of `high`:`low`.
 TILECAST_DEVICE unsigned perm_b32(unsigned high, unsigned low, unsigned selector) {
     return __builtin_amdgcn_perm(high, low, selector);
@@ -210,6 +218,10 @@ TILECAST_DEVICE float rcp_f32(float x) { return __builtin_amdgcn_rcpf(x); }
 /// Rounds both to nearest even. Only CDNA 4 has the instruction.
 TILECAST_DEVICE unsigned cvt_pk_bf16_f32(float low, float high) {
     return bit_cast<unsigned>(__builtin_convertvector((Floats<2>{low, high}), Vector<__bf16, 2>));
+}
+
+TILECAST_DEVICE Floats<2> pk_fma_f32(Floats<2> a, Floats<2> b, Floats<2> c) {
+    return __builtin_elementwise_fma(a, b, c);
 }
 
 // On two fp16 in a word. These keep subnormals on every target.

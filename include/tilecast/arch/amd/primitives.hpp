@@ -122,6 +122,10 @@ TILECAST_DEVICE float unpack(unsigned word, bool high) {
 
 /// a × b + c, rounded once.
 TILECAST_DEVICE float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+/// CDNA has one instruction for two, which an LLVM before 22 would not find by itself.
+TILECAST_DEVICE Floats<2> multiply_add(Floats<2> a, Floats<2> b, Floats<2> c) {
+    return builtin::pk_fma_f32(a, b, c);
+}
 
 // These two are good to about an ulp, and may give 0 for a subnormal.
 TILECAST_DEVICE float exp2(float x) { return builtin::exp_f32(x); }
@@ -145,6 +149,9 @@ TILECAST_DEVICE unsigned subtract_pairs(unsigned a, unsigned b) {
     static_assert(same_type<T, fp16>);
     return builtin::pk_sub_f16(a, b);
 }
+
+/// a + b, which must not wrap. The compiler does not regroup it with other additions.
+TILECAST_DEVICE unsigned add_in_order(unsigned a, unsigned b) { return builtin::add_u32_clamp(a, b); }
 
 /// The compiler moves no instruction across this point.
 TILECAST_DEVICE void keep_order() { builtin::sched_barrier(); }
@@ -183,6 +190,17 @@ template <class T>
 TILECAST_DEVICE void settle(T& value) {
     builtin::pin_to_vgpr(value);
 }
+
+/// A value that all lanes of the wave share, in a scalar register even if it was worked out in a vector one.
+TILECAST_DEVICE int in_scalar_register(int value) { return uniform(value); }
+TILECAST_DEVICE const char* in_scalar_register(const char* address) {
+    const auto words = bit_cast<Words<2>>(address);
+    return bit_cast<const char*>(
+        Words<2>{builtin::read_first_lane(words[0]), builtin::read_first_lane(words[1])});
+}
+
+/// As settle(), for a value that lies in a scalar register. For any other it may not compile.
+TILECAST_DEVICE void settle_scalar(int& value) { builtin::pin_to_sgpr(value); }
 
 /// After multiply-adds that stand for a matrix instruction. Clang would put off those of a whole step, and
 /// hold all of their operands.

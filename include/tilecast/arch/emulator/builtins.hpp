@@ -55,6 +55,7 @@ template <class T>
 TILECAST_DEVICE void pin_to_agpr(T& /*value*/) {}
 template <class T>
 TILECAST_DEVICE void pin_to_vgpr(T& /*value*/) {}
+TILECAST_DEVICE void pin_to_sgpr(int& /*value*/) {}
 TILECAST_DEVICE void mark_multiply_adds(Where where = {}) { emulator::meet_after_multiply_adds(where); }
 
 template <int Bytes>
@@ -128,6 +129,12 @@ TILECAST_DEVICE float exp_f32(float x) { return __builtin_exp2f(x); }
 TILECAST_DEVICE float rcp_f32(float x) { return 1 / x; }
 TILECAST_DEVICE unsigned cvt_pk_bf16_f32(float low, float high) {
     return emulator::to_bf16(low) | unsigned{emulator::to_bf16(high)} << 16;
+}
+
+TILECAST_DEVICE unsigned add_u32_clamp(unsigned a, unsigned b) { return a + b < a ? ~0U : a + b; }
+
+TILECAST_DEVICE Floats<2> pk_fma_f32(Floats<2> a, Floats<2> b, Floats<2> c) {
+    return {__builtin_fmaf(a[0], b[0], c[0]), __builtin_fmaf(a[1], b[1], c[1])};
 }
 
 TILECAST_DEVICE unsigned pk_mul_f16(unsigned a, unsigned b) {

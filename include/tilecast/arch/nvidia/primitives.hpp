@@ -142,6 +142,9 @@ TILECAST_DEVICE float unpack(unsigned word, bool high) {
 
 /// a × b + c, rounded once.
 TILECAST_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+TILECAST_DEVICE Floats<2> multiply_add(Floats<2> a, Floats<2> b, Floats<2> c) {
+    return {multiply_add(a[0], b[0], c[0]), multiply_add(a[1], b[1], c[1])};
+}
 
 // These two are good to about an ulp, and may give 0 for a subnormal.
 TILECAST_DEVICE float exp2(float x) {
@@ -199,11 +202,17 @@ template <class Arguments>
 TILECAST_DEVICE const Arguments& reread(const Arguments& arguments) {
     return arguments;  // NOLINT(bugprone-return-const-ref-from-parameter): they outlive the kernel
 }
+TILECAST_DEVICE unsigned add_in_order(unsigned a, unsigned b) { return a + b; }
 TILECAST_DEVICE void keep_order() {}
 template <int Multiplies, int Reads>
 TILECAST_DEVICE void interleave() {}
 template <class T>
 TILECAST_DEVICE void settle(T& /*value*/) {}
+template <class T>
+TILECAST_DEVICE T in_scalar_register(T value) {
+    return value;
+}
+TILECAST_DEVICE void settle_scalar(int& /*value*/) {}
 template <class Sums>
 TILECAST_DEVICE void end_multiply_adds(Sums& /*sums*/) {}
 template <int Threads, class Sums>
