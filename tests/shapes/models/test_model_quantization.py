@@ -244,3 +244,13 @@ def test_settings_that_are_not_understood_never_pass_for_none(read, formats):
         formats("gptq")
     with pytest.raises(InputError, match=r"dynamic is .*; it must be a dict"):
         formats({**GPTQ, "dynamic": [".*"]})
+
+
+def test_targets_of_an_unknown_class_skip_the_layers_by_name(formats):
+    def found(*targets):
+        return formats(
+            {"quant_method": "compressed-tensors", "config_groups": {"group_0": int4(128, *targets)}}
+        )
+
+    assert found("Linear", "Embedding") == found("Linear")
+    assert "targets of the class 'QKVParallelLinear'" in str(found("Linear", "QKVParallelLinear"))

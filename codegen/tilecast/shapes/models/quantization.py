@@ -23,6 +23,8 @@ _EXCLUSIONS = (
 )
 _INCLUSIONS = ("modules_in_block_to_quantize", "block_name_to_quantize")
 _EVERY_LAYER = "Linear"  # a class, where other entries name layers
+_CLASS = re.compile(r"[A-Z]\w*[a-z]\w*")
+_WITHOUT_PRODUCTS = ("Embedding", "Attention")  # classes whose settings are for a table, or the KV cache
 
 _Rules = tuple[Format, dict[str, Format]]  # for most layers, and for those that a pattern names
 
@@ -85,6 +87,9 @@ def _compressed_tensors(settings: Settings) -> _Rules:
         for target in _patterns(targets) or [_EVERY_LAYER]:
             if named.setdefault(target, own) != own:
                 named[target] = Format(fault=f"config_groups gives {quoted(target)} several formats")
+    for target in named:
+        if _CLASS.fullmatch(target) and target != _EVERY_LAYER and not target.endswith(_WITHOUT_PRODUCTS):
+            return formats.lacking(f"for targets of the class {quoted(target)}"), {}
     return named.pop(_EVERY_LAYER, UNQUANTIZED), named
 
 
