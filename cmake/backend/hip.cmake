@@ -80,12 +80,27 @@ function(_tilecast_check_hip_target compiler target)
   endif()
 endfunction()
 
+# LLVM 19 puts a branch before each write to LDS that only some lanes make, and no source can prevent that.
+function(_tilecast_warn_of_llvm_19 compiler)
+  get_property(has_asked GLOBAL PROPERTY _TILECAST_ASKED_FOR_LLVM_19)
+  if(has_asked)
+    return()
+  endif()
+  set_property(GLOBAL PROPERTY _TILECAST_ASKED_FOR_LLVM_19 TRUE)
+  execute_process(COMMAND "${compiler}" --version OUTPUT_VARIABLE banner ERROR_QUIET)
+  if(banner MATCHES "clang version 19\\.")
+    message(WARNING "tilecast: with clang 19, which ROCm 6.4 has, the K loops for transposed 8-bit operands have "
+                    "up to 20% more instructions. ROCm 7 and clang 20 or later are free of that.")
+  endif()
+endfunction()
+
 # The command that compiles for the targets that follow `out`, less its files.
 function(_tilecast_hip_command out)
   _tilecast_find_hip_compiler(compiler)
   foreach(target IN LISTS ARGN)
     _tilecast_check_hip_target("${compiler}" ${target})
   endforeach()
+  _tilecast_warn_of_llvm_19("${compiler}")
   _tilecast_user_settings(HIP launcher user_flags)
   list(TRANSFORM ARGN PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
   _tilecast_hip_flags(flags "${compiler}")

@@ -17,7 +17,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from compile_rules import ROOT, Compiler, Unit, compile_all
+from compile_rules import LLVM_19, ROOT, Compiler, Unit, compile_all
 
 from tilecast.inspection import amd, nvidia
 from tilecast.inspection.faults import find_faults
@@ -27,6 +27,7 @@ from tilecast.inspection.loops import operations_of_loop
 CONFIG = ROOT / "configs/default.yaml"
 REFERENCE = "clang-22"
 LONGEST_LOOP = 1.1  # of the reference's
+LONGEST_LOOP_OF_LLVM_19 = 1.2  # of which cmake/backend/hip.cmake warns
 # One of each instruction set and size of register file, among those that today's GPUs have.
 SAMPLED_TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1102", "gfx1201", "sm_80", "sm_90a")
 SAMPLED_DTYPES = ("bf16", "bf16i4", "e4m3_e4m3_bf16", "e4m3fnuz_e4m3fnuz_bf16")
@@ -98,7 +99,7 @@ def check(name: str, objects: Sequence[Path], reference: dict[str, int]) -> bool
             length = len(operations_of_loop(kernel)[0])
             usual = reference.setdefault(kernel.name, length)
             ratios.append(length / usual)
-            if not 0 < ratios[-1] <= LONGEST_LOOP:
+            if not 0 < ratios[-1] <= (LONGEST_LOOP_OF_LLVM_19 if name in LLVM_19 else LONGEST_LOOP):
                 faults[kernel.name].append(f"loop: has {length} instructions, and {usual} by {REFERENCE}")
     for kernel_name, texts in sorted(faults.items()):
         print(f"{name}: {kernel_name}: {'; '.join(texts)}")
@@ -122,8 +123,6 @@ def main() -> int:
     options = parse_options()
     paths = dict(pair.split("=", 1) for pair in options.compiler)
     compilers = [Compiler(name, path, options.front_end) for name, path in paths.items()]
-    if len(compilers) > 1 and all(compiler.is_nvcc for compiler in compilers[1:]):
-        del compilers[0]
     objects = compile_all(options.folder, compilers, chosen_units(options))
     if not any(objects.values()):
         sys.exit("tilecast: these compilers have no instance that the options name")

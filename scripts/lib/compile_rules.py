@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
-# Their LLVM 19 does not know that target.
-WITHOUT_GFX950 = ("clang-19", "rocm-6.4")
+LLVM_19 = ("clang-19", "rocm-6.4")  # it lacks the instructions of gfx950
 
 
 class Unit(NamedTuple):
@@ -29,9 +28,7 @@ class Compiler(NamedTuple):
         return self.name.startswith("nvcc")
 
     def knows(self, target: str) -> bool:
-        return self.is_nvcc == target.startswith("sm_") and not (
-            target == "gfx950" and self.name in WITHOUT_GFX950
-        )
+        return self.is_nvcc == target.startswith("sm_") and not (target == "gfx950" and self.name in LLVM_19)
 
 
 def compile_all(folder: Path, compilers: Sequence[Compiler], units: Sequence[Unit]) -> dict[str, list[Path]]:
@@ -49,7 +46,7 @@ def compile_all(folder: Path, compilers: Sequence[Compiler], units: Sequence[Uni
             lines.append(f"build {output}: {compiler.name} {source}\n  target = {unit.target}")
             objects[compiler.name].append(folder / output)
     (folder / "build.ninja").write_text("".join(f"{line}\n" for line in dict.fromkeys(lines)))
-    result = subprocess.run(["ninja", "-C", folder, "--quiet"], check=False)
+    result = subprocess.run(["ninja", "-C", folder, "--quiet", "-k", "0"], check=False)
     if result.returncode:
         sys.exit("tilecast: a compiler failed")
     return objects
@@ -77,7 +74,7 @@ def _rules(compiler: Compiler) -> Iterator[str]:
     # All that a build may pass to LLVM, which skips what it lacks.
     flags = _hip_flags("true")
     options = [option for before, option in zip(flags, flags[1:]) if before == "-mllvm"]
-    driver = _words(sys.executable, str(ROOT / "scripts/lib/rocm_llvm.py"), compiler.path)
+    driver = _words(sys.executable, "-S", str(ROOT / "scripts/lib/rocm_llvm.py"), compiler.path)
     yield f"rule {compiler.name}\n  command = {driver} $target $in $out {_words(*options)}"
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pytest
 import toolchains
-from builds import ROOT, STARTER, run, user_project
+from builds import ROOT, STARTER, run, unwrapped, user_project
 
 from tilecast.inspection.faults import find_faults
 from tilecast.inspection.records import inspect
@@ -46,11 +46,13 @@ def build_kernels(
     files = " ".join(f'"{config}"' for config in configs)
     filters = f"TARGETS {' '.join(targets)} " + (f"DTYPES {' '.join(dtypes)}" if dtypes else "")
     build = user_project(folder, f"tilecast_add_library(gemms SHARED CONFIG {files} {filters})")
-    build.configure(
+    output = build.configure(
         CMAKE_HIP_COMPILER=compiler,
         CMAKE_HIP_FLAGS="-Wall -Wextra -Werror",
         CMAKE_SHARED_LINKER_FLAGS="-Wl,--no-undefined",
     )
+    is_llvm_19 = "clang version 19." in run(compiler, "--version")
+    assert ("ROCm 7 and clang 20 or later" in unwrapped(output)) == is_llvm_19
     build.build()
 
     rows = rows_of(

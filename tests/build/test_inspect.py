@@ -17,17 +17,9 @@ def compiled(tmp_path_factory):
     """A compressed object file, and what the compiler says of its kernel."""
     toolchains.llvm_tool("llvm-objdump")
     path = tmp_path_factory.mktemp("inspect") / "an instance.o"
-    flags = [
-        "-xhip",
-        "-O3",
-        "-std=c++20",
-        "-nogpuinc",
-        "-nogpulib",
-        "--offload-arch=gfx942",
-        "--offload-compress",
-    ]
-    files = [f"-I{ROOT}/include", "-c", ROOT / f"generated/{NAME}.cpp", "-o", path]
-    remarks = run(toolchains.llvm_tool("clang++"), *flags, *files, "-Rpass-analysis=kernel-resource-usage")
+    command = [*toolchains.hip_command("gfx942", ROOT / "include"), "--offload-compress"]
+    files = ["-c", ROOT / f"generated/{NAME}.cpp", "-o", path]
+    remarks = run(*command, *files, "-Rpass-analysis=kernel-resource-usage")
     return path, {key: int(value) for key, value in re.findall(r"remark: +(\w+)[^:\n]*: (\d+) ", remarks)}
 
 

@@ -68,16 +68,7 @@ def compile_for_amd(folder, target, entry, old="", new=""):
     config = write_config(folder / "kernels.yaml", entry)
     assert main(["generate", str(config), f"--target={target}", "-o", str(folder / "generated")]) == 0
     (source,) = folder.glob("generated/*_rcr_*.cpp")
-    flags = [
-        "-xhip",
-        "-O3",
-        "-std=c++20",
-        "-nogpuinc",
-        "-nogpulib",
-        f"--offload-arch={target}",
-        f"-I{headers}",
-    ]
-    run(toolchains.llvm_tool("clang++"), *flags, "-c", source, "-o", folder / "instance.o")
+    run(*toolchains.hip_command(target, headers), "-c", source, "-o", folder / "instance.o")
     return folder / "instance.o"
 
 

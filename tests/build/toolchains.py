@@ -51,3 +51,9 @@ def boost_context() -> None:
     prefixes = ["/usr", "/usr/local", *os.environ.get("CMAKE_PREFIX_PATH", "").split(os.pathsep)]
     if not any(Path(prefix, "include/boost/context").is_dir() for prefix in prefixes):
         absent("Boost.Context")
+
+
+def hip_command(target: str, headers: Path) -> list[str]:
+    """Compiles an instance's source without CMake, once its files are added."""
+    flags = ["-xhip", "-O3", "-std=c++20", "-nogpuinc", "-nogpulib"]
+    return [llvm_tool("clang++"), *flags, f"--offload-arch={target}", f"-I{headers}"]

@@ -51,8 +51,7 @@ def machine_code(tmp_path_factory):
     toolchains.llvm_tool("llvm-objdump")
     (source,) = ROOT.glob("generated/gfx942_fp16_rcr_compute_128x128x64_*.cpp")
     path = tmp_path_factory.mktemp("inspect") / "instance.o"
-    flags = ["-xhip", "-O3", "-std=c++20", "-nogpuinc", "-nogpulib", "--offload-arch=gfx942"]
-    run(toolchains.llvm_tool("clang++"), *flags, f"-I{ROOT}/include", "-c", source, "-o", path)
+    run(*toolchains.hip_command("gfx942", ROOT / "include"), "-c", source, "-o", path)
     return path
 
 
