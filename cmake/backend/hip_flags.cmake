@@ -13,6 +13,14 @@ function(_tilecast_hip_flags out compiler)
   if(status EQUAL 0)
     list(APPEND flags ${option})
   endif()
+
+  # From clang 23 on, device code is compiled by default when it is linked. The flags above and the warning of
+  # a spill are for the compiler, and would miss it there.
+  execute_process(COMMAND "${compiler}" ${flags} --offload-arch=gfx942 -c "-###" /dev/null
+                  OUTPUT_QUIET ERROR_VARIABLE steps)
+  if(steps MATCHES "clang-linker-wrapper")
+    list(APPEND flags --no-offload-new-driver)
+  endif()
   set(${out} ${flags} PARENT_SCOPE)
 endfunction()
 
