@@ -52,13 +52,13 @@ def test_a_pacing_barrier_may_leave_reads_open_but_does_not_end_them():
     assert faults(f"{pacing}; s_barrier") == [OPEN_READ]
 
 
-def ring(stages, first_wait, loop_wait, last_wait=0):
+def ring(stages, first_wait, loop_wait, end="s_waitcnt vmcnt(0); s_barrier"):
     """Two loads to LDS fill a stage. As in `pingpong`, a K tile has a further barrier among them."""
     ahead = "; ".join([COPY] * 2 * (stages - 1))
     source = f"""{ahead}; s_waitcnt vmcnt({first_wait}); s_barrier;
         top:; {COPY}; MFMA; s_barrier;
         {COPY}; MFMA; s_waitcnt vmcnt({loop_wait}); s_barrier; s_cbranch_scc0 top;
-        s_waitcnt vmcnt({last_wait}); {WRITE}"""
+        {end}; {WRITE}"""
     return faults(source, shared_bytes=stages * 2 * 16 * RESOURCES.threads)
 
 
@@ -72,8 +72,11 @@ def test_a_ring_must_wait_for_the_stage_that_it_hands_over(stages):
     assert ring(stages, ahead, ahead + 1) == [race]
 
 
-def test_a_ring_must_end_before_lds_is_used_again():
-    assert ring(3, 2, 2, last_wait=1) == ["race: writes to LDS while a load to LDS may still land there"]
+@pytest.mark.parametrize(
+    "end", ["s_waitcnt vmcnt(1); s_barrier", "s_barrier; s_waitcnt vmcnt(0)"], ids=["its own", "another's"]
+)
+def test_every_waves_loads_must_end_before_lds_is_used_again(end):
+    assert ring(3, 2, 2, end) == ["race: writes to LDS while a load to LDS may still land there"]
 
 
 def test_a_ring_that_waits_for_more_than_its_next_stage_is_drained():

@@ -26,29 +26,37 @@ class Open(NamedTuple):
     write: int = 0
     read: int = 0
     copies: int = 0  # loads to LDS
+    others_copy: bool = (
+        False  # the last barrier was passed with such loads open, as other waves' may still be
+    )
 
     def worst_with(self, other: Open) -> Open:
         def later(first: int, second: int) -> int:
             return min(first, second) or max(first, second)
 
         return Open(
-            later(self.write, other.write), later(self.read, other.read), max(self.copies, other.copies)
+            later(self.write, other.write),
+            later(self.read, other.read),
+            max(self.copies, other.copies),
+            self.others_copy or other.others_copy,
         )
 
     def after(self, text: str) -> Open:
-        write, read, copies = self
+        write, read, copies, others_copy = self
         operation = amd_isa.operation(text)
         if amd_isa.counts_as_lds(text):
             write = 1 if amd_isa.changes_lds(text) else write and min(write + 1, _MOST_COUNTED)
             read = 1 if operation.kind is Kind.LDS_READ else read and min(read + 1, _MOST_COUNTED)
         elif operation.to_lds:
             copies = min(copies + 1, _MOST_COUNTED)
+        elif amd_isa.is_barrier(text):
+            others_copy = copies > 0
         elif operation.kind is Kind.WAIT:
             if (limit := amd_isa.lds_limit(text)) is not None:
                 write, read = (place if place <= limit else 0 for place in (write, read))
             if (limit := amd_isa.load_limit(text)) is not None:
                 copies = min(copies, limit)
-        return Open(write, read, copies)
+        return Open(write, read, copies, others_copy)
 
 
 def find_races(code: Code, loop: Sequence[int], copies_ahead: int) -> Iterator[str]:
@@ -74,7 +82,7 @@ def find_races(code: Code, loop: Sequence[int], copies_ahead: int) -> Iterator[s
             f"reaches a barrier with up to {max(handovers)} loads to LDS still open, "
             f"where its stages allow {copies_ahead}"
         )
-    if any(before[index].copies for index in code.writes if index in before):
+    if any(before[index].copies or before[index].others_copy for index in code.writes if index in before):
         yield "writes to LDS while a load to LDS may still land there"
 
 
