@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ CONFIG = ROOT / "configs/default.yaml"
 REFERENCE = "clang-22"
 LONGEST_LOOP = 1.1  # of the reference's
 LONGEST_LOOP_OF_LLVM_19 = 1.2  # of which cmake/backend/hip.cmake warns
+TRANSPOSES_BYTES = re.compile(r"_(e4m3|e5m2|int8).*_(rrr|crr|ccr)_")
 # One of each instruction set and size of register file, among those that today's GPUs have.
 SAMPLED_TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1102", "gfx1201", "sm_80", "sm_90a")
 SAMPLED_DTYPES = ("bf16", "bf16i4", "e4m3_e4m3_bf16", "e4m3fnuz_e4m3fnuz_bf16")
@@ -38,7 +40,10 @@ Row = dict[str, Any]  # as `tilecast list --json` prints it
 
 def tilecast(*arguments: str | Path) -> str:
     command = [sys.executable, "-m", "tilecast", *map(str, arguments)]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if result.returncode:
+        sys.exit(result.returncode)  # it has said why
+    return result.stdout
 
 
 def sample(rows: Sequence[Row]) -> list[Row]:
@@ -98,8 +103,9 @@ def check(name: str, objects: Sequence[Path], reference: dict[str, int]) -> bool
         if kernel.is_amd and any(instances_in(kernel.symbol)):
             length = len(operations_of_loop(kernel)[0])
             usual = reference.setdefault(kernel.name, length)
-            ratios.append(length / usual)
-            if not 0 < ratios[-1] <= (LONGEST_LOOP_OF_LLVM_19 if name in LLVM_19 else LONGEST_LOOP):
+            ratios.append(length / max(usual, 1))
+            is_excused = name in LLVM_19 and TRANSPOSES_BYTES.search(kernel.name)
+            if not 0 < ratios[-1] <= (LONGEST_LOOP_OF_LLVM_19 if is_excused else LONGEST_LOOP):
                 faults[kernel.name].append(f"loop: has {length} instructions, and {usual} by {REFERENCE}")
     for kernel_name, texts in sorted(faults.items()):
         print(f"{name}: {kernel_name}: {'; '.join(texts)}")

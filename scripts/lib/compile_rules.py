@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
+ROCM_DRIVER = str(ROOT / "scripts/lib/rocm_llvm.py")
 LLVM_19 = ("clang-19", "rocm-6.4")  # it lacks the instructions of gfx950
 
 
@@ -27,6 +29,10 @@ class Compiler(NamedTuple):
     def is_nvcc(self) -> bool:
         return self.name.startswith("nvcc")
 
+    @property
+    def is_rocm(self) -> bool:
+        return self.name.startswith("rocm")
+
     def knows(self, target: str) -> bool:
         return self.is_nvcc == target.startswith("sm_") and not (target == "gfx950" and self.name in LLVM_19)
 
@@ -36,14 +42,17 @@ def compile_all(folder: Path, compilers: Sequence[Compiler], units: Sequence[Uni
     lines = [line for compiler in compilers for line in _rules(compiler)]
     objects: dict[str, list[Path]] = {compiler.name: [] for compiler in compilers}
     for compiler in compilers:
+        tools = _path(compiler.path) + (f" {_path(ROCM_DRIVER)}" if compiler.is_rocm else "")
         for unit in filter(lambda unit: compiler.knows(unit.target), units):
             source, stem = str(unit.source.relative_to(folder)), unit.source.stem
-            if compiler.name.startswith("rocm"):
-                lines.append(f"build ir/{stem}.ll: ir {source}\n  target = {unit.target}")
+            if compiler.is_rocm:
+                lines.append(
+                    f"build ir/{stem}.ll: ir {source} | {_path(compiler.front_end)}\n  target = {unit.target}"
+                )
                 source = f"ir/{stem}.ll"
             # As cuobjdump names a cubin.
             output = f"{compiler.name}/{stem}.{unit.target}.{'cubin' if compiler.is_nvcc else 'o'}"
-            lines.append(f"build {output}: {compiler.name} {source}\n  target = {unit.target}")
+            lines.append(f"build {output}: {compiler.name} {source} | {tools}\n  target = {unit.target}")
             objects[compiler.name].append(folder / output)
     (folder / "build.ninja").write_text("".join(f"{line}\n" for line in dict.fromkeys(lines)))
     result = subprocess.run(["ninja", "-C", folder, "--quiet", "-k", "0"], check=False)
@@ -61,12 +70,11 @@ def _rules(compiler: Compiler) -> Iterator[str]:
         )
         yield _rule(compiler.name, command)
         return
-    is_rocm = compiler.name.startswith("rocm")
-    clang = compiler.front_end if is_rocm else compiler.path
+    clang = compiler.front_end if compiler.is_rocm else compiler.path
     command = f"{_words(clang, *_hip_flags(clang))} {include} --offload-arch=$target --cuda-device-only -S"
     # The driver's -MD belongs to the pass for the host.
     command += "".join(f" -Xclang {word}" for word in ("-dependency-file", "$out.d", "-MT", "$out"))
-    if not is_rocm:
+    if not compiler.is_rocm:
         # An object that is not linked, as conda-forge's clang 23 has no lld.
         yield _rule(compiler.name, f"{command} -Xclang -emit-obj")
         return
@@ -74,7 +82,7 @@ def _rules(compiler: Compiler) -> Iterator[str]:
     # All that a build may pass to LLVM, which skips what it lacks.
     flags = _hip_flags("true")
     options = [option for before, option in zip(flags, flags[1:]) if before == "-mllvm"]
-    driver = _words(sys.executable, "-S", str(ROOT / "scripts/lib/rocm_llvm.py"), compiler.path)
+    driver = _words(sys.executable, "-S", ROCM_DRIVER, compiler.path)
     yield f"rule {compiler.name}\n  command = {driver} $target $in $out {_words(*options)}"
 
 
@@ -86,6 +94,10 @@ def _hip_flags(clang: str) -> list[str]:
     """Those that a user's build gives this compiler."""
     command = ["cmake", f"-DCOMPILER={clang}", "-P", str(ROOT / "cmake/backend/hip_flags.cmake")]
     return subprocess.run(command, capture_output=True, text=True, check=True).stderr.strip().split(";")
+
+
+def _path(path: str) -> str:
+    return re.sub(r"[$ :]", r"$\g<0>", path)
 
 
 def _words(*words: str) -> str:
