@@ -8,8 +8,12 @@
 #include <hip/hip_runtime_api.h>
 #include <tilecast/arch/amd/hip_kernel.hpp>
 
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
 #include <mutex>
 #include <new>
+#include <string_view>
 
 namespace tilecast::hip_modules {
 
@@ -42,12 +46,45 @@ hipError_t find_or_load(const arch::Loaded*& list, int device, Handle& handle, L
     return hipSuccess;
 }
 
+/// Zero if the bundle is compressed. After its magic, a bundle has the number of its entries, and for each
+/// an offset, a size, and a name with its length ahead.
+inline size_t bundle_bytes(const char* image) {
+    constexpr std::string_view magic = "__CLANG_OFFLOAD_BUNDLE__";
+    if (std::strncmp(image, magic.data(), magic.size()) != 0) return 0;
+    const char* at = image + magic.size();
+    const auto next = [&at] {
+        uint64_t number = 0;
+        std::memcpy(&number, at, sizeof number);
+        at += sizeof number;
+        return number;
+    };
+    uint64_t end = 0;
+    for (uint64_t left = next(); left > 0; --left) {
+        const uint64_t offset = next(), size = next(), length = next();
+        end = std::max(end, offset + size);
+        at += length;
+    }
+    return end;
+}
+
+/// Given an address in a mapped file, HIP 6 opens that file again by its path. That fails once the library
+/// has been rebuilt or deleted, and for any path with a space. So HIP gets a copy, which the module keeps.
+inline hipError_t load_bundle(hipModule_t& module, const void* image) {
+    const size_t bytes = bundle_bytes(static_cast<const char*>(image));
+    if (bytes == 0) return hipModuleLoadData(&module, image);
+    char* const copy = new (std::nothrow) char[bytes];
+    if (copy == nullptr) return hipErrorOutOfMemory;
+    const hipError_t error = hipModuleLoadData(&module, std::memcpy(copy, image, bytes));
+    if (error != hipSuccess) delete[] copy;
+    return error;  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+}
+
 /// `device` is the current one.
 inline Outcome load_function(const arch::HipKernel& kernel, int device, hipFunction_t& function) {
     static std::mutex loading;
     const std::scoped_lock lock(loading);
     hipModule_t module = nullptr;
-    const auto load_module = [&] { return hipModuleLoadData(&module, kernel.bundle->image); };
+    const auto load_module = [&] { return load_bundle(module, kernel.bundle->image); };
     if (const hipError_t error = find_or_load(kernel.bundle->modules, device, module, load_module);
         error != hipSuccess) {
         return {"hipModuleLoadData", error};

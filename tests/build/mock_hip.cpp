@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -104,6 +105,20 @@ bool suits_every_gpu(const char* bundle) {
     return true;
 }
 
+/// An image in a mapped file is read from that file, whose name in /proc/self/maps ends at its first space.
+bool can_read(const void* image) {
+    const auto address = reinterpret_cast<uintptr_t>(image);
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+        uintptr_t start = 0, end = 0;
+        std::string skipped, inode, path;
+        std::istringstream fields(line);
+        (fields >> std::hex >> start).ignore() >> end >> skipped >> skipped >> skipped >> inode >> path;
+        if (start <= address && address < end) return inode == "0" || std::ifstream(path).is_open();
+    }
+    return true;
+}
+
 int device_of(hipStream_t stream) { return stream != nullptr ? stream->device : current_device; }
 
 hipError_t queue(const std::string& kernel, unsigned blocks, unsigned threads, void** arguments,
@@ -152,6 +167,7 @@ hipError_t hipLaunchKernel(const void* stub, dim3 grid, dim3 block, void** argum
 
 hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
     if (std::getenv("MOCK_HIP_IS_FULL") != nullptr) return hipErrorOutOfMemory;
+    if (!can_read(image)) return hipErrorFileNotFound;
     const auto code_object =
         code_object_for(static_cast<const char*>(image), started().devices[current_device]);
     if (code_object.empty()) return hipErrorNoBinaryForGpu;

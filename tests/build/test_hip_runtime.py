@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import pytest
 import toolchains
 from builds import Build, run, unwrapped, user_project, write_program
 from own_code import documented
+
+from tilecast.inspection.tools import llvm_tool
 
 CALL = "tilecast_add_kernel(reverse SOURCES reverse.cpp TARGETS gfx942)"
 DESKTOP = "gfx1100,gfx1036"  # a Radeon, and a Ryzen's own graphics
@@ -54,6 +57,7 @@ int main(int count, char** words) {
     for (const std::string& step : std::vector<std::string>(words + 1, words + count)) {
         if (step == "call") call();
         if (step == "theirs") std::printf("theirs gave %d\\n", launch_theirs());
+        if (step == "clean" && std::remove("libcopy.so") != 0) return 1;
         if (step == "free") unsetenv("MOCK_HIP_IS_FULL");
         if (step.size() == 1 && hipSetDevice(std::stoi(step)) != hipSuccess) return 1;
         if (step.ends_with(".so")) {
@@ -157,6 +161,12 @@ def test_a_graph_may_capture_the_first_call(built: Build) -> None:
     assert events(built.folder / "program", "capture call", DESKTOP) == ["load on 0", "capture on 0"]
 
 
+def test_a_library_that_was_deleted_after_it_was_opened_still_loads_its_kernels(built: Build) -> None:
+    shutil.copy(built.folder / "libplugin.so", built.folder / "libcopy.so")
+    found = events(built.folder / "program", "./libcopy.so clean call", DESKTOP)
+    assert found == ["load on 0", "launch on 0"]
+
+
 def test_a_load_that_failed_is_reported_and_tried_again(built: Build) -> None:
     found = events(built.folder / "program", "call free call", DESKTOP, MOCK_HIP_IS_FULL="1")
     assert found == ["refused: hipModuleLoadData failed: out of memory", "load on 0", "launch on 0"]
@@ -208,6 +218,15 @@ def test_pips_compiler_gets_pips_runtime(tmp_path, devel, is_named, compiler, ru
     build.env = {"HIPCXX": str(rocm.programs / "amdclang++")} if is_named else rocm.environment
     output = build.configure(CMAKE_PREFIX_PATH=tmp_path / "system")
     assert re.search(rf"HIP compiler \S+/{re.escape(compiler)}, runtime \S+/{runtime}\n", output)
+
+
+@pytest.mark.parametrize("devel", [True, False])
+def test_inspect_takes_pips_tools(tmp_path, monkeypatch, devel):
+    rocm = mock_rocm.install_with_pip(tmp_path / "venv", devel=devel)
+    objdump = write_program(rocm.core / "lib/llvm/bin/llvm-objdump", "")
+    for name, value in rocm.environment.items():
+        monkeypatch.setenv(name, value)
+    assert llvm_tool("llvm-objdump") == str(objdump)
 
 
 def test_pips_compiler_is_never_paired_with_the_systems_runtime(tmp_path: Path) -> None:

@@ -24,7 +24,7 @@ _NOTED_LINES = 3
 
 def llvm_tool(name: str) -> str:
     """ROCm's, else the newest on the search path."""
-    roots = [*_from_environment("ROCM_PATH"), Path("/opt/rocm")]
+    roots = [*_from_environment("ROCM_PATH"), *_rocm_from_pip(), Path("/opt/rocm")]
     in_rocm = [root / folder / name for root in roots for folder in ("llvm/bin", "lib/llvm/bin")]
     package = "clang-tools-22" if name.startswith("clang") else "llvm-22"
     hint = f"set ROCM_PATH, or put LLVM 19 or later on PATH (the package {package} on Debian and Ubuntu)"
@@ -62,6 +62,14 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     with ThreadPoolExecutor(workers) as pool:
         for start in range(0, len(items), 2 * workers):
             yield from pool.map(work, items[start : start + 2 * workers])
+
+
+def _rocm_from_pip() -> list[Path]:
+    """That of the environment whose `rocm-sdk` is on the search path, and that of this Python."""
+    folders = [Path(folder) for folder in sys.path]
+    if program := shutil.which("rocm-sdk"):
+        folders[:0] = sorted(Path(program).absolute().parents[1].glob("lib*/python*/*-packages"))
+    return [folder / "_rocm_sdk_core" for folder in folders]
 
 
 def _from_environment(*names: str) -> list[Path]:
