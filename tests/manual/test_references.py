@@ -14,7 +14,7 @@ LANGUAGES = ("yaml", "json", "csv", "sh", "console", "python", "c", "cpp", "cmak
 OTHERS_FLAGS = {
     "hipblaslt-bench": {"-n", "--grouped_gemm", "--swizzleA"},
     "srun": {"--gpus-per-task"},
-    "clang": {"-mcumode", "-mllvm", "-amdgpu-mfma-vgpr-form"},
+    "clang": {"-mcumode", "-mllvm", "-amdgpu-mfma-vgpr-form", "--no-offload-new-driver"},
 }
 SCRIPTS = [
     path.relative_to(ROOT).as_posix()
