@@ -118,6 +118,17 @@ install_nvcc() {
     export CUDACXX=$toolkit/bin/nvcc
 }
 
+# from_conda_forge FOLDER PACKAGE...
+from_conda_forge() {
+    [[ ! -e $1/installed ]] || return 0
+    have micromamba || die "${1##*/} comes from conda-forge, which takes micromamba. Put that on PATH."
+    say "missing: ${1##*/}; installing conda-forge's build into $1"
+    rm -rf "$1"
+    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}" >&2 ||
+        die "micromamba could not install ${*:2}"
+    touch "$1/installed"
+}
+
 pip_install() {
     if ! "$build/venv/bin/python" -m pip --version &>/dev/null; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
@@ -199,4 +210,15 @@ install_torch() {
     mkdir "$folder/types"
     ln -s "$("$folder/bin/python" -c 'import torch; print(*torch.__path__)')" "$folder/types/torch"
     touch "$folder/installed-$version"
+}
+
+# For the tests that would otherwise be skipped. After `probe`.
+need_for_all_tests() {
+    need_programs git:git make:make mpirun.openmpi:openmpi-bin
+    need_clang "$newest_clang"
+    need_clang "$oldest_clang"
+    need nvcc libamdhip64-dev
+    need_torch
+    need_oldest_torch
+    "$root/scripts/check-compilers" --install-only
 }

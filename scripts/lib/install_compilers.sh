@@ -30,17 +30,6 @@ need_compiler() {
     esac
 }
 
-# from_conda_forge FOLDER PACKAGE...
-from_conda_forge() {
-    [[ ! -e $1/installed ]] || return 0
-    have micromamba || die "${1##*/} comes from conda-forge, which takes micromamba. Put that on PATH."
-    say "missing: ${1##*/}; installing conda-forge's build into $1"
-    rm -rf "$1"
-    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}" >&2 ||
-        die "micromamba could not install ${*:2}"
-    touch "$1/installed"
-}
-
 # from_pypi FOLDER PACKAGE
 from_pypi() {
     [[ ! -e $1/installed ]] || return 0

@@ -75,7 +75,7 @@ def test_links_resolve(page):
 
 def test_the_readme_lists_every_page():
     table = text_of(PAGES[0]).partition("## The manual")[2]
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in table] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in table] == []
 
 
 def programs_named(text):
