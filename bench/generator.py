@@ -23,7 +23,7 @@ from typing import NamedTuple
 CODEGEN = Path(__file__).resolve().parents[1] / "codegen"
 sys.path.insert(0, str(CODEGEN))
 
-from tilecast import limits  # noqa: E402
+from tilecast.common import limits  # noqa: E402
 
 MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 MOST_GROWTH = 12  # of the cost, from 10,000 instances to 100,000

@@ -41,7 +41,7 @@ struct Precision {
     }
 };
 
-/// Every product that a config may ask for: PRODUCTS in the generator's model/dtypes.py.
+/// Every product that a config may ask for: PRODUCTS in the generator's dtypes.py.
 const std::vector<Precision>& precisions();
 
 /// Reads any name that the generator takes, with fp8 and bf8 as `target` encodes them. Null if it is none.

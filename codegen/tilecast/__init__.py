@@ -5,22 +5,13 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from tilecast.binding.error import Error
+
 if TYPE_CHECKING:
     from tilecast.binding.library import Library
 
+__all__ = ["Error", "__version__", "load"]
 __version__ = "0.1.0"
-
-
-class Error(RuntimeError):
-    """A call that a library refused. `status` names the C API's status, such as "TILECAST_OVERLAP"."""
-
-    def __init__(self, message: str, status: str) -> None:
-        super().__init__(message, status)
-        self.message = message
-        self.status = status
-
-    def __str__(self) -> str:
-        return f"{self.message} ({self.status})"
 
 
 def load(path: str | os.PathLike[str], name: str | None = None) -> Library:

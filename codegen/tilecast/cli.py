@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 
 from tilecast import __version__
-from tilecast.diagnostics import InputError, RejectedError
+from tilecast.common.diagnostics import InputError, RejectedError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -24,15 +24,18 @@ COMMANDS = {
     "list": ("commands.listing", "print the instances"),
     "explain": ("commands.explain", "print what each entry dropped, and why"),
     "convert": ("commands.convert", "write Composable Kernel's config files as one in tilecast's format"),
-    "select": ("shapes.choices", "print a library's choice for each shape, and why"),
-    "tune": ("tuning.tune", "time a library's instances on each shape, and write a tuning table"),
-    "compare": ("compare.command", "time a library beside PyTorch's hipBLASLt or cuBLASLt on each shape"),
-    "merge": ("tuning.merge", "join tuning tables"),
-    "prune": ("tuning.prune", "write the smallest config that stays near a tuning table's speed"),
-    "report": ("report.command", "write one HTML page from tuning tables or tilecast_bench's results"),
-    "draw": ("draw.command", "write an SVG of one instance: its warps, lanes, copies and banks"),
+    "select": ("tools.shapes.choices", "print a library's choice for each shape, and why"),
+    "tune": ("tools.tuning.tune", "time a library's instances on each shape, and write a tuning table"),
+    "compare": (
+        "tools.compare.command",
+        "time a library beside PyTorch's hipBLASLt or cuBLASLt on each shape",
+    ),
+    "merge": ("tools.tuning.merge", "join tuning tables"),
+    "prune": ("tools.tuning.prune", "write the smallest config that stays near a tuning table's speed"),
+    "report": ("tools.report.command", "write one HTML page from tuning tables or tilecast_bench's results"),
+    "draw": ("tools.draw.command", "write an SVG of one instance: its warps, lanes, copies and banks"),
     "inspect": (
-        "inspection.command",
+        "tools.inspect.command",
         "print the registers, occupancy and main loop of a library's instances, or check them",
     ),
     "schema": ("commands.schema", "print the config's JSON Schema"),

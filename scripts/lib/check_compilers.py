@@ -20,10 +20,10 @@ from typing import Any
 
 from compile_rules import LLVM_19, ROOT, Compiler, Unit, compile_all
 
-from tilecast.inspection import amd, nvidia
-from tilecast.inspection.faults import find_faults
-from tilecast.inspection.kernel import Kernel, instances_in
-from tilecast.inspection.loops import operations_of_loop
+from tilecast.tools.inspect import amd, nvidia
+from tilecast.tools.inspect.faults import find_faults
+from tilecast.tools.inspect.kernel import Kernel, instances_in
+from tilecast.tools.inspect.loops import operations_of_loop
 
 CONFIG = ROOT / "configs/default.yaml"
 REFERENCE = "clang-22"

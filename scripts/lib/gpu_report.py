@@ -19,11 +19,11 @@ import watched_tests
 from watched_tests import watch
 
 import tilecast
-from tilecast.compare import sheet
-from tilecast.config.words import read_dtype
-from tilecast.diagnostics import InputError
-from tilecast.files import Output
-from tilecast.tuning.options import read_seconds
+from tilecast.common.diagnostics import InputError
+from tilecast.common.files import Output
+from tilecast.generator.config.words import read_dtype
+from tilecast.tools.compare import sheet
+from tilecast.tools.measure.options import read_seconds
 
 ROOT = Path(__file__).resolve().parents[2]
 TILECAST = [sys.executable, "-m", "tilecast"]

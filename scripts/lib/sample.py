@@ -18,19 +18,19 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from tilecast.cli import BAD_INPUT
-from tilecast.config.choices import Choices, Implied
-from tilecast.config.entry import Entry
-from tilecast.config.files import read_files
-from tilecast.config.selection import Selection
-from tilecast.diagnostics import Errors, InputError, RejectedError, Source, counted
-from tilecast.model.dtypes import NAMED_DTYPES
-from tilecast.model.instance import Instance, Request
-from tilecast.model.layouts import LAYOUTS
-from tilecast.model.targets import Target
-from tilecast.output.config_text import config_text, entry_text
-from tilecast.sweep.combinations import missing_instruction
-from tilecast.sweep.options import add_config_arguments, read_selection
-from tilecast.sweep.resolve import resolve
+from tilecast.common.diagnostics import Errors, InputError, RejectedError, Source, counted
+from tilecast.generator.config.choices import Choices, Implied
+from tilecast.generator.config.entry import Entry
+from tilecast.generator.config.files import read_files
+from tilecast.generator.config.selection import Selection
+from tilecast.generator.dtypes import NAMED_DTYPES
+from tilecast.generator.ops.gemm.instance import Instance, Request
+from tilecast.generator.ops.gemm.layouts import LAYOUTS
+from tilecast.generator.options import add_config_arguments, read_selection
+from tilecast.generator.output.config_text import config_text, entry_text
+from tilecast.generator.sweep.combinations import missing_instruction
+from tilecast.generator.sweep.resolve import resolve
+from tilecast.generator.targets import Target
 
 MOST_TRIES = 5000  # for one instance from one entry
 TRIES_PER_COMBINATION = 20  # in a small entry: enough to meet each one

@@ -11,10 +11,10 @@ from numpy.typing import DTypeLike, NDArray
 
 import tilecast
 from tilecast.binding.library import Library
-from tilecast.config.words import read_dtype
-from tilecast.model.dtypes import Dtype
-from tilecast.model.layouts import LAYOUTS
-from tilecast.model.scales import SCALES, Scales
+from tilecast.generator.config.words import read_dtype
+from tilecast.generator.dtypes import Dtype
+from tilecast.generator.ops.gemm.layouts import LAYOUTS
+from tilecast.generator.ops.gemm.scales import SCALES, Scales
 
 Array = NDArray[Any]
 M, N, K = 19, 21, 271

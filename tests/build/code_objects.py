@@ -8,7 +8,7 @@ from pathlib import Path
 import toolchains
 from builds import run
 
-from tilecast.inspection import amd, elf
+from tilecast.tools.inspect import amd, elf
 
 
 def code_objects(library: Path, scratch: Path) -> Iterator[tuple[str, Path]]:

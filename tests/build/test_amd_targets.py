@@ -13,8 +13,8 @@ import pytest
 import toolchains
 from builds import ROOT, STARTER, run, unwrapped, user_project
 
-from tilecast.inspection.faults import find_faults
-from tilecast.inspection.records import inspect
+from tilecast.tools.inspect.faults import find_faults
+from tilecast.tools.inspect.records import inspect
 
 COVERS = [ROOT / f"tests/kernel/{name}.yaml" for name in ("targets", "pipelines", "sample")]
 OCP = {"e4m3": "fp8_fp8", "e5m2": "bf8_bf8"}

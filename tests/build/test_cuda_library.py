@@ -9,8 +9,8 @@ from builds import JOIN_PROGRAMS, ROOT, STARTER, Build, instance_names, run
 from libraries import api_functions, exported, needed
 
 from tilecast.cli import main
-from tilecast.diagnostics import InputError
-from tilecast.inspection.tools import cuda_tool
+from tilecast.common.diagnostics import InputError
+from tilecast.tools.inspect.tools import cuda_tool
 
 TARGETS = ("sm_80", "sm_90a")
 

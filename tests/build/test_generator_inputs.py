@@ -26,7 +26,7 @@ def append(path, text):
     ("file", "addition", "expected"),
     [
         ("templates/instance.cpp.j2", "// Edited.\n", "// Edited."),
-        ("codegen/tilecast/output/directory.py", 'SIGNATURE += " (edited)"\n', "tilecast (edited)"),
+        ("codegen/tilecast/generator/output/directory.py", 'SIGNATURE += " (edited)"\n', "tilecast (edited)"),
     ],
     ids=["template", "generator"],
 )

@@ -18,7 +18,7 @@ from builds import (
     write_logging_wrapper,
 )
 
-from tilecast.tuning.table_text import COLUMNS
+from tilecast.tools.tuning.table_text import COLUMNS
 
 LIST_TWO_LIBRARIES = """
 #include <cstdio>

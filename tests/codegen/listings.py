@@ -1,8 +1,8 @@
 """Writes small kernels as the vendors' tools would print them."""
 
-from tilecast.inspection import amd
-from tilecast.inspection.kernel import Identity, Kernel, Resources
-from tilecast.inspection.records import inspect_kernel
+from tilecast.tools.inspect import amd
+from tilecast.tools.inspect.kernel import Identity, Kernel, Resources
+from tilecast.tools.inspect.records import inspect_kernel
 
 MFMA = "v_mfma_f32_32x32x8_f16 a[0:15], v[100:101], v[102:103], a[0:15]"
 RESOURCES = Resources(registers=128, scratch_bytes=0, threads=256, wave_size=64, shared_bytes=0)

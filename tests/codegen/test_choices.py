@@ -1,7 +1,7 @@
 """A sweep's values by index are those that walking it gives."""
 
-from tilecast.config.choices import Implied, Joined, Multiplied, Stepped, Written
-from tilecast.diagnostics import Location, Source
+from tilecast.common.diagnostics import Location, Source
+from tilecast.generator.config.choices import Implied, Joined, Multiplied, Stepped, Written
 
 HERE = Location(Source("kernels.yaml", ""), 0, 0)
 

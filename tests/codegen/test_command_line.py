@@ -9,7 +9,8 @@ def test_importing_the_package_loads_none_of_the_generator(python):
     result = python("-c", "import sys, tilecast; print(*sys.modules)")
     modules = result.stdout.split()
     assert "tilecast" in modules
-    assert [name for name in modules if name.startswith(("tilecast.", "yaml", "jinja2"))] == []
+    loaded = {name for name in modules if name.startswith(("tilecast.", "numpy", "yaml", "jinja2"))}
+    assert loaded == {"tilecast.binding", "tilecast.binding.error"}
 
 
 def test_bad_input_exits_with_2_and_only_a_message(python):

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tilecast.tuning.table_text import COLUMNS
+from tilecast.tools.tuning.table_text import COLUMNS
 
 HEADINGS = ["tilecast-tuning 1", ",".join(COLUMNS)]
 ENTRY = "targets: gfx942, dtype: fp16, block_tile: 64x64x32"

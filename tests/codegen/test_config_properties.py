@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from properties import seeded
 
-from tilecast.config.keys import KEYS
+from tilecast.generator.config.keys import KEYS
 
 PATH = Path("kernels.yaml")
 VALUES = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tilecast.output import directory
+from tilecast.generator.output import directory
 
 SMALL = "targets: gfx942, dtype: fp16, block_tile: 64x64x64"
 LARGE = "targets: gfx942, dtype: fp16, block_tile: 128x128x64"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tilecast.model import targets
+from tilecast.generator import targets
 
 TARGETS = [target.name for target in targets.TARGETS]
 PRECISIONS = ("fp16", "bf16", "fp8", "bf8", "int8", "fp16i4", "bf16i4", "fp8i4", "bf8i4")

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 import yaml
 
-from tilecast import limits
+from tilecast.common import limits
 
 ENTRY = "targets: gfx942, dtype: fp16, block_tile: 64x64x64"
 CLAMP = '{name: "my::Clamp", header: clamp.hpp}'

@@ -2,7 +2,7 @@
 
 import re
 
-from tilecast.model.dtypes import BF8, ELEMENTS, FP8, PRODUCTS
+from tilecast.generator.dtypes import BF8, ELEMENTS, FP8, PRODUCTS
 
 STORED = [element for element in ELEMENTS if element not in (FP8, BF8)]
 

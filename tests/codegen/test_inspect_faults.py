@@ -3,9 +3,9 @@
 import pytest
 from listings import RESOURCES, objdump
 
-from tilecast.inspection import amd, nvidia
-from tilecast.inspection.faults import find_faults
-from tilecast.inspection.kernel import Kernel
+from tilecast.tools.inspect import amd, nvidia
+from tilecast.tools.inspect.faults import find_faults
+from tilecast.tools.inspect.kernel import Kernel
 
 SYMBOL = "_ZN7_library11gfx942_tile6ConfigE"
 WRITE, READ = "ds_write_b128 v9, v[0:3]", "ds_read_b128 v[4:7], v9"

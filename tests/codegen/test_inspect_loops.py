@@ -3,8 +3,8 @@
 import pytest
 from listings import MFMA, amd_kernel, amd_loop
 
-from tilecast.inspection import amd_isa
-from tilecast.inspection.kernel import Kind
+from tilecast.tools.inspect import amd_isa
+from tilecast.tools.inspect.kernel import Kind
 
 
 def load(register):

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from listings import RESOURCES, inspected, objdump
 
-from tilecast.diagnostics import InputError
-from tilecast.inspection import amd, command, nvidia, tools
-from tilecast.inspection.kernel import Identity, Resources, instances_in
-from tilecast.inspection.occupancy import UNITS, occupancy
-from tilecast.inspection.records import Inspected
-from tilecast.model.targets import TARGETS
+from tilecast.common.diagnostics import InputError
+from tilecast.generator.targets import TARGETS
+from tilecast.tools.inspect import amd, command, nvidia, tools
+from tilecast.tools.inspect.kernel import Identity, Resources, instances_in
+from tilecast.tools.inspect.occupancy import UNITS, occupancy
+from tilecast.tools.inspect.records import Inspected
 
 NOTES = """
   - .agpr_count:     64

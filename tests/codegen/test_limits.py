@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tilecast import limits
-from tilecast.sweep import advice
+from tilecast.common import limits
+from tilecast.generator.sweep import advice
 
 EVERY = "{min: 1, max: 4096}"
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 10}]\n" for i in range(20))

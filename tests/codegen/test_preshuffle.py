@@ -2,7 +2,7 @@
 
 import pytest
 
-from tilecast.model.targets import TARGETS
+from tilecast.generator.targets import TARGETS
 
 
 def entry(target, keys):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from ck_files import DISPATCHER, write
 
-from tilecast.model.targets import TARGETS
+from tilecast.generator.targets import TARGETS
 
 
 @pytest.fixture

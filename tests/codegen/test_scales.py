@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tilecast.model.targets import TARGETS
+from tilecast.generator.targets import TARGETS
 
 BLOCK = "dtype: fp8, scales: block"
 

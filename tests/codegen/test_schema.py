@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
-from tilecast import limits
+from tilecast.common import limits
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tilecast.model.targets import TARGETS
+from tilecast.generator.targets import TARGETS
 
 ENTRY = "targets: gfx942, dtype: fp16, block_tile: 64x64x64"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tilecast.config import document, words
-from tilecast.model.dtypes import ELEMENTS
+from tilecast.generator.config import document, words
+from tilecast.generator.dtypes import ELEMENTS
 
 CLEAN = """\
 version: 1

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tilecast.model.targets import TARGETS
-from tilecast.sweep import tally
+from tilecast.generator.sweep import tally
+from tilecast.generator.targets import TARGETS
 
 GFX = "targets: gfx942, dtype: fp16"
 

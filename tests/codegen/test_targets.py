@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tilecast.model.targets import TARGETS
+from tilecast.generator.targets import TARGETS
 
 AMD = [target for target in TARGETS if target.name.startswith("gfx")]
 RDNA3 = ["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151"]

@@ -10,7 +10,7 @@ import record
 from compiled_interface import members
 
 from tilecast.binding import c_api
-from tilecast.shapes import selector
+from tilecast.tools.shapes import selector
 
 RECORDED = record.read()
 STRUCTS = {f"tilecast_{copy.__name__.strip('_').lower()}": copy for copy in c_api.Sized.__subclasses__()}

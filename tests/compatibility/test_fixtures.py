@@ -16,10 +16,11 @@ import tilecast
 from tilecast import cli
 from tilecast.binding import c_api
 from tilecast.binding.preshuffled import Descriptor, Preshuffled
-from tilecast.config.keys import KEYS
-from tilecast.shapes.problem import Problem
-from tilecast.tuning.files import read_table
-from tilecast.tuning.table import Device, Key, Launch, Part
+from tilecast.generator.config.keys import KEYS
+from tilecast.tools.measure.launch import Device, Launch
+from tilecast.tools.shapes.problem import Problem
+from tilecast.tools.tuning.files import read_table
+from tilecast.tools.tuning.table import Key, Part
 
 STORED = record.FIXTURES / "0.1"
 SHUFFLED = {

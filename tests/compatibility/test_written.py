@@ -10,11 +10,11 @@ import pytest
 import record
 
 from tilecast import cli
-from tilecast.compare import sheet
-from tilecast.shapes.selector import Selector
-from tilecast.tuning.files import read_table
-from tilecast.tuning.journal import read_results
-from tilecast.tuning.table_text import table_text
+from tilecast.tools.compare import sheet
+from tilecast.tools.shapes.selector import Selector
+from tilecast.tools.tuning.files import read_table
+from tilecast.tools.tuning.journal import read_results
+from tilecast.tools.tuning.table_text import table_text
 
 WRITTEN = record.FIXTURES / "0.1-written"
 RANKS = ["merged.rank0-of-2.csv", "merged.rank1-of-2.csv"]

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from tilecast.config.files import read_files
-from tilecast.config.selection import Selection
-from tilecast.diagnostics import Errors
-from tilecast.sweep.expand import expand
+from tilecast.common.diagnostics import Errors
+from tilecast.generator.config.files import read_files
+from tilecast.generator.config.selection import Selection
+from tilecast.generator.sweep.expand import expand
 
 
 @pytest.fixture(scope="session")

@@ -10,12 +10,12 @@ from pathlib import Path
 import jinja2
 import pytest
 
-from tilecast.draw.banks import banks_of
-from tilecast.draw.geometry import Operand, Tiling
-from tilecast.draw.swizzle import Place
-from tilecast.model.targets import TARGETS
-from tilecast.output.render import render
-from tilecast.pipelines import ASYNC_TMA
+from tilecast.generator.ops.gemm.pipelines import ASYNC_TMA
+from tilecast.generator.output.render import render
+from tilecast.generator.targets import TARGETS
+from tilecast.tools.draw.banks import banks_of
+from tilecast.tools.draw.geometry import Operand, Tiling
+from tilecast.tools.draw.swizzle import Place
 
 B_START = 1 << 20  # in the probe's global memory
 

@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 import pytest
 
 from tilecast.cli import main
-from tilecast.draw.banks import banks_of
-from tilecast.draw.picture import picture
-from tilecast.model.targets import TARGETS
+from tilecast.generator.targets import TARGETS
+from tilecast.tools.draw.banks import banks_of
+from tilecast.tools.draw.picture import picture
 
 INSTANCES = str(Path(__file__).with_name("instances.yaml"))
 SVG = "{http://www.w3.org/2000/svg}"

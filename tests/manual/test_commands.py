@@ -18,7 +18,7 @@ from kinds import import_torch
 from pages import ROOT, examples
 from programs import FLAG, OTHERS_PROGRAMS, WITH_HELP, built, commands_in, flags_of, split_program
 
-from tilecast.tuning.table_text import COLUMNS, SIGNATURE, VERSION
+from tilecast.tools.tuning.table_text import COLUMNS, SIGNATURE, VERSION
 
 LIBRARIES = ("build/lib/libtilecast_gemm.so", "lib/libmy_gemms.so")
 SHAPES = "group,m,n,k,dtype\nsmall,8,32,64,bf16\n"

@@ -7,8 +7,8 @@ import pytest
 from pages import BLOCKS, examples
 from programs import built
 
-from tilecast.shapes.selector import Selector
-from tilecast.tuning.table_text import SIGNATURE, parse_table
+from tilecast.tools.shapes.selector import Selector
+from tilecast.tools.tuning.table_text import SIGNATURE, parse_table
 
 REFUSAL = re.compile(r"([\w.]+):\d+:\d+: error: ")
 CONFIGS = examples("yaml", "json")

@@ -8,7 +8,7 @@ from pages import BLOCKS, FENCED, MARKS, PAGES, ROOT, prose_of, text_of
 from programs import FLAG, WITH_HELP, flags_of
 
 from tilecast.cli import COMMANDS
-from tilecast.tuning.names import instance_for
+from tilecast.tools.tuning.names import instance_for
 
 LANGUAGES = ("yaml", "json", "csv", "sh", "console", "python", "c", "cpp", "cmake", "text")
 OTHERS_FLAGS = {

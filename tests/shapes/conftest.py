@@ -10,8 +10,8 @@ from typing import NamedTuple
 import pytest
 
 from tilecast import Error, cli
-from tilecast.config.words import read_dtype
-from tilecast.shapes import lists
+from tilecast.generator.config.words import read_dtype
+from tilecast.tools.shapes import lists
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "shapes"
 DTYPES = "bf16 fp16 bf16_bf16_fp32 e4m3 e4m3_e4m3_bf16 int8 int8_int8_bf16 fp16i4 bf16i4"

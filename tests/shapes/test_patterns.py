@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tilecast.patterns import LayerTable, PatternError, matches_expression, names_layer
+from tilecast.common.patterns import LayerTable, PatternError, matches_expression, names_layer
 
 GATE = "model.layers.10.mlp.gate_proj"
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from properties import seeded
 
-from tilecast.diagnostics import InputError
-from tilecast.shapes.problem import MAX_SIZE, Problem
+from tilecast.common.diagnostics import InputError
+from tilecast.tools.shapes.problem import MAX_SIZE, Problem
 
 sizes = st.integers(1, 20000) | st.integers(1, MAX_SIZE)
 rows = st.fixed_dictionaries(

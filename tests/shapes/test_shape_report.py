@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from tilecast.tuning.table_text import COLUMNS
+from tilecast.tools.tuning.table_text import COLUMNS
 
 BENCH = "group,m,n,k,dtype,layout,instance,us,peer_us,peer_best_us,ratio,error"
 ROWS = (

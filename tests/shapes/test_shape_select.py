@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import tilecast
-from tilecast.tuning.table_text import COLUMNS
+from tilecast.tools.tuning.table_text import COLUMNS
 
 SHAPES = "m,n,k,dtype\n16,256,8192,bf16\n512,512,512,bf16\n16,256,8192,bf16\n"
 FALLBACK = "gfx942_bf16_fallback"

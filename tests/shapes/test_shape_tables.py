@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tilecast.diagnostics import InputError
-from tilecast.spreadsheet import text_cell
+from tilecast.common.diagnostics import InputError
+from tilecast.tools.spreadsheet import text_cell
 
 PLAIN = "m,n,k\n16,4096,1000\n1,512,64\n"
 BOTH = ["16x4096x1000 bf16 rcr", "1x512x64 bf16 rcr"]

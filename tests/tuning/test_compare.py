@@ -14,15 +14,15 @@ from test_gpu import Cuda
 from tuning_runs import shapes, tilecast
 
 from tilecast.binding import hip_runtime
-from tilecast.compare import command
-from tilecast.shapes.problem import Problem
-from tilecast.tuning.machine import Host
-from tilecast.tuning.worker import WorkerLostError
+from tilecast.tools.compare import command
+from tilecast.tools.measure.machine import Host
+from tilecast.tools.measure.worker import WorkerLostError
+from tilecast.tools.shapes.problem import Problem
 
 torch = pytest.importorskip("torch")
 
-from tilecast.compare import duel, peer  # noqa: E402
-from tilecast.tuning.gpu import Gpu  # noqa: E402
+from tilecast.tools.compare import duel, peer  # noqa: E402
+from tilecast.tools.measure.gpu import Gpu  # noqa: E402
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from tuning_runs import COMMAND, Outcome, by_m, shapes, tilecast
 
-from tilecast.tuning.journal import journaled
+from tilecast.tools.tuning.journal import journaled
 
 CULPRIT = "16x64x64"
 

@@ -13,11 +13,11 @@ import pytest
 
 import tilecast
 from tilecast.binding import c_api
-from tilecast.diagnostics import InputError
-from tilecast.shapes.problem import Problem
-from tilecast.tuning import bench
-from tilecast.tuning.candidates import Entrant, launch_of
-from tilecast.tuning.ranks import Rank
+from tilecast.common.diagnostics import InputError
+from tilecast.tools.measure import bench
+from tilecast.tools.measure.candidates import Entrant, launch_of
+from tilecast.tools.measure.ranks import Rank
+from tilecast.tools.shapes.problem import Problem
 
 CACHE_BYTES = 40_000
 
@@ -66,7 +66,7 @@ class Cuda:
     def bench(self, path: str, patch: pytest.MonkeyPatch) -> bench.Bench:
         import torch
 
-        from tilecast.tuning.gpu import Gpu
+        from tilecast.tools.measure.gpu import Gpu
 
         library = tilecast.load(path)
         gemm = library.handle.api.tilecast_gemm
@@ -146,7 +146,7 @@ def test_tensors_show_a_wrong_result(cuda: Cuda, faulty: str, monkeypatch: pytes
 
 def test_a_rank_makes_its_gpu_current(monkeypatch: pytest.MonkeyPatch) -> None:
     torch = pytest.importorskip("torch")
-    from tilecast.tuning.gpu import choose_gpu
+    from tilecast.tools.measure.gpu import choose_gpu
 
     current: list[int] = []
     monkeypatch.setattr(torch.version, "cuda", "13.0")
@@ -164,6 +164,6 @@ def test_a_rank_makes_its_gpu_current(monkeypatch: pytest.MonkeyPatch) -> None:
 
 def test_without_pytorch_the_error_says_so(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, "tilecast.tuning.gpu", raising=False)
+    monkeypatch.delitem(sys.modules, "tilecast.tools.measure.gpu", raising=False)
     with pytest.raises(InputError, match=r"(?s)needs PyTorch.*ROCm"):
         bench.open_machine("hip", Rank())

@@ -12,7 +12,7 @@ import pytest
 from conftest import library_in
 from tuning_runs import shapes, tilecast
 
-from tilecast.compare.sheet import read_note
+from tilecast.tools.compare.sheet import read_note
 
 ROOT = Path(__file__).parents[2]
 

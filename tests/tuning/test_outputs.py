@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 from tuning_runs import key, record, tilecast
 
-from tilecast.compare import sheet
-from tilecast.diagnostics import InputError
-from tilecast.report import from_bench
-from tilecast.shapes.problem import Problem
-from tilecast.spreadsheet import cell_text, text_cell
-from tilecast.tuning.files import write_table
-from tilecast.tuning.table import Table
+from tilecast.common.diagnostics import InputError
+from tilecast.tools.compare import sheet
+from tilecast.tools.report import from_bench
+from tilecast.tools.shapes.problem import Problem
+from tilecast.tools.spreadsheet import cell_text, text_cell
+from tilecast.tools.tuning.files import write_table
+from tilecast.tools.tuning.table import Table
 
 A, B = (f"sm_90a_bf16_rcr_async_64x{n}x128_1x1x1_64x{n}x16_s4" for n in (32, 64))
 SEALED = {

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 from tuning_runs import H100, by_m, key, launch, record, tilecast
 
-from tilecast.tuning.cover import smallest_cover
-from tilecast.tuning.files import write_table
-from tilecast.tuning.table import Device, Key, Record, Table
+from tilecast.tools.measure.launch import Device
+from tilecast.tools.tuning.cover import smallest_cover
+from tilecast.tools.tuning.files import write_table
+from tilecast.tools.tuning.table import Key, Record, Table
 
 ROOT = Path(__file__).parents[2]
 A, B, C = (f"sm_90a_bf16_rcr_async_64x{n}x128_1x1x1_64x{n}x16_s4" for n in (32, 64, 96))

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from tuning_runs import launch
 
-from tilecast.shapes.selector import Candidate
-from tilecast.tuning.candidates import choose_entrants
-from tilecast.tuning.race import race
-from tilecast.tuning.table import Launch
+from tilecast.tools.measure.candidates import choose_entrants
+from tilecast.tools.measure.launch import Launch
+from tilecast.tools.shapes.selector import Candidate
+from tilecast.tools.tuning.race import race
 
 
 class Stopwatch:

@@ -14,12 +14,12 @@ from pathlib import Path
 import pytest
 from tuning_runs import COMMAND, by_m, key, launch, record, shapes, tilecast
 
-from tilecast.diagnostics import InputError
-from tilecast.shapes.problem import Problem
-from tilecast.tuning.files import read_table, write_table
-from tilecast.tuning.journal import editing
-from tilecast.tuning.ranks import Rank, find_rank, tuning_seconds
-from tilecast.tuning.table import Part, Record, Table
+from tilecast.common.diagnostics import InputError
+from tilecast.tools.measure.ranks import Rank, find_rank, tuning_seconds
+from tilecast.tools.shapes.problem import Problem
+from tilecast.tools.tuning.files import read_table, write_table
+from tilecast.tools.tuning.journal import editing
+from tilecast.tools.tuning.table import Part, Record, Table
 
 SRUN = "SLURM_PROCID=5 SLURM_NTASKS=16 SLURM_STEP_NUM_TASKS=8 SLURM_LOCALID=1"
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 from tuning_runs import H100, key, launch, record, tilecast
 
-from tilecast import limits
-from tilecast.diagnostics import InputError
-from tilecast.shapes.problem import Problem
-from tilecast.shapes.selector import Selector
-from tilecast.tuning.files import read_table, write_table
-from tilecast.tuning.journal import editing, journal_path, journaled
-from tilecast.tuning.table import Key, Part, Record, Table
-from tilecast.tuning.table_text import table_text
+from tilecast.common import limits
+from tilecast.common.diagnostics import InputError
+from tilecast.tools.shapes.problem import Problem
+from tilecast.tools.shapes.selector import Selector
+from tilecast.tools.tuning.files import read_table, write_table
+from tilecast.tools.tuning.journal import editing, journal_path, journaled
+from tilecast.tools.tuning.table import Key, Part, Record, Table
+from tilecast.tools.tuning.table_text import table_text
 
 HEADER = (
     "tilecast-tuning 1\ntarget,compute_units,measured_on,dtype,layout,scales,preshuffled,batch,grouped,gated,"

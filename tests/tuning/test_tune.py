@@ -12,10 +12,11 @@ from statistics import geometric_mean
 import pytest
 from tuning_runs import by_m, key, record, shapes, tilecast
 
-from tilecast.shapes.problem import Problem
-from tilecast.shapes.selector import Selector
-from tilecast.tuning.files import read_table, write_table
-from tilecast.tuning.table import Device, Table
+from tilecast.tools.measure.launch import Device
+from tilecast.tools.shapes.problem import Problem
+from tilecast.tools.shapes.selector import Selector
+from tilecast.tools.tuning.files import read_table, write_table
+from tilecast.tools.tuning.table import Table
 
 PROGRAM = """
 import sys, ml_dtypes, numpy, tilecast

@@ -7,10 +7,10 @@ from typing import Any
 import pytest
 from tuning_runs import H100, key, launch
 
-from tilecast.shapes.selector import Candidate
-from tilecast.tuning.table import Record
-from tilecast.tuning.tuner import Settings, Tuner
-from tilecast.tuning.worker import NoRoomError, WorkerKilledError, WorkerLostError
+from tilecast.tools.measure.worker import NoRoomError, WorkerKilledError, WorkerLostError
+from tilecast.tools.shapes.selector import Candidate
+from tilecast.tools.tuning.table import Record
+from tilecast.tools.tuning.tuner import Settings, Tuner
 
 
 class Worker:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tilecast import cli
-from tilecast.shapes.problem import Problem
-from tilecast.tuning.files import read_table
-from tilecast.tuning.table import Device, Key, Launch, Record
+from tilecast.tools.measure.launch import Device, Launch
+from tilecast.tools.shapes.problem import Problem
+from tilecast.tools.tuning.files import read_table
+from tilecast.tools.tuning.table import Key, Record
 
 COMMAND = [sys.executable, "-m", "tilecast"]
 H100 = Device("sm_90a", 132, "gpu")

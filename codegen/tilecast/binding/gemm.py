@@ -7,8 +7,8 @@ import functools
 from collections.abc import Hashable
 from typing import Any, Callable, NamedTuple
 
-from tilecast import Error
 from tilecast.binding import c_api
+from tilecast.binding.error import Error
 from tilecast.binding.handle import Handle
 from tilecast.binding.memory import Array, Memory
 from tilecast.binding.options import Options

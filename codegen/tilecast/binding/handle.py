@@ -7,8 +7,8 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from tilecast import Error
 from tilecast.binding import c_api
+from tilecast.binding.error import Error
 from tilecast.binding.hip_runtime import hip_runtime_fault
 
 if TYPE_CHECKING:  # `tilecast select` opens a library without NumPy

@@ -11,12 +11,10 @@ from tilecast.binding.c_api import BLOCK
 from tilecast.binding.exports import library_names
 from tilecast.binding.gemm import Runner
 from tilecast.binding.handle import Handle
+from tilecast.binding.loaded import LOADED
 from tilecast.binding.memory import Array, is_tensor, memory_of
 from tilecast.binding.options import is_number, read_functor_arguments, read_number
 from tilecast.binding.preshuffled import Preshuffled
-
-# By key, for PyTorch's operators, whose arguments cannot be objects: the last one loaded from each path.
-LOADED: dict[str, Library] = {}
 
 
 class Library:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from tilecast.binding import c_api, dtypes, operands
-from tilecast.binding.library import LOADED, Library
+from tilecast.binding.loaded import LOADED, Loaded
 from tilecast.binding.options import Options
 from tilecast.binding.preshuffled import Descriptor
 from tilecast.binding.tensors import dtype_name, memory_on
@@ -33,7 +33,7 @@ torch.library.define("tilecast::no_gradient", "(Tensor gradient, SymInt[] shape,
 
 
 def gemm(
-    library: Library, arrays: list[Any], given: tuple[Any, ...], alpha: float, beta: float, arguments: bytes
+    library: Loaded, arrays: list[Any], given: tuple[Any, ...], alpha: float, beta: float, arguments: bytes
 ) -> Any:
     """Takes what Runner.run does."""
     _refuse_tangents(arrays)
@@ -54,7 +54,7 @@ def gemm(
     return out
 
 
-def quantize(library: Library, x: Tensor, dtype: Any, blocks: bool) -> tuple[Tensor, Tensor]:
+def quantize(library: Loaded, x: Tensor, dtype: Any, blocks: bool) -> tuple[Tensor, Tensor]:
     _refuse_tangents((x,))
     if not _is_watched((x,)):
         return operands.quantize(library.handle, memory_on(x.device), x, dtype, blocks)
@@ -93,7 +93,7 @@ def _dtype(subject: str, dtype: Any, choices: dict[str, int]) -> Any:
     return getattr(torch, name)
 
 
-def _product_dtype(library: Library, arrays: list[Any], options: Options) -> Any:
+def _product_dtype(library: Loaded, arrays: list[Any], options: Options) -> Any:
     """Settled before the operator, so that a cached graph does not depend on what the library holds."""
     a, b, out, bias, residual, scale_a, scale_b, _, _ = arrays
     if options.out_dtype is not None:
@@ -112,7 +112,7 @@ def _product_dtype(library: Library, arrays: list[Any], options: Options) -> Any
     )
 
 
-def _library(key: str) -> Library:
+def _library(key: str) -> Loaded:
     if key not in LOADED:
         raise RuntimeError(f"this process has not loaded the library {key}; call tilecast.load on it first")
     return LOADED[key]

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any, Callable
 
 from tilecast.checkpoints.layer import Layer
-from tilecast.gptq_overrides import read_overrides
-from tilecast.patterns import LayerTable, PatternError, names_layer
+from tilecast.common.gptq_overrides import read_overrides
+from tilecast.common.patterns import LayerTable, PatternError, names_layer
 
 Matcher = Callable[[str, str], bool]  # of a pattern and a layer's name
 

@@ -1,1 +1,1 @@
-"""The generator's commands. The others are in their own packages, and cli.py lists them all."""
+"""The generator's commands. The others are in tools/, and cli.py lists them all."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from tilecast import locations
+from tilecast.common import locations
 
 
 def add_arguments(_: ArgumentParser) -> None:

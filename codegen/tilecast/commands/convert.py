@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from tilecast.diagnostics import Errors, InputError, counted, printable
-from tilecast.files import Kind, Output
-from tilecast.output.converted import converted
-from tilecast.sweep.options import add_config_arguments, expand_configs
+from tilecast.common.diagnostics import Errors, InputError, counted, printable
+from tilecast.common.files import Kind, Output
+from tilecast.generator.options import add_config_arguments, expand_configs
+from tilecast.generator.output.converted import converted
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,13 +8,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from tilecast.diagnostics import Errors, InputError, counted, printable
-from tilecast.files import Kind, Output
-from tilecast.output import directory
-from tilecast.output.functor_headers import HeaderCopy, copied_names, header_copies, original_name
-from tilecast.output.library_name import DEFAULT_LIBRARY_NAME, read_library_name
-from tilecast.sweep.expand import Expansion
-from tilecast.sweep.options import add_config_arguments, expand_configs, read_each
+from tilecast.common.diagnostics import Errors, InputError, counted, printable
+from tilecast.common.files import Kind, Output
+from tilecast.generator.options import add_config_arguments, expand_configs, read_each
+from tilecast.generator.output import directory
+from tilecast.generator.output.functor_headers import HeaderCopy, copied_names, header_copies, original_name
+from tilecast.generator.output.library_name import DEFAULT_LIBRARY_NAME, read_library_name
+from tilecast.generator.sweep.expand import Expansion
 
 OUT_OF_DATE = 1
 
@@ -48,14 +48,14 @@ def run(options: Namespace) -> int:
         errors.add(InputError("--check writes nothing, so it takes no --header-list"))
     expansion = expand_configs(options, errors)
     errors.stop_if_any()
-    from tilecast.output.render import render  # Jinja2 takes as long to load as all the rest
+    from tilecast.generator.output.render import render  # Jinja2 takes as long to load as all the rest
 
     functors = dict.fromkeys(instance.functor for instance in expansion.origins if instance.functor)
     copies = [copy for functor in functors for copy in header_copies(functor)]
     inputs = [*options.configs, *(copy.original for copy in copies)]
     tuning: list[str] = []
     if options.tuning is not None:
-        from tilecast.tuning.compiled import compiled_tuning
+        from tilecast.tools.tuning.compiled import compiled_tuning
 
         inputs.append(options.tuning)
         tuning, warnings = compiled_tuning(options.tuning, expansion)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from tilecast.diagnostics import Errors
-from tilecast.output import reports
-from tilecast.sweep.options import add_config_arguments, expand_configs
+from tilecast.common.diagnostics import Errors
+from tilecast.generator.options import add_config_arguments, expand_configs
+from tilecast.generator.output import reports
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser, Namespace
 
-from tilecast.config.schema import config_schema
+from tilecast.generator.config.schema import config_schema
 
 
 def add_arguments(_: ArgumentParser) -> None:

@@ -9,9 +9,9 @@ from typing import Any, Callable, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from tilecast import Error
 from tilecast.binding import dtypes
 from tilecast.binding.c_api import BLOCK, GROUP_STEP
+from tilecast.binding.error import Error
 from tilecast.binding.library import Library
 from tilecast.binding.options import read_activation, read_integer
 from tilecast.binding.tensors import dtype_name

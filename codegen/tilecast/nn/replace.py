@@ -11,7 +11,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from tilecast import Error
+from tilecast.binding.error import Error
 from tilecast.binding.library import Library
 from tilecast.nn import sources, state
 from tilecast.nn.linear import Linear

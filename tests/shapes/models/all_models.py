@@ -22,9 +22,9 @@ import transformers
 from forward_pass import issued_by
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
-from tilecast.diagnostics import InputError
-from tilecast.shapes.models.rows import Serving, read_model
-from tilecast.shapes.row import Found, Skipped
+from tilecast.common.diagnostics import InputError
+from tilecast.tools.shapes.models.rows import Serving, read_model
+from tilecast.tools.shapes.row import Found, Skipped
 
 TOKENS = 11
 

@@ -8,7 +8,7 @@ import socket
 import pytest
 from model_configs import DENSE, LATENT, MIXTRAL
 
-from tilecast.diagnostics import InputError
+from tilecast.common.diagnostics import InputError
 
 
 def test_a_dense_model(layers):

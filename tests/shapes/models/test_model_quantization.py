@@ -7,7 +7,7 @@ import time
 import pytest
 from model_configs import DENSE, MIXTRAL
 
-from tilecast.diagnostics import InputError
+from tilecast.common.diagnostics import InputError
 
 
 def compressed(weights, inputs=None, **more):

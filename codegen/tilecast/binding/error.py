@@ -1,0 +1,15 @@
+"""The exception that users know as `tilecast.Error`."""
+
+
+class Error(RuntimeError):
+    """A call that a library refused. `status` names the C API's status, such as "TILECAST_OVERLAP"."""
+
+    __module__ = "tilecast"  # its name in tracebacks and pickles
+
+    def __init__(self, message: str, status: str) -> None:
+        super().__init__(message, status)
+        self.message = message
+        self.status = status
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.status})"

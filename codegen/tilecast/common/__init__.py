@@ -1,0 +1,1 @@
+"""What several layers share: errors, files, limits and layers' names. It needs no NumPy."""

@@ -1,0 +1,23 @@
+"""Where the files beside the Python code are, in an installed package and in a checkout."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def templates_dir() -> Path:
+    return _root() / "templates"
+
+
+def cmake_dir() -> Path:
+    return _root() / "cmake"
+
+
+def target_table() -> Path:
+    return _root() / "include/tilecast/arch/targets.hpp"
+
+
+def _root() -> Path:
+    return _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parents[1]

@@ -1,0 +1,1 @@
+"""Expands configs into instances, and writes their sources."""

@@ -1,0 +1,1 @@
+"""GEMM: its keys, its rules and defaults, and its instances' names."""

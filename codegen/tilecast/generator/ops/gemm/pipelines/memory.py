@@ -1,0 +1,35 @@
+"""The pipeline that keeps a ring of K steps on their way to its registers."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from tilecast.generator.ops.gemm.instance import Instance
+from tilecast.generator.ops.gemm.pipelines.registers import available_registers, estimate_registers
+from tilecast.generator.ops.gemm.pipelines.through_registers import ThroughRegisters
+from tilecast.generator.ops.gemm.traits import INTERWAVE, INTRAWAVE
+from tilecast.generator.shape import ceil_div
+
+BYTES_IN_FLIGHT = 32_768  # a block's
+MIN_PREFETCH = 2
+MAX_PREFETCH = 8
+MAX_SCALED_PREFETCH = 4  # compilers work out the addresses of a whole ring's scales ahead
+
+
+class Memory(ThroughRegisters):
+    has_ring = True
+    schedulers = (INTRAWAVE, INTERWAVE)
+
+    def prefetch(self, instance: Instance) -> int:
+        return _ring_steps(instance, self.slices_held)
+
+
+@lru_cache(maxsize=1 << 14)  # the templates ask again
+def _ring_steps(instance: Instance, slices_held: int) -> int:
+    """As many as keep those bytes in flight, or as many as the registers hold."""
+    available = available_registers(instance)
+    most = MAX_SCALED_PREFETCH if instance.scales.depth else MAX_PREFETCH
+    for steps in range(min(ceil_div(BYTES_IN_FLIGHT, sum(instance.stored_bytes)), most), MIN_PREFETCH, -1):
+        if estimate_registers(instance, prefetch=steps, slices_held=slices_held).surely_fit(available):
+            return steps
+    return MIN_PREFETCH

@@ -1,0 +1,196 @@
+"""Pipelines in which every wave copies A and B through its registers to shared memory, and multiplies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tilecast.common.diagnostics import listed
+from tilecast.generator.dtypes import SUM_BYTES, Dtype
+from tilecast.generator.instructions import WaveInstruction
+from tilecast.generator.ops.gemm.instance import Instance, Pipeline, Request
+from tilecast.generator.ops.gemm.pipelines.registers import (
+    MOST_OF_A_KIND,
+    VECTOR_BYTES,
+    Registers,
+    available_registers,
+    estimate_registers,
+    vector_elements,
+)
+from tilecast.generator.ops.gemm.pipelines.shared_rules import block_violations
+from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
+from tilecast.generator.ops.gemm.traits import DIRECT, INTRAWAVE, STAGED
+from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.shape import UNIT, Shape
+from tilecast.generator.targets import Target
+
+WAVE_COUNTS = (4, 8, 2, 1, 6, 3, 16)
+
+
+@dataclass(frozen=True, eq=False)
+class ThroughRegisters(Pipeline):
+    stage_counts: tuple[int, ...]
+    slices_held: int  # of A and B, read from shared memory
+
+    kernel_header = "kernel/gemm.hpp"
+    kernel_type = "GemmKernel"
+    direct_epilogue_header = "epilogue/direct.hpp"
+    direct_epilogue_type = "DirectEpilogue"
+    loads = "vectors"
+
+    def threads(self, instance: Instance) -> int:
+        return instance.warps.volume * instance.target.wave_size
+
+    def shared_bytes(self, instance: Instance) -> int:
+        """The staged epilogue reuses the K loop's memory, for one instruction's sums a wave."""
+        loop = instance.stages * sum(instance.operand_bytes)
+        strips = instance.warps.volume * instance.warp_tile.m * instance.warp_tile.n * SUM_BYTES
+        return max(loop, strips) if instance.epilogue == STAGED else loop
+
+    def prefetch(self, instance: Instance) -> int:
+        """How many K steps the registers hold."""
+        return 1
+
+    def registers(self, instance: Instance) -> Registers:
+        return estimate_registers(instance, prefetch=self.prefetch(instance), slices_held=self.slices_held)
+
+    def may_spill(self, instance: Instance) -> bool:
+        return not _registers_of(instance).surely_fit(available_registers(instance))
+
+    def instruction_type(self, instance: Instance) -> str:
+        return matching_instructions(instance.target, instance.dtype, instance.warp_tile)[0].cpp_type(
+            instance.operand
+        )
+
+    def has_instruction(self, target: Target, dtype: Dtype, warp_tile: Shape) -> bool:
+        return bool(matching_instructions(target, dtype, warp_tile))
+
+    def wave_counts(self, request: Request) -> tuple[int, ...]:
+        """To try, best first, where the request names no warps."""
+        return WAVE_COUNTS
+
+    def default_stages(self, request: Request) -> tuple[int, ...]:
+        """Likewise."""
+        most = request.target.preferred_stages
+        return tuple(count for count in reversed(self.stage_counts) if count <= most)
+
+    def candidates(self, request: Request) -> Iterator[Instance]:
+        target, dtype, layout, block = request.target, request.dtype, request.layout, request.block_tile
+        stage_counts = (request.stages,) if request.stages else self.default_stages(request)
+        shapes = tuple(instruction.shape for instruction in target.instructions_for(dtype))
+        warp_tiles = (request.warp_tile,) if request.warp_tile else shapes
+        tilings = [(request.warps, tile) for tile in warp_tiles] if request.warps else None
+        options = request.cluster or UNIT, request.scheduler or INTRAWAVE, request.epilogue or STAGED
+        fused = request.scales or NO_SCALES, request.functor
+        for warps, warp_tile in tilings or _default_tilings(
+            block.m, block.n, warp_tiles, self.wave_counts(request)
+        ):
+            for stages in stage_counts:
+                yield Instance(target, dtype, layout, self, block, warps, warp_tile, stages, *options, *fused)
+
+    def violations(self, instance: Instance) -> Iterator[Refusal]:
+        target, block, warps, tile = instance.target, instance.block_tile, instance.warps, instance.warp_tile
+        if instance.stages not in self.stage_counts:
+            message = f"pipeline {self} takes stages {listed(self.stage_counts)}, not {instance.stages}"
+            yield Refusal(Rule.STAGES, "stages", message)
+        if warps.k != 1 and instance.epilogue == DIRECT:
+            message = (
+                f"warps {warps} has {warps.k} along K, whose sums meet in shared memory; "
+                f"epilogue {DIRECT} takes 1"
+            )
+            yield Refusal(Rule.WARPS, "epilogue", message)
+        if instance.scales is BLOCK_SCALES and BLOCK_SCALES.depth % block.k:
+            message = (
+                f"block_tile {block} has K = {block.k}, which does not divide {BLOCK_SCALES.depth}, "
+                f"as scales {BLOCK_SCALES} need in pipeline {self}"
+            )
+            yield Refusal(Rule.BLOCK_TILE, "block_tile", message)
+        if not self.has_instruction(target, instance.dtype, tile):
+            shapes = listed(instruction.shape for instruction in target.instructions_for(instance.dtype))
+            message = (
+                f"warp_tile {tile} matches no {instance.operand} instruction of {target}: "
+                f"it must be {shapes}, or a multiple of that along K"
+            )
+            yield Refusal(Rule.INSTRUCTION, "warp_tile", message)
+        for axis, extent, count, step in zip("MNK", block, warps, tile):
+            if extent % (count * step):
+                message = (
+                    f"block_tile {block} has {axis} = {extent}, which is not a multiple of {count * step} "
+                    f"(warps {warps} times warp_tile {tile} on {target})"
+                )
+                yield Refusal(Rule.TILING, "block_tile", message, count * step)
+        yield from _vector_violations(instance)
+        if instance.cluster != UNIT:
+            message = f"cluster {instance.cluster} needs a pipeline with clusters, and {self} has none"
+            yield Refusal(Rule.CLUSTER, "cluster", message)
+        yield from block_violations(instance)
+        yield from _register_violations(instance, _registers_of(instance))
+
+
+@lru_cache(maxsize=16)
+def _registers_of(instance: Instance) -> Registers:
+    """A candidate's are asked for twice."""
+    assert isinstance(instance.pipeline, ThroughRegisters)
+    return instance.pipeline.registers(instance)
+
+
+def _vector_violations(instance: Instance) -> Iterator[Refusal]:
+    """A tile is copied in whole vectors, along K and along the side that is contiguous."""
+    block = instance.block_tile
+    for element, major, axis, rows in zip(instance.dtype, instance.majors, "MN", block):
+        vector = vector_elements(element)
+        for side, extent in (("K", block.k), (axis, rows if major == "mn" else 0)):
+            if extent % vector:
+                message = (
+                    f"block_tile {block} has {side} = {extent}, which is not a multiple of {vector}, "
+                    f"the {element} values in a load of {VECTOR_BYTES} bytes"
+                )
+                yield Refusal(Rule.TILING, "block_tile", message, vector)
+
+
+def _register_violations(instance: Instance, registers: Registers) -> Iterator[Refusal]:
+    available = available_registers(instance)
+    if registers.cannot_fit(available):
+        needed, purpose = registers.sums + registers.least, ""
+    elif registers.sums > MOST_OF_A_KIND:
+        needed, purpose, available = registers.sums, " for its sums", MOST_OF_A_KIND
+    else:
+        return
+    message = (
+        f"block_tile {instance.block_tile} with warps {instance.warps} needs at least {needed:,} "
+        f"registers a lane{purpose}; {instance.target} has {available} for a block of "
+        f"{instance.threads:,} threads"
+    )
+    yield Refusal(Rule.REGISTERS, "block_tile", message, needed / available)
+
+
+@lru_cache(maxsize=4096)
+def matching_instructions(target: Target, dtype: Dtype, warp_tile: Shape) -> list[WaveInstruction]:
+    m, n, k = warp_tile
+    return [
+        instruction
+        for instruction in target.instructions_for(dtype)
+        if instruction.shape[:2] == (m, n) and k % instruction.shape.k == 0
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _default_tilings(
+    m: int, n: int, warp_tiles: tuple[Shape, ...], wave_counts: tuple[int, ...]
+) -> list[tuple[Shape, Shape]]:
+    """Pairs of warps and warp tile that cover m x n, best first; if none does, the one that comes closest."""
+    tilings = [
+        (warps, tile)
+        for count in wave_counts
+        for tile in warp_tiles
+        for warps in _arrangements(count, m, n)
+        if m % (warps.m * tile.m) == 0 and n % (warps.n * tile.n) == 0
+    ]
+    return tilings or [(UNIT, warp_tiles[-1])]
+
+
+def _arrangements(count: int, m: int, n: int) -> list[Shape]:
+    """The squarest first; between equals, the one whose waves read the least from shared memory."""
+    grids = [Shape(rows, count // rows, 1) for rows in range(1, count + 1) if count % rows == 0]
+    return sorted(grids, key=lambda warps: (warps.m + warps.n, m / warps.m + n / warps.n))

@@ -1,0 +1,57 @@
+"""The options of the commands that read configs, and the instances that they come to."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Callable, TypeVar
+
+from tilecast.common.diagnostics import Errors, InputError
+from tilecast.generator.config import words
+from tilecast.generator.config.files import read_files
+from tilecast.generator.config.selection import Selection
+from tilecast.generator.sweep.expand import Expansion, expand
+
+T = TypeVar("T")
+
+
+def add_config_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "configs", metavar="CONFIG", nargs="+", help="a YAML or JSON file, tilecast's or CK's"
+    )
+    for option in ("target", "dtype", "layout"):
+        summary = f"keep only this {option}, and use it in entries that name none (repeatable)"
+        parser.add_argument(f"--{option}", action="append", default=[], help=summary)
+
+
+def expand_configs(options: Namespace, errors: Errors) -> Expansion:
+    selection = read_selection(options, errors)
+    try:
+        entries = read_files(options.configs, selection, errors)
+    finally:
+        for warning in errors.warnings:
+            print(warning, file=sys.stderr)
+    return expand(entries, selection, errors)
+
+
+def read_selection(options: Namespace, errors: Errors) -> Selection:
+    before = errors.count
+    selection = Selection(
+        read_each("--target", options.target, words.read_target, errors),
+        read_each("--dtype", options.dtype, words.read_dtype, errors),
+        read_each("--layout", options.layout, words.LAYOUT_NAMES.read, errors),
+    )
+    if errors.count > before:  # what the files mean depends on these options
+        errors.stop_if_any()
+    return selection
+
+
+def read_each(option: str, texts: Sequence[str], reader: Callable[[str], T], errors: Errors) -> list[T]:
+    values = []
+    for text in texts:
+        try:
+            values.append(reader(text))
+        except InputError as error:
+            errors.add(InputError(f"{option}: {error.message}", hint=error.hint))
+    return list(dict.fromkeys(values))

@@ -1,0 +1,93 @@
+"""Fills in the templates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import jinja2
+
+from tilecast.common import locations
+from tilecast.common.diagnostics import Source
+from tilecast.common.templating import environment_for
+from tilecast.generator.functor import Functor
+from tilecast.generator.output.directory import INDEX, SIGNATURE
+from tilecast.generator.output.functor_headers import HeaderCopy, header_name, original_name
+from tilecast.generator.shape import Shape
+from tilecast.generator.sweep.expand import Expansion
+
+_MOST_NAMED_CONFIGS = 3
+
+
+def render(
+    expansion: Expansion, library: str, copies: Sequence[HeaderCopy], tuning: Sequence[str] = ()
+) -> dict[str, bytes]:
+    """Every file of a library, by name. `tuning` holds the lines of a table to compile in."""
+    environment = _environment()
+    environment.globals["library"] = library
+    instance_template = environment.get_template("instance.cpp.j2")
+    helpers_template = environment.get_template("helpers.cpp.j2")
+    rows = expansion.by_target()
+    banners = {source: _banner([source]) for source in set(expansion.origins.values())}
+    # What no one config asks for names none, so that it is not compiled again when the configs change.
+    plain = f"{SIGNATURE} for the library {library}. Do not edit."
+
+    files = {copy.name: _signed(copy) for copy in copies}
+    functors: dict[str, list[Functor]] = {}
+    sources: dict[str, list[str]] = {}
+    for target, instances in rows.items():
+        texts = {f"{target}_helpers.cpp": helpers_template.render(banner=plain, target=target)}
+        functors[target.name] = list(dict.fromkeys(i.functor for i in instances if i.functor))
+        for functor in functors[target.name]:
+            name = f"{target}_functor_{functor.tag}"
+            texts[f"{name}.cpp"] = environment.get_template("functor.cpp.j2").render(
+                banner=plain, target=target, functor=functor, name=name
+            )
+        for instance in instances:
+            banner = plain if instance.fallback else banners[expansion.origins[instance]]
+            name = instance.name
+            texts[f"{name}.cpp"] = instance_template.render(banner=banner, instance=instance, name=name)
+        sources[target.name] = list(texts)
+        files.update((name, text.encode()) for name, text in texts.items())
+
+    table, header = f"{library}_table.cpp", f"{library}.h"
+    shared: dict[str, object] = {"rows": rows, "sources": sources, "table": table, "header": header}
+    shared.update(functors=functors, copies=copies, tuning=tuning)
+    for name, template, banner in (
+        (header, "library.h.j2", plain),
+        (table, "table.cpp.j2", _banner(banners)),
+        (INDEX, "sources.cmake.j2", _banner(banners)),
+    ):
+        files[name] = environment.get_template(template).render(shared, banner=banner).encode()
+    return files
+
+
+def _environment() -> jinja2.Environment:
+    environment = environment_for(locations.templates_dir(), keep_trailing_newline=True)
+    # A large library spends a third of its time here. Jinja copies its globals for each file, and its own
+    # getattr also tries items, which no template relies on.
+    environment.globals.clear()
+    environment.getattr = getattr  # type: ignore[method-assign, assignment]
+    environment.filters["braces"] = _braces
+    environment.filters["header_name"] = header_name
+    return environment
+
+
+@lru_cache(maxsize=4096)
+def _braces(shape: Shape) -> str:
+    return f"{{{shape.m}, {shape.n}, {shape.k}}}"
+
+
+def _signed(copy: HeaderCopy) -> bytes:
+    """The compiler's messages then name the user's own file and lines."""
+    original = original_name(copy.original)
+    banner = f"{SIGNATURE} as {copy.name}, a copy of {original}. Edit that file, not this one."
+    return f'// {banner}\n#line 1 "{original}"\n'.encode() + copy.text
+
+
+def _banner(configs: Iterable[Source]) -> str:
+    names = sorted({original_name(config.path) for config in configs})
+    if len(names) == 1:
+        return f"{SIGNATURE} from {names[0]}. Edit that file, not this one."
+    origin = ", ".join(names) if len(names) <= _MOST_NAMED_CONFIGS else f"{len(names)} configs"
+    return f"{SIGNATURE} from {origin}. Edit those files, not this one."

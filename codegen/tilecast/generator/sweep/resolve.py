@@ -1,0 +1,133 @@
+"""Turns one combination of values into an instance, or says why it cannot be one."""
+
+from __future__ import annotations
+
+from tilecast.common.diagnostics import listed
+from tilecast.generator.dtypes import INT4, INT32, PRODUCTS, Dtype, types_of_b
+from tilecast.generator.ops.gemm.instance import Instance, Pipeline, Request
+from tilecast.generator.ops.gemm.layouts import ANY_LAYOUT, DEFAULT_LAYOUT, majors
+from tilecast.generator.ops.gemm.pipelines import BASIC, pipeline_on
+from tilecast.generator.ops.gemm.scales import BLOCK_SCALES
+from tilecast.generator.ops.gemm.traits import INTRAWAVE
+from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.shape import UNIT, Shape
+from tilecast.generator.targets import TARGETS
+
+FALLBACK_BLOCK_TILES = (Shape(64, 64, 32), Shape(64, 64, 64), Shape(32, 64, 128))  # the first that is legal
+FALLBACK_WARPS = Shape(2, 2, 1)
+
+
+def resolve(request: Request) -> Instance | Refusal:
+    if (dtype := request.target.own(request.dtype)) is not request.dtype:
+        request = request._replace(dtype=dtype)
+    if not request.dtype.is_product:
+        return Refusal(Rule.DTYPE, "dtype", _why_no_product(request.dtype))
+    if (request.scales or request.functor) and (refusal := _refuse_fusion(request)):
+        return refusal
+
+    if request.dtype.b is INT4 and majors(request.layout)[1] != "k":
+        message = (
+            f"an {INT4} B has K contiguous, so it takes layout rcr, ccr, rcc or ccc, not {request.layout}"
+        )
+        return Refusal(Rule.LAYOUT, "layout", message)
+
+    return _resolve_in(request.pipeline, request) if request.pipeline else _resolve_in_first_legal(request)
+
+
+def _refuse_fusion(request: Request) -> Refusal | None:
+    """Why the request's scales or its functor do not suit its types."""
+    dtype, scales = request.dtype, request.scales
+    a, b, c = dtype
+    if scales is BLOCK_SCALES and (a.bits != 8 or b is not a):
+        return Refusal(Rule.SCALES, "scales", f"scales {scales} need A and B of one 8-bit type, not {dtype}")
+    if scales and scales.are_groups and (a.bits != 16 or b is not INT4):
+        return Refusal(Rule.SCALES, "scales", f"scales {scales} need dtype fp16i4 or bf16i4, not {dtype}")
+    if c is not INT32:
+        return None
+    demand = f"a floating-point C, as in dtype {{a: {a}, b: {b}, c: bf16}}; that of {dtype} is {c}"
+    if scales is BLOCK_SCALES:
+        return Refusal(Rule.SCALES, "scales", f"scales {scales} need {demand}")
+    if request.functor:
+        return Refusal(Rule.FUNCTOR, "functor", f"functor {request.functor} needs {demand}")
+    return None
+
+
+def _resolve_in_first_legal(request: Request) -> Instance | Refusal:
+    """If it is legal in none, the refusal is that of the first that suits it."""
+    target, refusal = request.target, None
+    pipelines = [pipeline_on(target, name) for name in target.pipelines]
+    plain = [pipeline for pipeline in pipelines if not pipeline.takes_preshuffled_b]
+    for pipeline in [pipeline for pipeline in plain if _suits(pipeline, request)] or plain[:1]:
+        outcome = _resolve_in(pipeline.name, request)
+        if isinstance(outcome, Instance):
+            return outcome
+        refusal = refusal or outcome
+    assert refusal
+    return refusal
+
+
+def _suits(pipeline: Pipeline, request: Request) -> bool:
+    return (
+        not pipeline.refuse_operands(request)
+        and request.scheduler in (None, *pipeline.schedulers)
+        and (request.cluster in (None, UNIT) or pipeline.has_clusters)
+        and (
+            not request.warp_tile
+            or pipeline.has_instruction(request.target, request.dtype, request.warp_tile)
+        )
+    )
+
+
+def _resolve_in(name: str, request: Request) -> Instance | Refusal:
+    target = request.target
+    if name not in target.pipelines:
+        homes = listed((other for other in TARGETS if name in other.pipelines), "and")
+        return Refusal(Rule.PIPELINE, "pipeline", f"pipeline {name} runs on {homes}, not on {target}")
+
+    pipeline = pipeline_on(target, name)
+    if refusal := pipeline.refuse_operands(request):
+        return refusal
+    if request.scheduler and request.scheduler not in pipeline.schedulers:
+        message = f"pipeline {name} takes scheduler {listed(pipeline.schedulers)}, not {request.scheduler}"
+        return Refusal(Rule.SCHEDULER, "scheduler", message)
+    if request.scheduler not in (None, INTRAWAVE) and not target.has_wave_priority:
+        message = (
+            f"scheduler {request.scheduler} alternates waves by their priority, "
+            f"and those of {target} have none"
+        )
+        return Refusal(Rule.SCHEDULER, "scheduler", message)
+
+    return _best_candidate(pipeline, request)
+
+
+def _best_candidate(pipeline: Pipeline, request: Request) -> Instance | Refusal:
+    """The first that has registers to spare, else the first that is legal."""
+    refusals, tight = [], None
+    for candidate in pipeline.candidates(request):
+        if refusal := next(pipeline.violations(candidate), None):
+            refusals.append(refusal)
+        elif pipeline.may_spill(candidate):
+            tight = tight or candidate
+        else:
+            return candidate
+    return tight or max(refusals, key=lambda refusal: refusal.closeness)
+
+
+def _why_no_product(dtype: Dtype) -> str:
+    a, b, c = dtype
+    if a not in PRODUCTS:
+        rule = f"A may be {listed(PRODUCTS)}"
+    elif b not in types_of_b(a):
+        rule = f"tilecast multiplies {a} by {listed(types_of_b(a))}"
+    else:
+        rule = f"the C of {a} may be {listed(PRODUCTS[a])}"
+    return f"dtype has A in {a}, B in {b} and C in {c}; {rule}"
+
+
+def fallback(model: Instance, pipeline: Pipeline = BASIC) -> Instance:
+    """The instance that computes what `model` does, in any size, layout, stride and alignment."""
+    request = Request(model.target, model.dtype, DEFAULT_LAYOUT, UNIT, pipeline.name, FALLBACK_WARPS)
+    request = request._replace(scales=model.scales, functor=model.functor)
+    outcomes = (resolve(request._replace(block_tile=tile)) for tile in FALLBACK_BLOCK_TILES)
+    instance = next(outcome for outcome in outcomes if isinstance(outcome, Instance))
+    return instance._replace(layout=ANY_LAYOUT, fallback=True)

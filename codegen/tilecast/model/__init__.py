@@ -1,1 +1,0 @@
-"""What an instance is made of: shapes, data types, layouts, matrix instructions and targets."""

@@ -1,0 +1,75 @@
+"""Finds the K loop in a kernel's control-flow graph."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tilecast.tools.inspect import amd_isa, nvidia_isa
+from tilecast.tools.inspect.control_flow import Graph
+from tilecast.tools.inspect.kernel import Code, Kernel, Kind, Operation
+
+
+class Loop(NamedTuple):
+    """Both are indices of instructions."""
+
+    body: list[int]  # all of them, in the file's order
+    path: list[int]  # one trip round the loop, in the order of execution
+
+
+def operations_of_loop(kernel: Kernel) -> tuple[dict[int, Operation], list[Operation]]:
+    """The main loop's body, by the index of each instruction, and its steady trip. Empty without one."""
+    code, isa = kernel.code, amd_isa if kernel.is_amd else nvidia_isa
+    if not code.matrix:  # arch/fma.hpp
+        code = code._replace(
+            matrix=[at for at, text in enumerate(code.instructions) if isa.is_multiply_add(text)]
+        )
+    loop = main_loop(code) or Loop([], [])
+    body = {index: isa.operation(code.instructions[index]) for index in loop.body}
+    body |= {index: body[index]._replace(kind=Kind.MATRIX) for index in body.keys() & code.matrix}
+    return body, [body[index] for index in loop.path]
+
+
+def main_loop(code: Code) -> Loop | None:
+    """Of the innermost loops that multiply: one that also loads, that multiplies most, and the shortest.
+
+    The persistent loop is not innermost, an epilogue's do not multiply, and a tail has nothing left to load.
+    """
+    graph = Graph(code)
+
+    def merit(blocks: list[int]) -> tuple[bool, int, int]:
+        matrix, loads, size = graph.totals(blocks)
+        return loads > 0, matrix, -size
+
+    blocks = max(_innermost(graph, graph.order), key=merit, default=None)
+    if blocks is None:
+        return None
+    body = [index for start in sorted(blocks) for index in graph.blocks[start]]
+    return Loop(body, [index for start in _steady_path(graph, blocks) for index in graph.blocks[start]])
+
+
+def _innermost(graph: Graph, blocks: list[int]) -> list[list[int]]:
+    loops = []
+    for cycle in graph.cycles(blocks):
+        if any(graph.matrix[start] for start in cycle):
+            loops += _innermost(graph, cycle[1:]) or [cycle]
+    return loops
+
+
+def _steady_path(graph: Graph, blocks: list[int]) -> list[int]:
+    """The trip with the most matrix instructions, then loads, then writes to LDS, and then the shortest."""
+
+    # Where nothing is loaded, a write is no operand's: Hopper's loop has a branch for a deferred epilogue.
+    is_loading = any(graph.loads[start] for start in blocks)
+
+    def merit(path: list[int]) -> tuple[int, int, int, int]:
+        matrix, loads, size = graph.totals(path)
+        return matrix, loads, sum(graph.writes[start] for start in path) if is_loading else 0, -size
+
+    header = blocks[0]
+    best = {header: [header]}
+    for start in blocks[1:]:
+        best[start] = [
+            *max((best[way] for way in graph.predecessors[start] if way in best), key=merit),
+            start,
+        ]
+    return max((best[way] for way in graph.predecessors[header] if way in best), key=merit)

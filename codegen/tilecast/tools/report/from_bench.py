@@ -1,0 +1,148 @@
+"""The runs in a CSV file of tilecast_bench's: one for each target."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tilecast.common.diagnostics import InputError, counted, printable, quoted
+from tilecast.generator.config import words
+from tilecast.generator.targets import TARGETS, Target
+from tilecast.tools.report.runs import Ratio, Result, Run
+from tilecast.tools.shapes import values
+from tilecast.tools.shapes.problem import Problem
+from tilecast.tools.shapes.row import Place, RowError, Skipped
+from tilecast.tools.shapes.skipped import describe_skipped
+from tilecast.tools.shapes.text import SEPARATORS, check_is_no_total, is_blank, read_records, split_cells
+
+PEER = Ratio("vs peer", "Our speed over that of the peer's first choice.")
+PEER_BEST = Ratio("vs peer's best", "Our speed over that of the best of the peer's algorithms.")
+PLAIN = Ratio("vs plain", "Our speed over that of our own plain product, with nothing fused.")
+CHOICE = Ratio("choice vs fastest", "The speed of the library's choice over that of its fastest instance.")
+
+_NEEDED = ("m", "n", "k", "dtype", "layout", "instance", "us")
+_THOUSANDS = re.compile(r"[0-9]{1,3}([,. '])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+_DECIMAL = re.compile(r"[0-9]+(?:([.,])[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_SHORTEST_US, _LONGEST_US = 1e-6, 1e12
+
+
+class _Line(NamedTuple):
+    problem: Problem
+    group: str
+    instance: str
+    split_k: int | None
+    us: float
+    peers: dict[Ratio, float]  # their times
+    is_chosen: bool | None  # None unless the run had --all
+
+
+def read_runs(path: str, compute_units: int | None) -> list[Run]:
+    skipped: list[Skipped] = []
+    runs: dict[Target | None, Run] = {}
+    for lines in _by_shape(_read_lines(path, skipped)):
+        chosen = next((line for line in lines if line.is_chosen), lines[0])
+        fastest = min(lines, key=lambda line: line.us)
+        ratios = {ratio: us / chosen.us for ratio, us in chosen.peers.items()}
+        if chosen.is_chosen:
+            ratios[CHOICE] = fastest.us / chosen.us
+        target = next((t for t in TARGETS if chosen.instance.startswith(f"{t.name}_")), None)
+        if target not in runs:
+            runs[target] = _start(path, target, compute_units)
+        rival = fastest.instance if chosen.is_chosen else None
+        timed = frozenset(line.instance for line in lines)
+        runs[target].results.append(
+            Result(
+                chosen.problem, chosen.group, chosen.instance, chosen.split_k, chosen.us, ratios, rival, timed
+            )
+        )
+    for warning in describe_skipped(skipped):
+        print(printable(warning), file=sys.stderr)
+    for run in runs.values() if skipped else ():
+        run.remarks.append(f"Left out: {counted(len(skipped), 'row')} of the file that gave no result.")
+    return list(runs.values())
+
+
+def _start(path: str, target: Target | None, compute_units: int | None) -> Run:
+    units = compute_units or (target.figures.usual_units if target else 0)
+    device = f"{target or 'an unknown target'}"
+    if target:
+        device += f" {'with' if compute_units else 'assumed to have'} {counted(units, 'compute unit')}"
+    return Run(path, device, target, units, "library's choice", "fastest")
+
+
+def _by_shape(lines: Iterator[_Line]) -> list[list[_Line]]:
+    """--all writes a line for each instance. Other lines stand alone, even where a shape is repeated."""
+    shapes: dict[object, list[_Line]] = {}
+    for index, line in enumerate(lines):
+        shapes.setdefault(index if line.is_chosen is None else (line.group, line.problem), []).append(line)
+    return list(shapes.values())
+
+
+def _read_lines(path: str, skipped: list[Skipped]) -> Iterator[_Line]:
+    names: list[str] = []
+    separator = ""
+    for number, record in read_records(path):
+        text = record.rstrip("\n")
+        if header := _find_header(text):
+            separator, names = header
+        elif names and not is_blank(text):
+            cells = split_cells(text, separator)
+            try:
+                check_is_no_total(cells)
+                if any(cells[len(names) :]) or (len(cells) < len(names) and text == record):
+                    raise RowError(f"the header has {len(names)} cells, and the row has {len(cells)}")
+                yield _read_line({**dict.fromkeys(names, ""), **dict(zip(names, cells))}, separator)
+            except RowError as error:
+                skipped.append(Skipped(Place(path, number), str(error)))
+    if not names:
+        raise InputError(
+            f"{path} is neither a tuning table nor from tilecast_bench --csv",
+            hint=f"the benchmark's header has the columns {', '.join(_NEEDED)}",
+        )
+
+
+def _find_header(text: str) -> tuple[str, list[str]] | None:
+    for separator in SEPARATORS if "instance" in text.lower() else ():
+        names = [re.sub("[ -]", "_", name.lower()) for name in split_cells(text, separator)]
+        if set(names).issuperset(_NEEDED):
+            return separator, names
+    return None
+
+
+def _read_line(cells: dict[str, str], separator: str) -> _Line:
+    m, n, k = (values.read_size(side, cells[side]) for side in "mnk")
+    try:
+        dtype = words.read_dtype(cells["dtype"])
+    except InputError as error:
+        raise RowError(error.message) from None
+    if not cells["instance"]:
+        raise RowError("instance is missing")
+    peers = {"peer_us": PLAIN if cells.get("peer") == "plain" else PEER, "peer_best_us": PEER_BEST}
+    return _Line(
+        Problem(m, n, k, str(dtype), values.read_layout(cells["layout"])),
+        cells.get("group", ""),
+        cells["instance"],
+        values.read_size("split_k", cells["split_k"]) if cells.get("split_k") else None,
+        _read_time("us", cells["us"], separator),
+        {
+            ratio: _read_time(name, cells[name], separator)
+            for name, ratio in peers.items()
+            if cells.get(name, "-").strip("-")
+        },
+        values.read_flag("chosen", cells["chosen"]) if cells.get("chosen") else None,
+    )
+
+
+def _read_time(name: str, text: str, separator: str) -> float:
+    """The benchmark writes three decimals, so 6,140 has a decimal comma unless commas part the cells."""
+    decimal, thousands = _DECIMAL.fullmatch(text), _THOUSANDS.fullmatch(text)
+    us = 0.0
+    if thousands and (not decimal or decimal[1] == separator):
+        us = float(text.replace(thousands[1], "").replace(",", "."))
+    elif decimal:
+        us = float(text.replace(",", "."))
+    if not _SHORTEST_US <= us <= _LONGEST_US:
+        raise RowError(f"{name} is {quoted(text)}, which is no time in microseconds")
+    return us
