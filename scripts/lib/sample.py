@@ -26,10 +26,11 @@ from tilecast.generator.config.selection import Selection
 from tilecast.generator.dtypes import NAMED_DTYPES
 from tilecast.generator.ops.gemm.instance import Instance, Request
 from tilecast.generator.ops.gemm.layouts import LAYOUTS
+from tilecast.generator.ops.gemm.operation import GEMM
+from tilecast.generator.ops.gemm.resolve import missing_instruction, resolve
+from tilecast.generator.ops.gemm.scales import NO_SCALES
 from tilecast.generator.options import add_config_arguments, read_selection
 from tilecast.generator.output.config_text import config_text, entry_text
-from tilecast.generator.sweep.combinations import missing_instruction
-from tilecast.generator.sweep.resolve import resolve
 from tilecast.generator.targets import Target
 
 MOST_TRIES = 5000  # for one instance from one entry
@@ -55,9 +56,12 @@ def stratify(entries: Sequence[Entry], selection: Selection) -> dict[Stratum, li
 
 
 def _narrowed(entry: Entry, target: Target, pipeline: str | None, selection: Selection) -> Entry | None:
+    def admits(dtype: object, layout: str) -> bool:
+        return selection.admits({"target": target, "dtype": dtype, "layout": layout})
+
     dtypes, layouts = _values(entry.axis("dtype")), _values(entry.axis("layout"))
-    dtypes = [d for d in dtypes if any(selection.admits(target, d, layout) for layout in layouts)]
-    layouts = [layout for layout in layouts if any(selection.admits(target, d, layout) for d in dtypes)]
+    dtypes = [d for d in dtypes if any(admits(d, layout) for layout in layouts)]
+    layouts = [layout for layout in layouts if any(admits(d, layout) for d in dtypes)]
     tiles = [
         tile
         for tile in _values(entry.axis("warp_tile"))
@@ -70,8 +74,7 @@ def _narrowed(entry: Entry, target: Target, pipeline: str | None, selection: Sel
         "layout": layouts,
         "warp_tile": tiles,
     }
-    axes = {**dict(zip(Request._fields, entry.axes)), **{field: Implied(v) for field, v in values.items()}}
-    narrow = Entry.of(entry.where, axes)
+    narrow = entry.with_axes({field: Implied(each) for field, each in values.items()})
     return narrow if narrow.combinations else None
 
 
@@ -116,11 +119,15 @@ def _draw(entry: Entry, seen: set[Instance], generator: random.Random) -> Instan
     return None
 
 
+def _written(instance: Instance) -> dict[str, object]:
+    return {field: value for field, value in instance._asdict().items() if value is not NO_SCALES}
+
+
 def sampled_config(arguments: argparse.Namespace) -> str:
     errors = Errors()
     selection = read_selection(arguments, errors)
-    open_values = Selection(selection.target, selection.dtype or NAMED_DTYPES, selection.layout or LAYOUTS)
-    entries = read_files(arguments.configs, open_values, errors)
+    open_values = Selection(**{"dtype": NAMED_DTYPES, "layout": LAYOUTS, **selection.given})
+    entries = read_files(arguments.configs, [GEMM], open_values, errors)
     errors.stop_if_any()
     drawn = list(islice(sample(stratify(entries, selection), random.Random(arguments.seed)), arguments.count))
     if len(drawn) < arguments.count:
@@ -129,7 +136,7 @@ def sampled_config(arguments: argparse.Namespace) -> str:
         )
     heading = f"{counted(arguments.count, 'instance')} drawn with seed {arguments.seed}."
     return config_text(
-        [heading], [entry_text(i._asdict(), PurePath(source.path).name) for i, source in drawn]
+        [heading], [entry_text(GEMM, _written(i), PurePath(source.path).name) for i, source in drawn]
     )
 
 

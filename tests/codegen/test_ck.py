@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from ck_files import DISPATCHER, ENGINE, LEGACY, write
 
-from tilecast.generator.config import ck_words
+from tilecast.generator.ops.gemm import ck_words
 
 GFX = ("--target", "gfx942")
 FP16 = (*GFX, "--dtype", "fp16")

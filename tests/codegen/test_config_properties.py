@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from properties import seeded
 
-from tilecast.generator.config.keys import KEYS
+from tilecast.generator.ops.gemm.keys import KEYS
 
 PATH = Path("kernels.yaml")
 VALUES = {
@@ -45,6 +45,8 @@ configs = st.lists(entries, min_size=1, max_size=2).map(lambda some: {"version":
 words = st.sampled_from(
     [
         *KEYS,
+        "op",
+        "gemm",
         *"mnkabc",
         "instances",
         "version",

@@ -65,11 +65,11 @@ def test_a_runs_files_share_the_limits(tilecast, limit, half):
 
 
 def test_many_hopeless_values_cost_few_tries_at_advice(tilecast, monkeypatch):
-    tries, resolve = [], advice.resolve
-    monkeypatch.setattr(advice, "resolve", lambda request: tries.append(request) or resolve(request))
+    tries, attempt = [], advice._legal_with
+    monkeypatch.setattr(advice, "_legal_with", lambda *given: tries.append(given) or attempt(*given))
     entries = [f"targets: gfx942, dtype: fp16, block_tile: {1001 + i}x1001x1001" for i in range(30)]
     message = tilecast.refusal(
         tilecast.config(*entries, "targets: gfx942, dtype: fp16, block_tile: 256x256x128")
     )
-    assert len(tries) < 2000
+    assert 0 < len(tries) < 2000
     assert message.endswith("help: 256x256x64 fits\n")

@@ -9,6 +9,7 @@ import yaml
 
 from tilecast.generator.config import document, words
 from tilecast.generator.dtypes import ELEMENTS
+from tilecast.generator.ops.gemm import vocabulary
 
 CLEAN = """\
 version: 1
@@ -97,7 +98,7 @@ def test_a_dtype_that_names_no_c_takes_the_usual_one(tilecast, typed, dtypes):
 
 def test_the_docs_list_every_name_and_spelling(repository):
     page = (repository / "docs/config.md").read_text(encoding="utf-8")
-    names = [*words.TARGET_NAMES.names, *words.LAYOUT_NAMES.names, *words.PIPELINE_NAMES.names]
+    names = [*words.TARGET_NAMES.names, *vocabulary.LAYOUT_NAMES.names, *vocabulary.PIPELINE_NAMES.names]
     names += [spelling for element in ELEMENTS for spelling in (element.name, *element.aliases)]
     assert [name for name in names if f"`{name}`" not in page] == []
 

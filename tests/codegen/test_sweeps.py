@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tilecast.generator.sweep import tally
+from tilecast.generator.ops.gemm.operation import GEMM
 from tilecast.generator.targets import TARGETS
 
 GFX = "targets: gfx942, dtype: fp16"
@@ -135,7 +135,7 @@ def test_skipping_warp_tiles_that_have_no_instruction_loses_no_instance(tilecast
         "warp_tile: {m: [16, 32, 64], n: [8, 16, 32, 64], k: [8, 16, 32]}"
     )
     names, total = tilecast.names(config), tilecast.run("explain", config).out.splitlines()[-1]
-    monkeypatch.setattr(tally, "missing_instruction", lambda *_: None)
+    monkeypatch.setattr(GEMM, "hopeless_values", lambda _: {})
     assert tilecast.names(config) == names
     assert tilecast.run("explain", config).out.splitlines()[-1] == total
 

@@ -16,7 +16,8 @@ import tilecast
 from tilecast import cli
 from tilecast.binding import c_api
 from tilecast.binding.preshuffled import Descriptor, Preshuffled
-from tilecast.generator.config.keys import KEYS
+from tilecast.generator.config.entries import OP
+from tilecast.generator.ops import OPERATIONS
 from tilecast.tools.measure.launch import Device, Launch
 from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.tuning.files import read_table
@@ -52,7 +53,8 @@ def stored_b(target, dtype):
 def test_the_stored_configs_use_every_key():
     configs = [yaml.safe_load(path.read_text()) for path in record.FIXTURES.glob("*/config.yaml")]
     used = {key for config in configs for entry in config["instances"] for key in entry}
-    assert used == KEYS.keys(), "a new key needs a config in a new folder of fixtures/"
+    keys = {OP, *(key for operation in OPERATIONS for key in operation.keys)}
+    assert used == keys, "a new key needs a config in a new folder of fixtures/"
 
 
 def test_the_json_config_gives_the_recorded_instances():

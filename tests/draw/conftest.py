@@ -5,6 +5,7 @@ import pytest
 from tilecast.common.diagnostics import Errors
 from tilecast.generator.config.files import read_files
 from tilecast.generator.config.selection import Selection
+from tilecast.generator.ops import OPERATIONS
 from tilecast.generator.sweep.expand import expand
 
 
@@ -16,7 +17,7 @@ def repository():
 @pytest.fixture(scope="session")
 def expansion():
     errors, selection = Errors(), Selection()
-    entries = read_files([str(Path(__file__).with_name("instances.yaml"))], selection, errors)
+    entries = read_files([str(Path(__file__).with_name("instances.yaml"))], OPERATIONS, selection, errors)
     found = expand(entries, selection, errors)
     errors.stop_if_any()
     return found

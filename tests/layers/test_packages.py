@@ -22,8 +22,9 @@ MAY_IMPORT = {
     **{name: order[: i + 1] for order in (RUNNING_PROGRAM, GENERATOR) for i, name in enumerate(order)},
     **{name: RUNNING_PROGRAM + GENERATOR + COMMAND_LINE[: i + 1] for i, name in enumerate(COMMAND_LINE)},
 }
+# The operations come last, so the code that they share can import nothing of any.
 ORDER_WITHIN = {
-    "generator": ["config", "sweep", "output"],
+    "generator": ["config", "sweep", "output", "ops"],
     "tools": ["shapes", "measure", "tuning", "compare", "report", "draw", "inspect"],
 }
 

@@ -13,9 +13,10 @@ from tilecast.common.files import Kind, Output
 from tilecast.generator.options import add_config_arguments, expand_configs, read_each
 from tilecast.generator.output import directory
 from tilecast.generator.output.functor_headers import HeaderCopy, copied_names, header_copies, original_name
-from tilecast.generator.output.library_name import DEFAULT_LIBRARY_NAME, read_library_name
+from tilecast.generator.output.library_name import read_library_name
 from tilecast.generator.sweep.expand import Expansion
 
+DEFAULT_LIBRARY_NAME = "tilecast_gemm"
 OUT_OF_DATE = 1
 
 

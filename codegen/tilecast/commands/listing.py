@@ -18,6 +18,5 @@ def run(options: Namespace) -> int:
     errors = Errors()
     expansion = expand_configs(options, errors)
     errors.stop_if_any()
-    instances = [instance for rows in expansion.by_target().values() for instance in rows]
-    print(reports.instances_as_json(instances) if options.json else reports.instances_as_table(instances))
+    print(reports.instances_as_json(expansion) if options.json else reports.instances_as_tables(expansion))
     return 0

@@ -6,6 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from tilecast.generator.config.schema import config_schema
+from tilecast.generator.ops import OPERATIONS
 
 
 def add_arguments(_: ArgumentParser) -> None:
@@ -13,5 +14,5 @@ def add_arguments(_: ArgumentParser) -> None:
 
 
 def run(_: Namespace) -> int:
-    print(json.dumps(config_schema(), indent=2))
+    print(json.dumps(config_schema(OPERATIONS), indent=2))
     return 0

@@ -1,4 +1,4 @@
-"""A user's C++ struct that an instance applies to each element of C."""
+"""A user's C++ struct that an instance applies to each element of its result."""
 
 from __future__ import annotations
 

@@ -8,19 +8,23 @@ from collections.abc import Sequence
 from typing import Callable, TypeVar
 
 from tilecast.common.diagnostics import Errors, InputError
-from tilecast.generator.config import words
 from tilecast.generator.config.files import read_files
 from tilecast.generator.config.selection import Selection
+from tilecast.generator.ops import OPERATIONS
 from tilecast.generator.sweep.expand import Expansion, expand
 
 T = TypeVar("T")
+
+_FILTERS = {
+    key.field: key.option for operation in OPERATIONS for key in operation.keys.values() if key.option
+}
 
 
 def add_config_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "configs", metavar="CONFIG", nargs="+", help="a YAML or JSON file, tilecast's or CK's"
     )
-    for option in ("target", "dtype", "layout"):
+    for option in _FILTERS:
         summary = f"keep only this {option}, and use it in entries that name none (repeatable)"
         parser.add_argument(f"--{option}", action="append", default=[], help=summary)
 
@@ -28,7 +32,7 @@ def add_config_arguments(parser: ArgumentParser) -> None:
 def expand_configs(options: Namespace, errors: Errors) -> Expansion:
     selection = read_selection(options, errors)
     try:
-        entries = read_files(options.configs, selection, errors)
+        entries = read_files(options.configs, OPERATIONS, selection, errors)
     finally:
         for warning in errors.warnings:
             print(warning, file=sys.stderr)
@@ -37,14 +41,12 @@ def expand_configs(options: Namespace, errors: Errors) -> Expansion:
 
 def read_selection(options: Namespace, errors: Errors) -> Selection:
     before = errors.count
-    selection = Selection(
-        read_each("--target", options.target, words.read_target, errors),
-        read_each("--dtype", options.dtype, words.read_dtype, errors),
-        read_each("--layout", options.layout, words.LAYOUT_NAMES.read, errors),
-    )
+    given = {
+        name: read_each(f"--{name}", getattr(options, name), read, errors) for name, read in _FILTERS.items()
+    }
     if errors.count > before:  # what the files mean depends on these options
         errors.stop_if_any()
-    return selection
+    return Selection(**given)
 
 
 def read_each(option: str, texts: Sequence[str], reader: Callable[[str], T], errors: Errors) -> list[T]:

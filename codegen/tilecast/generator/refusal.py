@@ -6,39 +6,23 @@ from enum import Enum
 from typing import NamedTuple
 
 
-class Rule(Enum):
-    """The reasons by which dropped combinations are counted, in the order in which they are checked."""
+class BaseRule(Enum):
+    """An operation lists its rules in a subclass, in the order in which it checks them.
 
-    DTYPE = "these data types cannot be multiplied"
-    SCALES = "the scales do not suit these data types"
-    FUNCTOR = "a functor needs a floating-point C"
-    PIPELINE = "the target lacks the pipeline"
-    OPERANDS = "the pipeline does not take these data types"
-    SCHEDULER = "the pipeline or the target lacks the scheduler"
-    EPILOGUE = "the pipeline lacks the epilogue"
-    LAYOUT = "the pipeline or the data type does not take this layout"
-    STAGES = "the pipeline does not take this count of stages"
-    WARPS = "the pipeline or the epilogue does not take this arrangement of warps"
-    BLOCK_TILE = "the pipeline does not take this block tile"
-    INSTRUCTION = "the warp tile matches no matrix instruction"
-    TILING = "the warps and their tiles do not cover the block tile evenly"
-    CLUSTER = "the pipeline or the block tile does not take this cluster"
-    THREADS = "too many threads"
-    SHARED_MEMORY = "too much shared memory"
-    REGISTERS = "too many registers"
-    COPIES = "the asynchronous copies do not suit the threads"
+    Dropped combinations are counted by rule, under its text.
+    """
 
-
-_ORDER = {rule: index for index, rule in enumerate(Rule)}
+    def __init__(self, _: str) -> None:
+        self.order = len(type(self).__members__)
 
 
 class Refusal(NamedTuple):
-    rule: Rule
-    field: str  # of Request: the value to blame
+    rule: BaseRule
+    field: str  # of the request: the value to blame
     message: str
     excess: float = 1.0  # how much the rule asked, to compare two refusals by the same rule
 
     @property
     def closeness(self) -> tuple[int, float]:
         """Greater for a combination that came nearer to being legal."""
-        return _ORDER[self.rule], -self.excess
+        return self.rule.order, -self.excess

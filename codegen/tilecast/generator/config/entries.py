@@ -5,40 +5,55 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from tilecast.common.diagnostics import Errors, InputError, nearest_spelling
+from tilecast.common.diagnostics import Errors, InputError, listed, nearest_spelling
 from tilecast.generator.config import words
-from tilecast.generator.config.choices import NOTHING, Choices, Implied, Joined
+from tilecast.generator.config.choices import NOTHING, Implied, Joined
 from tilecast.generator.config.entry import Entry
-from tilecast.generator.config.guesses import guesses
-from tilecast.generator.config.keys import KEYS, VERSION
 from tilecast.generator.config.kinds import read_scalar
 from tilecast.generator.config.nodes import List, Mapping, Node, Scalar, describe
-from tilecast.generator.config.selection import Selection
+from tilecast.generator.config.operation import Axes, Operation, default_operation
 
-_ENTRY_KEYS = tuple(KEYS)
+VERSION = 1
+OP = "op"
+
 _TOP_KEYS = ("version", "instances", "$schema")
 _VERSION_NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?")
-_EXAMPLE = "the smallest config is 'instances: [{dtype: fp16, block_tile: 128x128x64}]'"
 
 
-def read_entries(root: Node, open_values: dict[str, Choices], errors: Errors) -> Iterator[Entry]:
+def read_entries(root: Node, open_values: dict[Operation, Axes], errors: Errors) -> Iterator[Entry]:
     """Yields the entries, as far as they can be read. What is wrong with them goes to `errors`."""
-    required = [name for name, key in KEYS.items() if not open_values[key.field].count]
-    for node in _entry_nodes(root, errors):
-        if isinstance(node, Mapping):
-            yield _read_entry(node, open_values, required, errors)
-        else:
-            message = f"expected an entry, with keys such as dtype and block_tile, found {describe(node)}"
+    default, names = default_operation(open_values), words.Vocabulary("operation", open_values)
+    for node in _entry_nodes(root, f"the smallest config is 'instances: [{default.example}]'", errors):
+        if not isinstance(node, Mapping):
+            usual = listed((name for name, key in default.keys.items() if key.is_required), "and")
+            message = f"expected an entry, with keys such as {usual}, found {describe(node)}"
             errors.add(InputError(message, node.where))
+        elif operation := _read_operation(node, names, default, errors):
+            yield _read_entry(node, operation, open_values[operation], errors)
 
 
-def _entry_nodes(root: Node, errors: Errors) -> list[Node]:
+def _read_operation(
+    entry: Mapping, names: words.Vocabulary[Operation], default: Operation, errors: Errors
+) -> Operation | None:
+    """None after an error. The entry's other keys then have no known meaning, and are not judged."""
+    if OP not in entry.pairs:
+        return default
+    try:
+        return read_scalar(entry.pairs[OP][1], names.read, "the name of one operation")
+    except InputError as error:
+        choices = listed(f"'{OP}: {name}'" for name in names.names)
+        hint = error.hint or f"write {choices}; an entry without this key is a {default}"
+        errors.add(InputError(error.message, error.where, hint=hint))
+        return None
+
+
+def _entry_nodes(root: Node, example: str, errors: Errors) -> list[Node]:
     if not isinstance(root, Mapping):
         message = f"expected a mapping with the key 'instances', found {describe(root)}"
-        raise InputError(message, root.where, hint=_EXAMPLE)
+        raise InputError(message, root.where, hint=example)
     top = dict(root.known(_TOP_KEYS, errors))
     if "instances" not in top and "instances" not in _misspelt(root, _TOP_KEYS):
-        raise InputError("this file lacks the key 'instances'", root.where, hint=_EXAMPLE)
+        raise InputError("this file lacks the key 'instances'", root.where, hint=example)
     if "version" in top:
         _check_version(top["version"], errors)
     entries = top.get("instances", List(root.where, []))
@@ -59,35 +74,38 @@ def _check_version(node: Node, errors: Errors) -> None:
         errors.add(InputError(message, node.where, hint=f"write 'version: {VERSION}'"))
 
 
-def _read_entry(
-    node: Mapping, open_values: dict[str, Choices], required: Sequence[str], errors: Errors
-) -> Entry:
-    axes = dict(open_values)
-    unread: dict[str, Node | None] = {}
+def _read_entry(node: Mapping, operation: Operation, open_values: Axes, errors: Errors) -> Entry:
+    keys, axes = operation.keys, dict(open_values)
+    known = (*keys, OP)
+    unread: dict[str, Node | None] = {}  # by key
     start = errors.count
-    for name, value in node.known(_ENTRY_KEYS, errors):
-        key, before = KEYS[name], errors.count
-        axes[key.field] = key.kind.read(value, errors)
-        if errors.count > before:
-            unread[key.field] = value
-    misspelt = _misspelt(node, _ENTRY_KEYS) if errors.count > start else {}
+    for name, value in node.known(known, errors):
+        if key := keys.get(name):
+            before = errors.count
+            axes[key.field] = key.kind.read(value, errors)
+            if errors.count > before:
+                unread[name] = value
+    misspelt = _misspelt(node, known) if errors.count > start else {}
     for name, value in misspelt.items():
-        key, unreported = KEYS[name], Errors()  # the key is only a guess, so its value is not at fault
-        axes[key.field] = key.kind.read(value, unreported)
-        if unreported.count:
-            unread[key.field] = value
-    for name in required:
-        if name not in node.pairs and name not in misspelt:
-            hint = f"add it, or pass --{name}" if name in Selection._fields else ""
+        if key := keys.get(name):
+            unreported = Errors()  # the key is only a guess, so its value is not at fault
+            axes[key.field] = key.kind.read(value, unreported)
+            if unreported.count:
+                unread[name] = value
+    for name, key in keys.items():
+        if not open_values[key.field].count and name not in node.pairs and name not in misspelt:
+            hint = f"add it, or pass --{key.field}" if key.option else ""
             errors.add(InputError(f"this entry lacks the key '{name}'", node.where, hint=hint))
-            unread[KEYS[name].field] = None
+            unread[name] = None
     if not unread:
-        return Entry.of(node.where, axes)
-    for field, written in unread.items():
+        return Entry.of(operation, node.where, axes)
+    for name, written in unread.items():
+        field = keys[name].field
         # What is left of a mapping may count as nothing and still have a huge factor.
         read = axes[field] if axes[field].count else NOTHING
-        axes[field] = Joined([read, Implied(guesses(field, written))])
-    return Entry.of(node.where, axes)._replace(unread=frozenset(unread))
+        axes[field] = Joined([read, Implied(keys[name].kind.guesses(written))])
+    guessed = frozenset(keys[name].field for name in unread)
+    return Entry.of(operation, node.where, axes)._replace(unread=guessed)
 
 
 def _misspelt(node: Mapping, known: Sequence[str]) -> dict[str, Node]:

@@ -56,7 +56,7 @@ def clash_errors(entries: Sequence[Entry]) -> Iterator[InputError]:
     """A name has one header, and no two names give their instances the same suffix."""
     firsts: dict[str, Choice] = {}
     for entry in entries:
-        for pick in entry.axis("functor"):
+        for pick in entry.axis("functor") if "functor" in entry.operation.fields else ():
             if (functor := pick.value) is None:
                 continue
             first = firsts.setdefault(functor.tag, pick)

@@ -41,6 +41,14 @@ class Kind(ABC):
     def schema(self) -> Schema:
         return _one_or_more(self._forms())
 
+    def guesses(self, node: Node | None) -> Sequence[object]:
+        """Stand-ins for a value that is missing or unreadable, so that the entry's others can be judged.
+
+        A value that would be legal beside what the user meant must not be reported. So a name stands for its
+        nearest spelling, or for every name if none is near, and anything else for the default.
+        """
+        return [None]
+
     def _is_one_value(self, node: List) -> bool:
         return False
 
@@ -55,18 +63,20 @@ class Kind(ABC):
 class Name(Kind):
     """A word from a closed set."""
 
-    reader: Callable[[str], object]
-    names: Sequence[str]
+    vocabulary: words.Vocabulary[Any]
+
+    def guesses(self, node: Node | None) -> Sequence[object]:
+        return _nearest_names(self.vocabulary, node)
 
     def _read_one(self, node: Node, errors: Errors) -> Choices:
-        return Written(read_scalar(node, self.reader, self.expected), node.where)
+        return Written(read_scalar(node, self.vocabulary.read, self.expected), node.where)
 
     @cached_property
     def expected(self) -> str:
-        return listed(self.names)
+        return listed(self.vocabulary.names)
 
     def _forms(self) -> list[Schema]:
-        return [{"enum": list(self.names)}]
+        return [{"enum": list(self.vocabulary.names)}]
 
 
 class Targets(Kind):
@@ -74,6 +84,9 @@ class Targets(Kind):
 
     _NAMES = (*words.TARGET_NAMES.names, *GENERATIONS)
     _EXPECTED = listed(words.TARGET_NAMES.names)
+
+    def guesses(self, node: Node | None) -> Sequence[object]:
+        return _nearest_names(words.TARGET_NAMES, node)
 
     def _read_one(self, node: Node, errors: Errors) -> Choices:
         targets = read_scalar(node, words.read_targets, self._EXPECTED)
@@ -128,6 +141,10 @@ class Extents(Kind):
     """MxNxK, [M, N, K], or a mapping of m, n and k to numbers, which multiply."""
 
     k_is_optional: bool = False
+    guess: Shape | None = None  # for a key that has no default
+
+    def guesses(self, node: Node | None) -> Sequence[object]:
+        return [self.guess]
 
     def _is_one_value(self, node: List) -> bool:
         return all(isinstance(item, Scalar) and words.is_number(item.text) for item in node.items)
@@ -163,8 +180,12 @@ class Extents(Kind):
 class Dtypes(Kind):
     """One word for A, B and C, or a mapping of a, b and perhaps c to types, which multiply."""
 
-    _ELEMENT = Name(words.ELEMENT_NAMES.read, words.ELEMENT_NAMES.names)
+    _ELEMENT = Name(words.ELEMENT_NAMES)
     _REQUIRED = ("a", "b")
+    _NAMED = words.Vocabulary("data type", NAMED_DTYPES)
+
+    def guesses(self, node: Node | None) -> Sequence[object]:
+        return _nearest_names(self._NAMED, node)
 
     def _read_one(self, node: Node, errors: Errors) -> Choices:
         if not isinstance(node, Mapping):
@@ -174,7 +195,7 @@ class Dtypes(Kind):
         return Multiplied(build, [operands.get(name, NOTHING) for name in names], node.where)
 
     def _forms(self) -> list[Schema]:
-        element = f"({'|'.join(self._ELEMENT.names)})"
+        element = f"({'|'.join(words.ELEMENT_NAMES.names)})"
         return [
             {"enum": [str(dtype) for dtype in NAMED_DTYPES]},
             {"type": "string", "pattern": f"^{element}(_{element}){{2}}$"},
@@ -189,6 +210,16 @@ def read_scalar(node: Node, reader: Callable[[str], T], expected: str) -> T:
         return reader(node.text)
     except InputError as error:
         raise InputError(error.message, node.where, hint=error.hint) from None
+
+
+def _nearest_names(vocabulary: words.Vocabulary[Any], node: Node | None) -> list[object]:
+    names: dict[str, None] = {}
+    for item in node.items if isinstance(node, List) and node.items else [node]:
+        text = item.text if isinstance(item, Scalar) else ""
+        if text not in vocabulary:
+            nearest = vocabulary.nearest(text)
+            names.update(dict.fromkeys([nearest] if nearest else vocabulary.names))
+    return [vocabulary.read(name) for name in names or vocabulary.names]
 
 
 def object_schema(properties: Schema, required: Sequence[str]) -> Schema:

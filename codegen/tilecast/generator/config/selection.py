@@ -1,36 +1,32 @@
-"""--target, --dtype and --layout: filters, and the values for an entry that leaves the key out."""
+"""Options such as --target and --dtype: filters, and the values for an entry that leaves the key out."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from tilecast.generator.dtypes import Dtype
-from tilecast.generator.ops.gemm.instance import Request
-from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
-from tilecast.generator.targets import TARGETS, Target
+from tilecast.generator.config.choices import Implied
+from tilecast.generator.config.operation import Axes, Operation
+from tilecast.generator.targets import TARGETS
 
 
-class Selection(NamedTuple):
-    """Each is empty if its option was not given."""
+class Selection:
+    def __init__(self, **options: Sequence[Any]) -> None:
+        self.given = {field: values for field, values in options.items() if values}
 
-    target: Sequence[Target] = ()
-    dtype: Sequence[Dtype] = ()
-    layout: Sequence[str] = ()
-
-    def admits(self, target: Target, dtype: Dtype, layout: str) -> bool:
-        return (
-            (not self.target or target in self.target)
-            and (not self.dtype or target.own(dtype) in map(target.own, self.dtype))
-            and (not self.layout or layout in self.layout)
+    def admits(self, problem: Mapping[str, Any]) -> bool:
+        """`problem` has a value for each of an operation's filters. Other options do not apply to it."""
+        own = problem["target"].own
+        return all(
+            own(problem[field]) in map(own, values) if field == "dtype" else problem[field] in values
+            for field, values in self.given.items()
+            if field in problem
         )
 
-    def open_values(self) -> dict[str, Sequence[object]]:
-        """For each field of Request, what stands in for a missing key. Nothing does for a required one."""
-        return {
-            **dict.fromkeys(Request._field_defaults, (None,)),
-            "target": [target for target in TARGETS if target in self.target] or TARGETS,
-            "dtype": self.dtype,
-            "layout": self.layout or (DEFAULT_LAYOUT,),
-            "block_tile": (),
-        }
+    def open_values(self, operation: Operation) -> Axes:
+        """For each field, what stands in for a missing key. Only an option does for a required one."""
+        values: dict[str, Sequence[object]] = dict.fromkeys(operation.fields, ())
+        values.update({field: [default] for field, default in operation.defaults.items()})
+        values.update({field: self.given[field] for field in operation.filters if field in self.given})
+        values["target"] = [target for target in TARGETS if target in values["target"]] or TARGETS
+        return {field: Implied(each) for field, each in values.items()}

@@ -9,13 +9,8 @@ from typing import Any, TypeVar
 
 from tilecast.common import limits
 from tilecast.common.diagnostics import InputError, listed, nearest_spelling, quoted
-from tilecast.generator.config import ck_words
 from tilecast.generator.config.folding import Spellings, folded, names_and_aliases
 from tilecast.generator.dtypes import ELEMENTS, FP16, INT4, PRODUCTS, Dtype
-from tilecast.generator.ops.gemm.layouts import LAYOUTS
-from tilecast.generator.ops.gemm.pipelines import PIPELINES
-from tilecast.generator.ops.gemm.scales import SCALES, Scales
-from tilecast.generator.ops.gemm.traits import EPILOGUES, SCHEDULERS
 from tilecast.generator.shape import Shape
 from tilecast.generator.targets import TARGETS, Target
 
@@ -27,7 +22,6 @@ _TIMES = re.compile("[xX*,\N{MULTIPLICATION SIGN}]")
 _WITH_INT4 = re.compile(r"(.{2,20})i(?:nt)?4", re.IGNORECASE)
 _CK_FP16_BY_INT4 = "pk_int4_t"
 _TARGET_FEATURES = re.compile(r"(?::(?:sramecc|xnack)[+-]){1,2}$", re.IGNORECASE)
-_RUN_TIME_SCALES = re.compile("(per)?(tensor|row|column|channel|token)(s|wise)?")
 _SPACED_VALUES = re.compile(r"[0-9]+(?:[xX][0-9]+)*(?: +[0-9]+(?:[xX][0-9]+)*)+")
 # These match folded names. _SERVED agrees with _tilecast_normalise_targets in cmake/resolve.cmake.
 _SERVED = ((re.compile("(sm)?90a?"), "sm_90a"), (re.compile("(sm)?(8[0-9]|1[0-9][0-9])[af]?"), "sm_80"))
@@ -74,24 +68,8 @@ class _TargetNames(Vocabulary[Target]):
         return None if _REAL_GPU.fullmatch(name) else super().nearest(text)
 
 
-class _ScalesNames(Vocabulary[Scales]):
-    def read(self, text: str) -> Scales:
-        if are_run_time_scales(text):
-            raise InputError(
-                f"scales {quoted(text)} need no config: those of a tensor, a row or a channel are "
-                "run-time arguments of every instance",
-                hint="leave out this key, and pass the scales with the problem",
-            )
-        return super().read(text)
-
-
 TARGET_NAMES = _TargetNames("target", TARGETS)
 ELEMENT_NAMES = Vocabulary("data type", ELEMENTS)
-LAYOUT_NAMES = Vocabulary("layout", LAYOUTS)
-PIPELINE_NAMES = Vocabulary("pipeline", PIPELINES, ck_words.PIPELINES)
-SCHEDULER_NAMES = Vocabulary("scheduler", SCHEDULERS, ck_words.SCHEDULERS)
-EPILOGUE_NAMES = Vocabulary("epilogue", EPILOGUES, ck_words.EPILOGUES)
-SCALES_NAMES = _ScalesNames("kind of scales", SCALES)
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -156,10 +134,6 @@ def _check_commas(text: str) -> None:
         raise InputError(
             f"{quoted(text)} lacks a comma between values", hint=f"write [{', '.join(text.split())}]"
         )
-
-
-def are_run_time_scales(text: str) -> bool:
-    return bool(_RUN_TIME_SCALES.fullmatch(folded(text)))
 
 
 def is_number(text: str) -> bool:

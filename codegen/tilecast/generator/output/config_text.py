@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 
 from tilecast.common.diagnostics import printable
-from tilecast.generator.config.keys import KEYS, VERSION
+from tilecast.generator.config.entries import OP, VERSION
+from tilecast.generator.config.operation import Operation
 from tilecast.generator.functor import Functor
-from tilecast.generator.ops.gemm.scales import NO_SCALES
 
 
 def config_text(comments: Iterable[str], entries: Iterable[str]) -> str:
@@ -17,13 +17,12 @@ def config_text(comments: Iterable[str], entries: Iterable[str]) -> str:
     return f"{heading}version: {VERSION}\ninstances:\n" + "\n".join(entries)
 
 
-def entry_text(values: Mapping[str, object], comment: str = "") -> str:
-    """`values` has the text for fields of Request. One that is missing or None is left to its default."""
-    lines = [
-        f"{name}: {_value_text(value)}"
-        for name, key in KEYS.items()
-        if (value := values.get(key.field)) and value is not NO_SCALES
-    ]
+def entry_text(operation: Operation, values: Mapping[str, object], comment: str = "") -> str:
+    """`values` has the text for the operation's fields. One that is missing or None takes its default."""
+    lines = [] if operation.is_default else [f"{OP}: {operation}"]
+    for name, key in operation.keys.items():
+        if value := values.get(key.field):
+            lines.append(f"{name}: {_value_text(value)}")
     heading = f"  # {printable(comment)}\n" if comment else ""
     return heading + "  - " + "\n    ".join(lines) + "\n"
 

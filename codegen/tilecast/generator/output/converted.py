@@ -8,7 +8,7 @@ from typing import Any
 
 from tilecast.common.diagnostics import InputWarning, Source, listed
 from tilecast.generator.config.entry import Entry
-from tilecast.generator.ops.gemm.instance import Request
+from tilecast.generator.config.operation import Request
 from tilecast.generator.output.config_text import config_text, entry_text, list_text
 from tilecast.generator.shape import Shape
 from tilecast.generator.sweep.tally import Tally
@@ -26,7 +26,7 @@ def converted(tallies: Sequence[Tally], warnings: Sequence[InputWarning]) -> str
         *dict.fromkeys(f"{warning.message}." for warning in warnings),
     ]
     entries = [
-        entry_text(_values(tally.entry, requests), _origin(tally.entry))
+        entry_text(tally.entry.operation, _values(tally.entry, requests), _origin(tally.entry))
         for tally in tallies
         for requests in _by_problems(tally.legal)
     ]
@@ -55,7 +55,7 @@ def _by_problems(requests: Sequence[Request]) -> Iterator[list[Request]]:
 def _values(entry: Entry, requests: Sequence[Request]) -> dict[str, str]:
     """Keeps the file's order, which is that of the dispatch table."""
     values = {}
-    for field, axis, survivors in zip(Request._fields, entry.axes, map(set, zip(*requests))):
+    for field, axis, survivors in zip(entry.operation.fields, entry.axes, map(set, zip(*requests))):
         written = list(dict.fromkeys(pick.value for pick in axis))
         kept = [value for value in written if value in survivors]
         if isinstance(kept[0], Shape) and len(kept) > _MOST_LISTED_SHAPES:

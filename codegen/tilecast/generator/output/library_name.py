@@ -7,8 +7,6 @@ import re
 from tilecast.common import limits
 from tilecast.common.diagnostics import InputError, quoted
 
-DEFAULT_LIBRARY_NAME = "tilecast_gemm"
-
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*")
 # <name>.h goes on the include path, where it would hide a header of the same name.
 _TAKEN = re.compile(

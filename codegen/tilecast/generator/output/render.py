@@ -25,10 +25,10 @@ def render(
     """Every file of a library, by name. `tuning` holds the lines of a table to compile in."""
     environment = _environment()
     environment.globals["library"] = library
-    instance_template = environment.get_template("instance.cpp.j2")
     helpers_template = environment.get_template("helpers.cpp.j2")
-    rows = expansion.by_target()
-    banners = {source: _banner([source]) for source in set(expansion.origins.values())}
+    rows, tables = expansion.by_target(), expansion.tables()
+    configs = {entry.where.source for entry in expansion.origins.values()}
+    banners = {source: _banner([source]) for source in configs}
     # What no one config asks for names none, so that it is not compiled again when the configs change.
     plain = f"{SIGNATURE} for the library {library}. Do not edit."
 
@@ -43,10 +43,12 @@ def render(
             texts[f"{name}.cpp"] = environment.get_template("functor.cpp.j2").render(
                 banner=plain, target=target, functor=functor, name=name
             )
-        for instance in instances:
-            banner = plain if instance.fallback else banners[expansion.origins[instance]]
-            name = instance.name
-            texts[f"{name}.cpp"] = instance_template.render(banner=banner, instance=instance, name=name)
+        for operation, own in tables.items():
+            of_instance = environment.get_template(operation.template)
+            for instance in own.get(target, ()):
+                banner = plain if instance.fallback else banners[expansion.origins[instance].where.source]
+                name = instance.name
+                texts[f"{name}.cpp"] = of_instance.render(banner=banner, instance=instance, name=name)
         sources[target.name] = list(texts)
         files.update((name, text.encode()) for name, text in texts.items())
 

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from tilecast.common.diagnostics import counted
 from tilecast.common.printing import json_array, table_lines
-from tilecast.generator.ops.gemm.instance import Instance
+from tilecast.generator.config.operation import Instance, Operation
 from tilecast.generator.sweep.expand import Expansion
 from tilecast.generator.sweep.tally import Tally
 
-_MAIN_WORDS = ("name", "target", "dtype", "layout", "block_tile", "warps", "warp_tile", "pipeline")
-_WORDS = (*_MAIN_WORDS, "cluster", "scheduler", "epilogue", "scales")
-_NUMBERS = ("stages", "threads", "shared_bytes", "fallback")
+
+def instances_as_json(expansion: Expansion) -> str:
+    return json_array(operation.record(instance) for operation, rows in _rows(expansion) for instance in rows)
 
 
-def instances_as_json(instances: Sequence[Instance]) -> str:
-    return json_array(map(_record, instances))
+def instances_as_tables(expansion: Expansion) -> str:
+    """One for each operation."""
+    tables = []
+    for operation, rows in _rows(expansion):
+        columns = {name: [str(getattr(instance, name)) for instance in rows] for name in operation.columns}
+        columns["fallback"] = ["yes" if instance.fallback else "no" for instance in rows]
+        tables.append("\n".join(table_lines(columns)))
+    return "\n\n".join(tables)
 
 
-def instances_as_table(instances: Sequence[Instance]) -> str:
-    columns = {word: [str(getattr(instance, word)) for instance in instances] for word in _MAIN_WORDS}
-    columns["fallback"] = ["yes" if instance.fallback else "no" for instance in instances]
-    return "\n".join(table_lines(columns))
+def _rows(expansion: Expansion) -> Iterator[tuple[Operation, list[Instance]]]:
+    for operation, table in expansion.tables().items():
+        yield operation, [instance for rows in table.values() for instance in rows]
 
 
 def explanation(expansion: Expansion) -> str:
@@ -30,20 +35,10 @@ def explanation(expansion: Expansion) -> str:
     fallbacks = sum(map(len, expansion.by_target().values())) - len(expansion.origins)
     dropped = sum(tally.dropped_count for tally in expansion.tallies)
     total = f"{counted(len(expansion.origins), 'instance')} and {counted(fallbacks, 'fallback')}"
-    if tight := [instance for instance in expansion.origins if instance.pipeline.may_spill(instance)]:
+    if tight := [instance for instance in expansion.origins if instance.may_spill]:
         lines.append(f"{len(tight):9,}  kept, but near the limit of registers: the compiler may spill some")
         lines.append(f"{'':9}  such as: {tight[0].name}")
     return "\n".join([*lines, f"{total}; {counted(dropped, 'combination')} dropped"])
-
-
-def _record(instance: Instance) -> dict[str, object]:
-    return {
-        **{key: str(getattr(instance, key)) for key in _WORDS},
-        **{key: getattr(instance, key) for key in _NUMBERS},
-        "scale_depth": instance.scales.depth,
-        "functor": instance.functor.name if instance.functor else None,
-        "may_spill": instance.pipeline.may_spill(instance),
-    }
 
 
 def _explain_entry(tally: Tally) -> Iterator[str]:

@@ -6,15 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tilecast.common import limits
-from tilecast.common.diagnostics import Errors, InputError, Source
+from tilecast.common.diagnostics import Errors, InputError
 from tilecast.generator.config.entry import Entry
 from tilecast.generator.config.functors import clash_errors
+from tilecast.generator.config.operation import Instance, Operation
 from tilecast.generator.config.selection import Selection
-from tilecast.generator.ops.gemm.instance import Instance
-from tilecast.generator.ops.gemm.pipelines import PRESHUFFLE
 from tilecast.generator.sweep.advice import Adviser
 from tilecast.generator.sweep.empty import barren_ck_file_errors, idle_option_errors
-from tilecast.generator.sweep.resolve import fallback
 from tilecast.generator.sweep.tally import Tally, tally_entry
 from tilecast.generator.sweep.unused import unused_value_errors
 from tilecast.generator.targets import TARGETS, Target
@@ -22,31 +20,24 @@ from tilecast.generator.targets import TARGETS, Target
 
 @dataclass
 class Expansion:
-    origins: dict[Instance, Source] = field(default_factory=dict)  # the first file that asks for each
+    origins: dict[Instance, Entry] = field(default_factory=dict)  # the first entry that asks for each
     tallies: list[Tally] = field(default_factory=list)
 
+    def tables(self) -> dict[Operation, dict[Target, list[Instance]]]:
+        """Each operation's rows: a target's instances in the config's order, then its fallbacks."""
+        asked: dict[Operation, dict[Target, list[Instance]]] = {}
+        for instance, entry in self.origins.items():
+            asked.setdefault(entry.operation, {}).setdefault(instance.target, []).append(instance)
+        return {
+            operation: {t: [*rows[t], *operation.fallbacks(rows[t])] for t in TARGETS if t in rows}
+            for operation, rows in asked.items()
+        }
+
     def by_target(self) -> dict[Target, list[Instance]]:
-        """The dispatch table's rows: each target's instances in the config's order, then its fallbacks."""
-        rows: dict[Target, list[Instance]] = {target: [] for target in TARGETS}
-        for instance in self.origins:
-            rows[instance.target].append(instance)
-        for instances in rows.values():
-            plain = _models(instances)
-            shuffled = _models([i for i in instances if i.pipeline.takes_preshuffled_b])
-            instances += [fallback(model) for model in plain]
-            instances += [fallback(model, PRESHUFFLE) for model in shuffled]
+        """The rows of all operations."""
+        tables = self.tables().values()
+        rows = {target: [row for table in tables for row in table.get(target, ())] for target in TARGETS}
         return {target: instances for target, instances in rows.items() if instances}
-
-
-def _models(instances: Sequence[Instance]) -> list[Instance]:
-    """One for each dtype, kind of scales and functor: that with the smallest groups, which serve the rest."""
-    models: dict[object, Instance] = {}
-    for instance in instances:
-        scales = instance.scales
-        key = instance.dtype, scales.are_groups or scales, instance.functor
-        if scales.depth < models.setdefault(key, instance).scales.depth:
-            models[key] = instance
-    return list(models.values())
 
 
 def expand(entries: Sequence[Entry], selection: Selection, errors: Errors) -> Expansion:

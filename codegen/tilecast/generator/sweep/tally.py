@@ -7,18 +7,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tilecast.common.diagnostics import Location, Source
+from tilecast.common.diagnostics import Location
 from tilecast.generator.config.choices import Choice
 from tilecast.generator.config.entry import Entry
+from tilecast.generator.config.operation import Instance, Operation, Request
 from tilecast.generator.config.selection import Selection
-from tilecast.generator.ops.gemm.instance import Instance, Request
-from tilecast.generator.refusal import Refusal, Rule
-from tilecast.generator.sweep.combinations import combinations, missing_instruction
-from tilecast.generator.sweep.resolve import resolve
-
-_SELECTED = len(Selection._fields)  # Request starts with the same fields
-_PIPELINE = Request._fields.index("pipeline")
-_WARP_TILE = Request._fields.index("warp_tile")
+from tilecast.generator.refusal import BaseRule, Refusal
+from tilecast.generator.sweep.combinations import combinations
 
 
 @dataclass
@@ -33,7 +28,7 @@ class Tally:
     legal: list[Request] = field(default_factory=list)  # and selected
     duplicates: int = 0  # among those
     filtered: int = 0
-    dropped: dict[Rule, Dropped] = field(default_factory=dict)
+    dropped: dict[BaseRule, Dropped] = field(default_factory=dict)
     any_legal: bool = False  # selected or not
     unused: frozenset[Location] = frozenset()  # written values that must be legal somewhere, and are not
 
@@ -51,23 +46,24 @@ class Tally:
         self.dropped[refusal.rule].count += count
 
 
-def tally_entry(entry: Entry, selection: Selection, origins: dict[Instance, Source]) -> Tally:
+def tally_entry(entry: Entry, selection: Selection, origins: dict[Instance, Entry]) -> Tally:
     """Adds the entry's instances to `origins`."""
-    tally = Tally(entry)
+    tally, operation = Tally(entry), entry.operation
+    leading = len(operation.filters)
     axes = [list(axis) for axis in entry.axes]
     unused = set() if entry.from_ck else {part for axis in axes for pick in axis for part in pick.parts}
-    size = math.prod(map(len, axes[_SELECTED:]))
-    for problem in itertools.product(*axes[:_SELECTED]):
-        selected = selection.admits(*[pick.value for pick in problem])
+    size = math.prod(map(len, axes[leading:]))
+    for problem in itertools.product(*axes[:leading]):
+        selected = selection.admits({name: pick.value for name, pick in zip(operation.filters, problem)})
         if not selected:
             tally.filtered += size
             # What a filter removes is judged too, so that no filter makes a sound entry an error.
             if not unused:
                 continue
-        narrowed = [*([pick] for pick in problem), *axes[_SELECTED:]]
-        narrowed[_WARP_TILE] = _viable_warp_tiles(narrowed, size, tally if selected else None)
-        for request, picks in combinations(narrowed):
-            outcome = resolve(request)
+        narrowed = [*([pick] for pick in problem), *axes[leading:]]
+        viable = _without_hopeless_values(operation, narrowed, tally if selected else None)
+        for request, picks in combinations(operation, viable):
+            outcome = operation.resolve(request)
             if isinstance(outcome, Refusal):
                 if selected:
                     tally.drop(outcome)
@@ -78,22 +74,21 @@ def tally_entry(entry: Entry, selection: Selection, origins: dict[Instance, Sour
             if selected:
                 tally.legal.append(request)
                 tally.duplicates += outcome in origins
-                origins.setdefault(outcome, entry.where.source)
+                origins.setdefault(outcome, entry)
     tally.unused = frozenset(unused)
     return tally
 
 
-def _viable_warp_tiles(axes: Sequence[list[Choice]], size: int, tally: Tally | None) -> list[Choice]:
-    """Of the axes of one target and dtype, which have `size` combinations. Counts the others' as dropped."""
-    tiles = axes[_WARP_TILE]
-    if size == len(tiles):  # probing would cost as much as judging
-        return tiles
-    pipelines = tuple(pick.value for pick in axes[_PIPELINE])
-    viable = []
-    for tile in tiles:
-        refusal = missing_instruction(axes[0][0].value, axes[1][0].value, pipelines, tile.value)
-        if not refusal:
-            viable.append(tile)
-        elif tally:
-            tally.drop(refusal, size // len(tiles))
-    return viable
+def _without_hopeless_values(
+    operation: Operation, axes: Sequence[list[Choice]], tally: Tally | None
+) -> list[list[Choice]]:
+    """Counts the combinations of those values as dropped."""
+    viable = dict(zip(operation.fields, axes))
+    for name, refusals in operation.hopeless_values(viable).items():
+        picks = viable[name]
+        each = math.prod([len(axis) for other, axis in viable.items() if other != name])
+        viable[name] = [pick for pick, refusal in zip(picks, refusals) if not refusal]
+        if tally:
+            for refusal in filter(None, refusals):
+                tally.drop(refusal, each)
+    return list(viable.values())

@@ -3,33 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tilecast.common.diagnostics import InputError, Location
 from tilecast.generator.config.choices import Choice, Implied
 from tilecast.generator.config.entry import Entry
+from tilecast.generator.config.operation import Request
 from tilecast.generator.config.selection import Selection
-from tilecast.generator.ops.gemm.instance import Request
-from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
-from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.refusal import Refusal
 from tilecast.generator.sweep.advice import Adviser
 from tilecast.generator.sweep.combinations import combinations
-from tilecast.generator.sweep.resolve import resolve
 from tilecast.generator.sweep.tally import Tally, tally_entry
-
-_DEFAULTS: dict[str, Any] = {"layout": DEFAULT_LAYOUT, **Request._field_defaults}
-_SHAPES = frozenset({"block_tile", "warps", "warp_tile"})
-_RULES_FOR_ANY_SHAPE = (
-    Rule.DTYPE,
-    Rule.SCALES,
-    Rule.FUNCTOR,
-    Rule.PIPELINE,
-    Rule.OPERANDS,
-    Rule.SCHEDULER,
-    Rule.LAYOUT,
-    Rule.STAGES,
-    Rule.INSTRUCTION,
-)
 
 
 class _Witness(NamedTuple):
@@ -53,9 +37,9 @@ class _Fault(NamedTuple):
 
 
 def unused_value_errors(tally: Tally, adviser: Adviser) -> Iterator[InputError]:
-    entry = tally.entry
+    entry, operation = tally.entry, tally.entry.operation
     *earlier, last = _rounds(tally)
-    blamed = {fault.field for faults in (*earlier, last) for fault in faults} & _DEFAULTS.keys()
+    blamed = {fault.field for faults in (*earlier, last) for fault in faults} & operation.defaults.keys()
     for faults in (*earlier, last):
         for fault in faults:
             request, refusal = fault.witness.request, fault.witness.refusal
@@ -65,27 +49,24 @@ def unused_value_errors(tally: Tally, adviser: Adviser) -> Iterator[InputError]:
             elif entry.combinations > 1 and not entry.unread:
                 notes.append(f"none of the entry's {entry.combinations:,} combinations is legal")
             if faults is not last and fault.field in blamed:
-                others = {field: _DEFAULTS[field] for field in blamed - {fault.field}}
-                hint = adviser.advise_alone(request._replace(**others), fault.field)
+                others = {field: operation.defaults[field] for field in blamed - {fault.field}}
+                hint = adviser.advise_alone(operation, request._replace(**others), fault.field)
             else:
-                hint = adviser.advise(request, refusal)
+                hint = adviser.advise(operation, request, refusal)
             yield InputError(refusal.message, fault.where, notes=notes, hint=hint)
 
 
 def _rounds(tally: Tally) -> list[list[_Fault]]:
     """A fault in every combination hides the others. So its key takes its default for a new round."""
-    rounds = [_faults(tally)]
+    rounds, operation = [_faults(tally)], tally.entry.operation
     defaulted: set[str] = set()
     while not tally.any_legal:
-        fields = ({fault.field for fault in rounds[-1]} & _DEFAULTS.keys()) - defaulted
+        fields = ({fault.field for fault in rounds[-1]} & operation.defaults.keys()) - defaulted
         if not fields:
             break
-        if "pipeline" in fields:  # the other keys were written for that pipeline
-            fields.update(Request._field_defaults)
+        fields |= {dependent for field in fields for dependent in operation.dependents(field)}
         defaulted |= fields
-        axes = dict(zip(Request._fields, tally.entry.axes))
-        axes.update({field: Implied([_DEFAULTS[field]]) for field in fields})
-        entry = Entry.of(tally.entry.where, axes)._replace(unread=tally.entry.unread - fields)
+        entry = tally.entry.with_axes({field: Implied([operation.defaults[field]]) for field in fields})
         tally = tally_entry(entry, Selection(), {})
         known = [fault for faults in rounds for fault in faults]
         places = {place for fault in known for place in (fault.where, *fault.witness.culprit.parts)}
@@ -118,23 +99,21 @@ def _may_be_guesswork(place: Location, witness: _Witness, entry: Entry) -> bool:
         return True  # the message would name whichever GPU came nearest
     if not culprit.where or (refusal.field in unread and refusal.field != witness.field):
         return True
-    shapes = unread & _SHAPES
-    if not shapes or refusal.rule in _RULES_FOR_ANY_SHAPE:
-        return False
-    if witness.field != "block_tile" or place not in culprit.parts:
-        return True
-    return shapes != {"block_tile"} and refusal.rule is not Rule.SHARED_MEMORY
+    return entry.operation.may_follow_from_guess(
+        refusal, witness.field if place in culprit.parts else None, unread
+    )
 
 
 def _witnesses(tally: Tally) -> dict[Location, _Witness]:
     witnesses: dict[Location, _Witness] = {}
-    for request, picks in combinations(tally.entry.axes):
+    operation = tally.entry.operation
+    for request, picks in combinations(operation, tally.entry.axes):
         unused = [part for pick in picks for part in pick.parts if part in tally.unused]
-        if not unused or not isinstance(refusal := resolve(request), Refusal):
+        if not unused or not isinstance(refusal := operation.resolve(request), Refusal):
             continue
-        by_field = dict(zip(Request._fields, picks))
-        # A default that does not fit follows from the block tile.
-        field = refusal.field if by_field[refusal.field].where else "block_tile"
+        by_field = dict(zip(operation.fields, picks))
+        # A default that does not fit follows from the tile.
+        field = refusal.field if by_field[refusal.field].where else operation.tile
         culprit = by_field[field]
         for place in unused:
             rank = (place in culprit.parts, bool(by_field["target"].where), refusal.closeness)

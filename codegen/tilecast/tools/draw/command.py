@@ -34,7 +34,8 @@ def run(options: Namespace) -> int:
     errors = Errors()
     expansion = expand_configs(options, errors)
     errors.stop_if_any()
-    instances = {instance.name: instance for rows in expansion.by_target().values() for instance in rows}
+    rows = [instance for own in expansion.by_target().values() for instance in own]
+    instances = {instance.name: instance for instance in rows if isinstance(instance, Instance)}
     instance = _choose(instances, options.instance or "")
     output.write(picture(instance))
     print(printable(f"tilecast: {output.path} shows {instance.name}"))

@@ -10,9 +10,10 @@ import numpy as np
 from tilecast.binding.c_api import BLOCK, INT4_OFFSET
 from tilecast.binding.memory import Array
 from tilecast.generator import dtypes
-from tilecast.generator.config.words import SCALES_NAMES, read_dtype
+from tilecast.generator.config.words import read_dtype
 from tilecast.generator.dtypes import INT4, INT8, INT32, Element
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES
+from tilecast.generator.ops.gemm.vocabulary import SCALES_NAMES
 from tilecast.generator.shape import ceil_div
 from tilecast.tools.measure.machine import Machine
 from tilecast.tools.shapes.problem import Problem

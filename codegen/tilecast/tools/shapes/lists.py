@@ -14,6 +14,10 @@ from tilecast.generator.config import words
 from tilecast.generator.dtypes import BF16, INT4, INT32, PRODUCTS, Dtype
 from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
 from tilecast.generator.ops.gemm.scales import NO_SCALES
+from tilecast.generator.ops.gemm.vocabulary import (
+    LAYOUT_NAMES,
+    SCALES_NAMES,
+)
 from tilecast.tools.shapes import values
 from tilecast.tools.shapes.files import read_file
 from tilecast.tools.shapes.models.rows import PROJECTIONS, Serving
@@ -84,7 +88,7 @@ def read_shapes(options: Namespace, library: Library) -> ShapeList:
         values.read_option("--tensor-parallel", [options.tensor_parallel or "1"], _read_count)[0],
         options.projections or PROJECTIONS[0],
         defaults.types,
-        words.SCALES_NAMES.read(defaults.scales),
+        SCALES_NAMES.read(defaults.scales),
     )
     shapes = ShapeList({}, [], {})
     has_model = False
@@ -142,7 +146,7 @@ class _Defaults:
             "--dtype", options.dtype, words.read_dtype
         )  # for its messages, which suggest spellings
         self.types = values.read_option("--dtype", options.dtype, values.read_types)
-        self._layouts = values.read_option("--layout", options.layout, words.LAYOUT_NAMES.read)
+        self._layouts = values.read_option("--layout", options.layout, LAYOUT_NAMES.read)
         self.scales = values.read_optional("--scales", options.scales, values.read_scales) or NO_SCALES.name
         self._preshuffled: bool = options.preshuffled
         names = ("dtype", "layout", "scales", "preshuffled")
@@ -210,7 +214,7 @@ class _Defaults:
         scales, preshuffled = row.scales, row.preshuffled
         if scales is None:
             scales = NO_SCALES.name
-            if dtype.b is INT4 if words.SCALES_NAMES.read(self.scales).are_groups else dtype.b.bits == 8:
+            if dtype.b is INT4 if SCALES_NAMES.read(self.scales).are_groups else dtype.b.bits == 8:
                 scales = self.scales
                 self._unused.discard("scales")
         if preshuffled is None:

@@ -16,6 +16,9 @@ from tilecast.common.diagnostics import InputError, listed
 from tilecast.generator import dtypes
 from tilecast.generator.config import words
 from tilecast.generator.dtypes import Dtype
+from tilecast.generator.ops.gemm.vocabulary import (
+    SCALES_NAMES,
+)
 from tilecast.generator.shape import ceil_div
 from tilecast.tools.shapes.problem import Problem
 
@@ -143,7 +146,7 @@ class Selector:
         out.a_order, out.b_order, out.c_order = (c_api.ORDERS[letter] for letter in problem.layout)
         if problem.gated:
             out.activation = c_api.ACTIVATIONS["swiglu"]
-        scales = words.SCALES_NAMES.read(problem.scales)
+        scales = SCALES_NAMES.read(problem.scales)
         if scales.are_groups:
             out.b_scales_scaling, out.b_scales_group_size = c_api.GROUPS, scales.depth
         elif scales.depth:

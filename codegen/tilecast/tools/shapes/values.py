@@ -12,6 +12,11 @@ from tilecast.common.diagnostics import InputError, quoted
 from tilecast.generator.config import words
 from tilecast.generator.config.folding import folded
 from tilecast.generator.dtypes import BF8, E4M3FNUZ, E5M2FNUZ, FP8, Element
+from tilecast.generator.ops.gemm.vocabulary import (
+    LAYOUT_NAMES,
+    SCALES_NAMES,
+    are_run_time_scales,
+)
 from tilecast.tools.shapes.problem import MAX_SIZE
 from tilecast.tools.shapes.row import RowError, Types
 
@@ -85,16 +90,16 @@ def read_types(text: str) -> Types:
 
 
 def read_layout(text: str) -> str:
-    if text not in words.LAYOUT_NAMES:
+    if text not in LAYOUT_NAMES:
         raise RowError(f"layout is {quoted(text)}; it must be r or c for each of A, B and C, such as rcr")
-    return words.LAYOUT_NAMES.read(text)
+    return LAYOUT_NAMES.read(text)
 
 
 def read_scales(text: str) -> str:
-    if words.are_run_time_scales(text):
+    if are_run_time_scales(text):
         return "none"
     try:
-        return words.SCALES_NAMES.read(text).name
+        return SCALES_NAMES.read(text).name
     except InputError as error:
         raise RowError(error.message) from None
 

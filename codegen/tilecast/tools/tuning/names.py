@@ -10,10 +10,13 @@ from tilecast.generator.config import words
 from tilecast.generator.ops.gemm.instance import Instance, Request
 from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
 from tilecast.generator.ops.gemm.pipelines import BASIC, PRESHUFFLE
+from tilecast.generator.ops.gemm.resolve import FALLBACK_BLOCK_TILES, FALLBACK_WARPS, fallback, resolve
 from tilecast.generator.ops.gemm.scales import NO_SCALES, SCALES
 from tilecast.generator.ops.gemm.traits import EPILOGUES, INTRAWAVE, SCHEDULERS, STAGED
+from tilecast.generator.ops.gemm.vocabulary import (
+    PIPELINE_NAMES,
+)
 from tilecast.generator.shape import UNIT
-from tilecast.generator.sweep.resolve import FALLBACK_BLOCK_TILES, FALLBACK_WARPS, fallback, resolve
 from tilecast.generator.targets import TARGETS
 
 _SHAPE = r"\d+x\d+x\d+"
@@ -65,7 +68,7 @@ def _requests(match: re.Match[str]) -> list[Request]:
     request = kind._replace(
         layout=match["layout"],
         block_tile=block_tile,
-        pipeline=words.PIPELINE_NAMES.read(match["pipeline"]),
+        pipeline=PIPELINE_NAMES.read(match["pipeline"]),
         warps=warps,
         warp_tile=warp_tile,
         stages=words.read_number(match["stages"] or "1"),
@@ -80,5 +83,5 @@ def entry_values(instance: Instance) -> dict[str, object]:
     """For entry_text: all that the name holds, so that a changed default cannot change the name."""
     values: dict[str, object] = {field: getattr(instance, field) for field in Request._fields}
     values["pipeline"] = instance.pipeline.name
-    plain = {"cluster": UNIT, "scheduler": INTRAWAVE, "epilogue": STAGED}
+    plain = {"cluster": UNIT, "scheduler": INTRAWAVE, "epilogue": STAGED, "scales": NO_SCALES}
     return {field: value for field, value in values.items() if plain.get(field) != value}

@@ -13,12 +13,15 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from tilecast.common import files
-from tilecast.common.diagnostics import Errors, InputError, InputWarning, Source, counted, listed, printable
+from tilecast.common.diagnostics import Errors, InputError, InputWarning, counted, listed, printable
 from tilecast.generator.config.files import read_files
 from tilecast.generator.config.selection import Selection
+from tilecast.generator.ops import OPERATIONS
 from tilecast.generator.ops.gemm.instance import Instance
+from tilecast.generator.ops.gemm.operation import GEMM
+from tilecast.generator.ops.gemm.resolve import fallbacks
 from tilecast.generator.output.config_text import config_text, entry_text
-from tilecast.generator.sweep.expand import Expansion, expand
+from tilecast.generator.sweep.expand import expand
 from tilecast.generator.targets import TARGETS
 from tilecast.tools.measure.launch import EMULATOR, GPU
 from tilecast.tools.tuning.cover import smallest_cover
@@ -85,7 +88,7 @@ def run(options: Namespace) -> int:
     scope = "each shape" if options.each_shape else "the geometric mean"
     comments = [f"{_BANNER} from {Path(options.table).name}, for {options.within:g}% on {scope}.", *summary]
     config_path = config_output.path if config_output else None
-    text = config_text(comments, [entry_text(_values(instance, config_path)) for instance in chosen])
+    text = config_text(comments, [entry_text(GEMM, _values(instance, config_path)) for instance in chosen])
     if config_output:
         config_output.write(text)
     else:
@@ -157,10 +160,10 @@ def _measured(table: Table, path: str) -> dict[Key, Record]:
 def _read_configs(paths: Sequence[str], records: Mapping[Key, Record]) -> list[Instance]:
     names = {launch.instance for record in records.values() for launch in record.times}
     targets = [target for target in TARGETS if any(name.startswith(f"{target}_") for name in names)]
-    errors, selection = Errors(), Selection(targets)
-    expansion = expand(read_files(paths, selection, errors), selection, errors)
+    errors, selection = Errors(), Selection(target=targets)
+    expansion = expand(read_files(paths, OPERATIONS, selection, errors), selection, errors)
     errors.stop_if_any()
-    return list(expansion.origins)
+    return [instance for instance in expansion.origins if isinstance(instance, Instance)]
 
 
 def _instances(records: Mapping[Key, Record], offered: Sequence[Instance] | None) -> list[Instance]:
@@ -231,8 +234,9 @@ def _choose(
 
 def _built(chosen: Sequence[Instance]) -> set[str]:
     """The names in a library of these, with its fallbacks."""
-    expansion = Expansion(dict.fromkeys(chosen, Source("", "")))
-    return {instance.name for rows in expansion.by_target().values() for instance in rows}
+    targets = {instance.target for instance in chosen}
+    added = [row for target in targets for row in fallbacks([i for i in chosen if i.target is target])]
+    return {instance.name for instance in (*chosen, *added)}
 
 
 def _summary(records: Mapping[Key, Record], built: Collection[str], kept: int, timed: int) -> list[str]:

@@ -104,6 +104,10 @@ class Instance(NamedTuple):
         return self.pipeline.shared_bytes(self)
 
     @property
+    def may_spill(self) -> bool:
+        return self.pipeline.may_spill(self)
+
+    @property
     def instruction_type(self) -> str:
         return self.pipeline.instruction_type(self)
 

@@ -12,7 +12,8 @@ from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
 from tilecast.generator.ops.gemm.pipelines.overlapped import Overlapped
 from tilecast.generator.ops.gemm.pipelines.registers import VECTOR_BYTES, Registers, allowance_of
 from tilecast.generator.ops.gemm.pipelines.shared_rules import refuse_widening
-from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.ops.gemm.rules import Rule
+from tilecast.generator.refusal import Refusal
 
 STAGE_COUNTS = tuple(range(2, 9))
 DEFAULT_STAGES = (3, 2)  # the first that is legal

@@ -16,9 +16,10 @@ from tilecast.generator.instructions import WGMMA
 from tilecast.generator.ops.gemm.instance import Instance, Pipeline, Request
 from tilecast.generator.ops.gemm.layouts import majors
 from tilecast.generator.ops.gemm.pipelines.shared_rules import block_violations, refuse_widening
+from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
 from tilecast.generator.ops.gemm.traits import DIRECT, STAGED
-from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.refusal import Refusal
 from tilecast.generator.shape import UNIT, Shape
 from tilecast.generator.targets import Target
 

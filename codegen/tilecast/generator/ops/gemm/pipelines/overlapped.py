@@ -8,8 +8,9 @@ from typing import ClassVar
 from tilecast.generator.ops.gemm.instance import Instance, Request
 from tilecast.generator.ops.gemm.pipelines.registers import Registers, estimate_registers
 from tilecast.generator.ops.gemm.pipelines.through_registers import ThroughRegisters
+from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.traits import INTRAWAVE, PINGPONG
-from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.refusal import Refusal
 
 PINGPONG_WAVES = 8  # two on each SIMD
 PINGPONG_STAGES = 2  # at least

@@ -13,13 +13,12 @@ from tilecast.generator.ops.gemm.pipelines.registers import (
     vector_elements,
 )
 from tilecast.generator.ops.gemm.pipelines.through_registers import WAVE_COUNTS, ThroughRegisters
+from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.traits import STAGED
-from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.refusal import Refusal
 
 STAGES = 2
 ROW_BYTES_MULTIPLE = 512  # PreshuffledFormat in core/preshuffled.hpp
-
-_RULES = list(Rule)
 
 
 class Preshuffle(ThroughRegisters):
@@ -55,7 +54,7 @@ class Preshuffle(ThroughRegisters):
             merge(
                 super().violations(instance),
                 self._format_violations(instance),
-                key=lambda refusal: _RULES.index(refusal.rule),
+                key=lambda refusal: refusal.rule.order,
             )
         )
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tilecast.generator.ops.gemm.instance import Instance, Pipeline, Request
-from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.ops.gemm.rules import Rule
+from tilecast.generator.refusal import Refusal
 
 
 def refuse_widening(pipeline: Pipeline, request: Request) -> Refusal | None:

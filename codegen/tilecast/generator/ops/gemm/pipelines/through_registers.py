@@ -19,9 +19,10 @@ from tilecast.generator.ops.gemm.pipelines.registers import (
     vector_elements,
 )
 from tilecast.generator.ops.gemm.pipelines.shared_rules import block_violations
+from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
 from tilecast.generator.ops.gemm.traits import DIRECT, INTRAWAVE, STAGED
-from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.refusal import Refusal
 from tilecast.generator.shape import UNIT, Shape
 from tilecast.generator.targets import Target
 

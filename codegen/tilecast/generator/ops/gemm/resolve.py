@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 from tilecast.common.diagnostics import listed
 from tilecast.generator.dtypes import INT4, INT32, PRODUCTS, Dtype, types_of_b
 from tilecast.generator.ops.gemm.instance import Instance, Pipeline, Request
 from tilecast.generator.ops.gemm.layouts import ANY_LAYOUT, DEFAULT_LAYOUT, majors
-from tilecast.generator.ops.gemm.pipelines import BASIC, pipeline_on
+from tilecast.generator.ops.gemm.pipelines import BASIC, PRESHUFFLE, pipeline_on
+from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES
 from tilecast.generator.ops.gemm.traits import INTRAWAVE
-from tilecast.generator.refusal import Refusal, Rule
+from tilecast.generator.refusal import Refusal
 from tilecast.generator.shape import UNIT, Shape
-from tilecast.generator.targets import TARGETS
+from tilecast.generator.targets import TARGETS, Target
 
 FALLBACK_BLOCK_TILES = (Shape(64, 64, 32), Shape(64, 64, 64), Shape(32, 64, 128))  # the first that is legal
 FALLBACK_WARPS = Shape(2, 2, 1)
+_PROBE_TILE = Shape(128, 128, 128)  # breaks no rule that is checked before the instruction
 
 
 def resolve(request: Request) -> Instance | Refusal:
@@ -131,3 +136,39 @@ def fallback(model: Instance, pipeline: Pipeline = BASIC) -> Instance:
     outcomes = (resolve(request._replace(block_tile=tile)) for tile in FALLBACK_BLOCK_TILES)
     instance = next(outcome for outcome in outcomes if isinstance(outcome, Instance))
     return instance._replace(layout=ANY_LAYOUT, fallback=True)
+
+
+def fallbacks(instances: Sequence[Instance]) -> list[Instance]:
+    """Those that one target's instances bring."""
+    shuffled = _models([instance for instance in instances if instance.pipeline.takes_preshuffled_b])
+    return [*map(fallback, _models(instances)), *(fallback(model, PRESHUFFLE) for model in shuffled)]
+
+
+def _models(instances: Sequence[Instance]) -> list[Instance]:
+    """One for each dtype, kind of scales and functor: that with the smallest groups, which serve the rest."""
+    models: dict[object, Instance] = {}
+    for instance in instances:
+        scales = instance.scales
+        key = instance.dtype, scales.are_groups or scales, instance.functor
+        if scales.depth < models.setdefault(key, instance).scales.depth:
+            models[key] = instance
+    return list(models.values())
+
+
+@lru_cache(maxsize=4096)
+def missing_instruction(
+    target: Target, dtype: Dtype, pipelines: tuple[str | None, ...], warp_tile: Shape | None
+) -> Refusal | None:
+    """Why a warp tile is illegal in all these pipelines, whatever else it is combined with.
+
+    Most of a CK sweep is dropped for this reason, and need not be walked.
+    """
+    if warp_tile is None:
+        return None
+    refusal = None
+    for pipeline in pipelines:
+        outcome = resolve(Request(target, dtype, DEFAULT_LAYOUT, _PROBE_TILE, pipeline, warp_tile=warp_tile))
+        if not isinstance(outcome, Refusal) or outcome.rule is not Rule.INSTRUCTION:
+            return None
+        refusal = refusal or outcome
+    return refusal

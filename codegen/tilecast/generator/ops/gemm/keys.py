@@ -1,46 +1,41 @@
-"""The keys of an entry. The reader and the JSON Schema are both made from this table."""
+"""The keys of a GEMM's entry."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from tilecast.generator.config import words
 from tilecast.generator.config.functors import Functors
-from tilecast.generator.config.kinds import NUMBER, Dtypes, Extents, Kind, Name, Targets
-
-VERSION = 1
-
-
-class Key(NamedTuple):
-    field: str  # of Request
-    kind: Kind
-    description: str
-
+from tilecast.generator.config.kinds import NUMBER, Dtypes, Extents, Name
+from tilecast.generator.config.operation import TARGETS_KEY, Key
+from tilecast.generator.ops.gemm import vocabulary
+from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
+from tilecast.generator.shape import Shape
 
 KEYS = {
-    "targets": Key(
-        "target",
-        Targets(),
-        "The GPUs to generate for, by target or by generation. Default: every target being built.",
-    ),
+    "targets": TARGETS_KEY,
     "dtype": Key(
         "dtype",
         Dtypes(),
         "The type of A and B, such as bf16, fp8 or fp16i4; or {a, b, c}. Required, unless --dtype gives it.",
+        is_required=True,
+        option=words.read_dtype,
+        is_purpose=True,
     ),
     "layout": Key(
         "layout",
-        Name(words.LAYOUT_NAMES.read, words.LAYOUT_NAMES.names),
+        Name(vocabulary.LAYOUT_NAMES),
         "Row- or column-major, for each of A, B and C. Default: --layout, else rcr.",
+        default=DEFAULT_LAYOUT,
+        option=vocabulary.LAYOUT_NAMES.read,
     ),
     "block_tile": Key(
         "block_tile",
-        Extents(),
+        Extents(guess=Shape(64, 64, 128)),
         "The M x N of C that a block computes, and the K that it takes in one step.",
+        is_required=True,
     ),
     "pipeline": Key(
         "pipeline",
-        Name(words.PIPELINE_NAMES.read, words.PIPELINE_NAMES.names),
+        Name(vocabulary.PIPELINE_NAMES),
         "The K loop. Default: the first that is legal, from async on sm_90a and from compute elsewhere.",
     ),
     "warps": Key(
@@ -65,24 +60,26 @@ KEYS = {
     ),
     "scheduler": Key(
         "scheduler",
-        Name(words.SCHEDULER_NAMES.read, words.SCHEDULER_NAMES.names),
+        Name(vocabulary.SCHEDULER_NAMES),
         "Whether reads and multiplies overlap within a wave, or between waves: interwave in the memory "
         "pipeline, and pingpong in compute and async. Default: intrawave.",
     ),
     "epilogue": Key(
         "epilogue",
-        Name(words.EPILOGUE_NAMES.read, words.EPILOGUE_NAMES.names),
+        Name(vocabulary.EPILOGUE_NAMES),
         "Whether sums reach C through shared memory or straight from registers. Default: staged.",
     ),
     "scales": Key(
         "scales",
-        Name(words.SCALES_NAMES.read, words.SCALES_NAMES.names),
+        Name(vocabulary.SCALES_NAMES),
         "Scales that change along K: blocks of 128 for 8-bit A and B, or groups for an int4 B. "
         "Default: none.",
+        is_purpose=True,
     ),
     "functor": Key(
         "functor",
         Functors(),
         "A C++ struct to apply to each element of C, and its header, from this file's folder. Default: none.",
+        is_purpose=True,
     ),
 }

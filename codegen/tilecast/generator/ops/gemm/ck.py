@@ -1,4 +1,4 @@
-"""Reads the config files of Composable Kernel's tile engine and dispatcher into entries."""
+"""Reads the config files of Composable Kernel's tile engine and dispatcher for GEMMs."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ from tilecast.common.diagnostics import (
     quoted,
     spelling_hint,
 )
-from tilecast.generator.config import ck_words
 from tilecast.generator.config.choices import NOTHING, Choice, Choices, Implied, Joined, Multiplied, Written
-from tilecast.generator.config.ck_words import Loop
-from tilecast.generator.config.entry import Entry
 from tilecast.generator.config.folding import Spellings
 from tilecast.generator.config.kinds import NUMBER, read_scalar
 from tilecast.generator.config.nodes import List, Mapping, Node, describe
+from tilecast.generator.config.operation import Axes
 from tilecast.generator.dtypes import Dtype
+from tilecast.generator.ops.gemm import ck_words
+from tilecast.generator.ops.gemm.ck_words import Loop
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES
 from tilecast.generator.shape import Shape
 
@@ -51,8 +51,8 @@ def is_ck_config(root: Mapping) -> bool:
     return "instances" not in root.pairs and any(section in root.pairs for section in _SECTIONS)
 
 
-def read_entries(root: Mapping, open_values: dict[str, Choices], errors: Errors) -> list[Entry]:
-    """An entry for each pipeline, since that decides the stages; none if the file has errors."""
+def read_sweeps(root: Mapping, open_values: Axes, errors: Errors) -> list[tuple[Location, Axes]]:
+    """One for each pipeline, since that decides the stages; none if the file has errors."""
     before = errors.count
     sections = _fields(root, [*_SECTIONS, *ck_words.SCALE_SIZES], errors)
     if _TILES not in sections and errors.count == before:
@@ -69,10 +69,7 @@ def read_entries(root: Mapping, open_values: dict[str, Choices], errors: Errors)
         errors.add(InputError("this CK config names no data type", root.where, hint=hint))
     if errors.count > before:
         return []
-    return [
-        Entry.of(loop.where or root.where, {**axes, **_loop_axes(loop)}, from_ck=True)
-        for loop in axes["pipeline"]
-    ]
+    return [(loop.where or root.where, {**axes, **_loop_axes(loop)}) for loop in axes["pipeline"]]
 
 
 def _loop_axes(loop: Choice) -> dict[str, Choices]:
