@@ -38,7 +38,7 @@ Operand packed_operand(int k) {
 }
 
 /// Samples of instances that the library lacks are left out, so that a config can be pruned without new ones.
-std::vector<SampledShape> read_samples(const char* path, const Device& device) {
+std::vector<SampledShape> read_samples(const char* path) {
     std::map<std::string, std::pair<const TargetRow*, const InstanceRow*>> rows;
     for (const TargetRow& target : targets_of(*tilecast_gemm_library())) {
         for (const InstanceRow& instance : instances_of(target)) rows[instance.name] = {&target, &instance};
@@ -56,7 +56,7 @@ std::vector<SampledShape> read_samples(const char* path, const Device& device) {
         request.aligned_c = 2 * request.n % vector_bytes == 0;
         const auto row = rows.find(name);
         if (row == rows.end() ||
-            !make_plan(request, device, *row->second.first, *row->second.second, split, sample.plan))
+            !make_plan(request, *row->second.first, *row->second.second, split, sample.plan))
             continue;
         if (shapes.empty() || shapes.back().request != request) shapes.push_back({request, {}});
         shapes.back().samples.push_back(sample);
@@ -147,7 +147,7 @@ void run(std::span<char*> arguments) {
         device.clusters[blocks] = std::stoi(arguments[1 + blocks]);
     device.units = device.clusters[1];
     device.unit_shared_bytes = hopper_shared_bytes;
-    const std::vector<SampledShape> shapes = read_samples(arguments[1], device);
+    const std::vector<SampledShape> shapes = read_samples(arguments[1]);
 
     const auto before = std::bit_cast<Constants>(CostConstants{});
     const Constants after = fit(shapes, device, before);

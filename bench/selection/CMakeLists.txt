@@ -1,7 +1,7 @@
 # The library's own host code over dispatch tables of sm_90a, with no kernel and no GPU behind it.
 set(tables "")
 file(GLOB_RECURSE generator CONFIGURE_DEPENDS ../../codegen/tilecast/*.py ../../templates/*.j2)
-foreach(config sweep.yaml mixed.yaml ../../configs/default.yaml)
+foreach(config sweep.yaml ../../configs/default.yaml)
   cmake_path(ABSOLUTE_PATH config NORMALIZE)
   cmake_path(GET config STEM stem)
   set(table "${CMAKE_CURRENT_BINARY_DIR}/${stem}_gemms_table.cpp")

@@ -1,5 +1,5 @@
-// tilecast_bench_selection: the host time of tilecast_get_plan, and what its pruned search loses. It needs no
-// GPU, so the time leaves out the runtime's call for the current device.
+// tilecast_bench_selection: the host time of tilecast_get_plan. It needs no GPU, so the time leaves out the
+// runtime's call for the current device.
 
 #include <algorithm>
 #include <cstdio>
@@ -14,7 +14,9 @@
 namespace tilecast::bench {
 namespace {
 
-constexpr int tuning_rows = 10'000, problems_a_round = 1000, rounds = 200;
+constexpr int tuning_rows = 10'000, rounds = 20;
+/// Few enough that no set of the cache overflows.
+constexpr int problems_a_round = 500;
 
 void check(Status status) {
     if (!status.ok()) throw std::runtime_error(status.message);
@@ -83,42 +85,39 @@ double ns_a_cached_choice(const Library& library, const std::vector<Problem>& gi
     });
 }
 
-void report(const char* name, const Library& library) {
+void report(const Library& library) {
     const std::vector<Problem> tuned = random_problems(tuning_rows, 1),
                                others = random_problems(problems_a_round, 2);
-    const Loss loss = measure_loss(library, others);
     const std::string table = table_for(library, tuned);
     const double start = cpu_ns();
     check(library.set_tuning(table.data(), table.size()));
     const double load_ms = (cpu_ns() - start) / 1e6;
 
     const std::vector<Problem> exact(tuned.begin(), tuned.begin() + problems_a_round);
-    std::vector<Problem> near = exact;
+    std::vector<Problem> near = exact, column_major = others;
     for (Problem& problem : near) problem.m += 1 + problem.m / 8;
-    std::printf("%-8s %9zu %9.0f %7.0f %7.2f %9.2f %8.2f %7.1f %8.3f%% %9.1f%% %6.1f%%\n", name,
-                library.instance_count(), ns_a_cached_choice(library, others),
-                ns_a_cached_call(library, others), us_a_new_call(library, exact),
-                us_a_new_call(library, near), us_a_new_call(library, others), load_ms, 100 * loss.mean,
-                100 * loss.worst, 100 * loss.share);
+    for (Problem& problem : column_major) problem.c_order = TILECAST_COLUMN_MAJOR;
+    std::printf("configs/default.yaml: %zu instances, and %d tuning rows that load in %.0f ms\n",
+                library.instance_count(), tuning_rows, load_ms);
+    std::printf("%7.0f ns  cached: the choice\n", ns_a_cached_choice(library, others));
+    std::printf("%7.0f ns  cached: with the checks of the arguments\n", ns_a_cached_call(library, others));
+    std::printf("%7.1f us  new: with a tuning row of its own\n", us_a_new_call(library, exact));
+    std::printf("%7.1f us  new: with a row for a nearby M\n", us_a_new_call(library, near));
+    std::printf("%7.1f us  new: with no row\n", us_a_new_call(library, others));
+    std::printf("%7.1f us  new: with no row, and a column-major C\n", us_a_new_call(library, column_major));
+}
+
+void report_sweep(const Library& library) {
+    std::printf("sweep.yaml: %zu instances\n", library.instance_count());
+    std::printf("%7.1f us  new: with no row\n", us_a_new_call(library, random_problems(problems_a_round, 2)));
 }
 
 }  // namespace
 }  // namespace tilecast::bench
 
 int main() try {
-    namespace bench = tilecast::bench;
-    using tilecast::Library;
-    std::printf(
-        "With %d tuning rows. Cached, in ns: the choice, and the whole call. New, in us: the whole call "
-        "for a\n"
-        "problem with its own row, with a row for a nearby M, and for any other.\n",
-        bench::tuning_rows);
-    std::puts(
-        "config   instances    choice    call     row    nearby    other load ms "
-        "mean loss worst loss  losing");
-    bench::report("sweep", Library(sweep_gemms_library()));
-    bench::report("mixed", Library(mixed_gemms_library()));
-    bench::report("default", Library(default_gemms_library()));
+    tilecast::bench::report(tilecast::Library(default_gemms_library()));
+    tilecast::bench::report_sweep(tilecast::Library(sweep_gemms_library()));
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "tilecast_bench_selection: %s\n", error.what());

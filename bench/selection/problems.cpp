@@ -1,9 +1,7 @@
 #include "bench/selection/problems.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <random>
-#include <stdexcept>
 
 namespace tilecast::bench {
 
@@ -29,24 +27,6 @@ std::vector<Problem> random_problems(int count, unsigned seed) {
         problem = problem_of(m, n, k);
     }
     return problems;
-}
-
-Loss measure_loss(const Library& library, const std::vector<Problem>& problems) {
-    const auto count = static_cast<double>(problems.size());
-    Loss loss;
-    for (const Problem& problem : problems) {
-        Explanation explanation;
-        tilecast_candidate best{};
-        const Status status = library.explain(problem, nullptr, explanation, &best, 1);
-        if (!status.ok()) throw std::runtime_error(status.message);
-        if (explanation.status != TILECAST_SUCCESS) throw std::runtime_error(explanation.reason);
-        const double ratio = explanation.estimate_us / best.estimate_us;
-        loss.mean += std::log(ratio) / count;
-        loss.worst = std::max(loss.worst, ratio - 1);
-        loss.share += ratio > 1 ? 1 / count : 0;
-    }
-    loss.mean = std::expm1(loss.mean);
-    return loss;
 }
 
 }  // namespace tilecast::bench

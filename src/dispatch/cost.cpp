@@ -11,6 +11,10 @@ namespace tilecast::TILECAST_BACKEND {
 namespace {
 
 constexpr double nanosecond = 1e-3;
+constexpr int line_bytes = 128;
+
+// Not fitted: they only have to put the ways to store C in order.
+constexpr double unaligned_store_slowdown = 3, scattered_store_slowdown = 8;
 
 // Not fitted: they only have to put the pipelines in order.
 constexpr double vector_loads_slowdown = 1.7;
@@ -21,6 +25,12 @@ constexpr double repack_launch_us = 1.5;
 // Fitted to an H100's times for the suite's decode shapes, with tiles of 16 and 64 rows.
 constexpr double widen_per_line = 0.7, widen_exposed_matrix = 0.4, lone_widen_slowdown = 1.5;
 constexpr double group_depth = 24;  ///< as much of K as a group's scale costs to fetch
+
+/// A line costs more if it straddles two of the cache's.
+double line_weight(const Operand& operand, const CostConstants& constants) {
+    if (operand.stride % line_bytes == 0) return 1;
+    return 1 + constants.straddling_weight * (operand.stride % (line_bytes / 2) == 0 ? 0.5 : 1);
+}
 
 /// The time of activities that overlap: that of the longest, and more where others come close to it.
 template <class... Times>
@@ -38,20 +48,29 @@ public:
         : request_(request), device_(device), plan_(plan), instance_(*plan.instance), c_(constants) {}
 
     double microseconds() const {
-        const double whole = std::floor(blocks_ / room_), rest = blocks_ - whole * room_;
-        double time = launch() + repacking() + reduction();
-        if (whole > 0) time += whole * wave(room_);
-        if (rest > 0) time += wave(rest);
-        return time;
+        return with_loops([&](double active) { return loop(active); });
+    }
+
+    /// No more than microseconds(), and quicker to compute: only the matrix unit and memory limit the K loop.
+    double roofline_microseconds() const {
+        return with_loops([&](double active) { return std::max(steps_ * matrix(), memory(active)); });
     }
 
 private:
-    double wave(double active) const {
-        const double on_chip = steps_ * step(active), memory = memory_bytes(active) / bandwidth_;
-        const double close = std::min(on_chip, memory) / std::max(on_chip, memory);
-        const double loop = std::max(on_chip, memory) * (1 + close * close * close * c_.interference);
-        return loop + (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_ +
-               scattered_store();
+    /// `loop_time` gives the K loop's time in a wave of so many blocks.
+    template <class LoopTime>
+    double with_loops(const LoopTime& loop_time) const {
+        const auto wave = [&](double active) { return loop_time(active) + tile_us_ + scattered_store(); };
+        double time = once_us_;
+        if (full_waves_ > 0) time += full_waves_ * wave(room_);
+        if (const double rest = blocks_ - full_waves_ * room_; rest > 0) time += wave(rest);
+        return time;
+    }
+
+    double loop(double active) const {
+        const double on_chip = steps_ * step(active), off_chip = memory(active);
+        const double close = std::min(on_chip, off_chip) / std::max(on_chip, off_chip);
+        return std::max(on_chip, off_chip) * (1 + close * close * close * c_.interference);
     }
 
     double step(double active) const {
@@ -72,8 +91,9 @@ private:
                cache * c_.cache_interference;
     }
 
-    /// A wave's share, weighted. A line that several pairs of units read also crosses the cache's two halves.
-    double memory_bytes(double active) const {
+    /// Of a wave's share of the traffic. A line that several pairs of units read also crosses the cache's two
+    /// halves, and so weighs more.
+    double memory(double active) const {
         const auto weighted = [&](double rows, double readers) {
             return rows * (c_.memory_slowdown + c_.shallow_read_slowdown / depth_ +
                            c_.spread_read_slowdown * (1 - 1 / std::max(1.0, readers)));
@@ -81,18 +101,19 @@ private:
         const double rows =
             weighted(m_ * plan_.products, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
             weighted(n_ * b_share_ * b_copies_, tiles_m_ / (pair_shares_b_ ? 2.0 : 1.0));
-        return (rows * request_.k / blocks_ + sums_ * c_.write_weight) * active * element_bytes_;
+        return (rows * request_.k / blocks_ + sums_ * c_.write_weight) * active * element_bytes_ / bandwidth_;
     }
 
+    double matrix() const { return 2.0 * tile_.m * tile_.n * tile_.k / flops_per_us_ * c_.matrix_slowdown; }
+
     double multiply() const {
-        const double matrix = 2.0 * tile_.m * tile_.n * tile_.k / flops_per_us_ * c_.matrix_slowdown;
         const Shape warps = instance_.warps, unit = instance_.warp_tile;
         const bool tma = instance_.loads == Loads::tma;
         // wgmma reads both operands for each instruction. A warp reads its share of the tile once.
         const double read = tma ? 1.0 * tile_.m * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
                                 : tile_.m * warps.n + tile_.n * warps.m;
-        const double time = overlapped(matrix, depth_ * read * c_.operand_read_per_line * nanosecond);
-        if (tma) return request_.b_dtype == TILECAST_INT4 ? overlapped(time, widen(matrix)) : time;
+        const double time = overlapped(matrix(), depth_ * read * c_.operand_read_per_line * nanosecond);
+        if (tma) return request_.b_dtype == TILECAST_INT4 ? overlapped(time, widen()) : time;
         if (instance_.loads == Loads::elements)
             return time + (tile_.m + tile_.n * b_share_) * tile_.k * element_load * nanosecond;
         return time * vector_loads_slowdown *
@@ -100,11 +121,11 @@ private:
     }
 
     /// A warpgroup widens an int4 B between its instructions. Another on the same unit hides its waits.
-    double widen(double matrix) const {
+    double widen() const {
         const bool alone = instance_.warps.m * instance_.warps.n * together_ < 2;
         const double time = tile_.n * depth_ * widen_per_line * nanosecond *
                             (1 + (instance_.scale_depth != 0 ? group_depth / instance_.scale_depth : 0));
-        return time * (alone ? lone_widen_slowdown : 1) + matrix * widen_exposed_matrix;
+        return time * (alone ? lone_widen_slowdown : 1) + matrix() * widen_exposed_matrix;
     }
 
     /// Of one tile of C.
@@ -188,6 +209,10 @@ private:
     const double rows_ = is_grouped_ ? tile_.m : std::min(tile_.m, request_.m),
                  columns_ = std::min(tile_.n, request_.n);
     const double sums_ = rows_ * columns_;
+    const double full_waves_ = std::floor(blocks_ / room_);
+    // What a plan takes beside its K loops: once, and in each wave.
+    const double once_us_ = launch() + repacking() + reduction();
+    const double tile_us_ = (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
 };
 
 }  // namespace
@@ -195,6 +220,12 @@ private:
 double estimate_microseconds(const Request& request, const Device& device, const Plan& plan,
                              const CostConstants& constants) {
     return Estimate(request, device, plan, constants).microseconds();
+}
+
+double estimate_if_below(double limit_us, const Request& request, const Device& device, const Plan& plan) {
+    static constexpr CostConstants constants;
+    const Estimate estimate(request, device, plan, constants);
+    return estimate.roofline_microseconds() < limit_us ? estimate.microseconds() : limit_us;
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -6,18 +6,10 @@
 
 namespace tilecast::TILECAST_BACKEND {
 
-inline constexpr int line_bytes = 128;
-
-// Not fitted: they only have to put the ways to store C in order.
-inline constexpr double unaligned_store_slowdown = 3, scattered_store_slowdown = 8;
-
-/// A line costs more if it straddles two of the cache's.
-inline double line_weight(const Operand& operand, const CostConstants& constants) {
-    if (operand.stride % line_bytes == 0) return 1;
-    return 1 + constants.straddling_weight * (operand.stride % (line_bytes / 2) == 0 ? 0.5 : 1);
-}
-
 double estimate_microseconds(const Request& request, const Device& device, const Plan& plan,
                              const CostConstants& constants = {});
+
+/// The same, but `limit_us` for a plan whose roofline bound already reaches that.
+double estimate_if_below(double limit_us, const Request& request, const Device& device, const Plan& plan);
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -16,17 +16,17 @@ namespace {
 constexpr int most_units = 1 << 16;
 
 /// Refuses a current device that runs none of the library's targets.
-tilecast_status usable_index(const tilecast_library& library, const Index*& index) {
-    TILECAST_TRY(current_index(library, index));
-    if (index->target() != nullptr) return TILECAST_SUCCESS;
+tilecast_status usable_device(const tilecast_library& library, const DeviceTarget*& on) {
+    TILECAST_TRY(current_device_target(library, on));
+    if (on->target != nullptr) return TILECAST_SUCCESS;
     Request request{};
     request.library = &library;
-    return refuse(request, index->device(), Obstacle::device, 0);
+    return refuse(request, on->device, Obstacle::device, 0);
 }
 
-/// An imagined device's index goes in `made`.
-tilecast_status find_index(const Catalog& catalog, const tilecast_device* given, std::optional<Index>& made,
-                           const Index*& index) {
+/// A device that is only named goes in `made`.
+tilecast_status find_device(const Catalog& catalog, const tilecast_device* given, std::optional<DeviceTarget>& made,
+                           const DeviceTarget*& on) {
     const tilecast_library& library = catalog.library();
     tilecast_device wanted{};
     if (given != nullptr)
@@ -38,10 +38,10 @@ tilecast_status find_index(const Catalog& catalog, const tilecast_device* given,
 
     const TargetRow* target = nullptr;
     if (wanted.target == nullptr) {
-        TILECAST_TRY(usable_index(library, index));
-        if (wanted.compute_units == 0 || wanted.compute_units == index->device().units)
+        TILECAST_TRY(usable_device(library, on));
+        if (wanted.compute_units == 0 || wanted.compute_units == on->device.units)
             return TILECAST_SUCCESS;
-        target = index->target();
+        target = on->target;
     } else if (target = catalog.find_target(wanted.target); target == nullptr) {
         fail(TILECAST_UNSUPPORTED_DEVICE, "library %s has no target \"%.200s\"; it was built for",
              library.name, wanted.target);
@@ -49,7 +49,7 @@ tilecast_status find_index(const Catalog& catalog, const tilecast_device* given,
         return TILECAST_UNSUPPORTED_DEVICE;
     }
     const int units = wanted.compute_units != 0 ? wanted.compute_units : target->figures.usual_units;
-    index = &made.emplace(library, gpu::imagine_device(*target, units));
+    on = &made.emplace(match_target(library, gpu::imagine_device(*target, units)));
     return TILECAST_SUCCESS;
 }
 
@@ -75,7 +75,7 @@ void describe_basis(const Choice& choice, const Request& request, bool has_table
     out.row_us = row.microseconds;
     if (choice.basis == TILECAST_BASIS_ROW) {
         give_reason(out, "tuning row at line %d, for M = %d%s", row.line, row.m,
-                    choice.weighed.plan.transposes ? " of the transposed problem" : "");
+                    choice.candidate.plan.transposes ? " of the transposed problem" : "");
     } else if (choice.basis == TILECAST_BASIS_OTHER_UNITS) {
         give_reason(out, "cost model: the tuning row at line %d is for %d compute units, not %d", row.line,
                     row.units, out.compute_units);
@@ -90,14 +90,14 @@ void describe_basis(const Choice& choice, const Request& request, bool has_table
     }
 }
 
-tilecast_candidate candidate_of(const Weighed& weighed) {
-    const Plan& plan = weighed.plan;
+tilecast_candidate candidate_of(const Candidate& ours) {
+    const Plan& plan = ours.plan;
     tilecast_candidate candidate{};
     candidate.instance = plan.instance->name;
     candidate.split_k = plan.split_k();
     candidate.schedule = plan.schedule();
     candidate.workspace_bytes = plan.workspace_bytes;
-    candidate.estimate_us = weighed.microseconds;
+    candidate.estimate_us = ours.microseconds;
     candidate.transposes = plan.transposes ? 1 : 0;
     return candidate;
 }
@@ -108,17 +108,17 @@ bool is_same(const Plan& one, const Plan& other) {
            one.transposes == other.transposes;
 }
 
-std::vector<tilecast_candidate> list_candidates(Survey found, const Weighed& chosen) {
+std::vector<tilecast_candidate> list_candidates(Ranking ranking, const Candidate& chosen) {
     // A tuning row may have a split that no search tries.
-    const auto is_chosen = [&](const Weighed& weighed) { return is_same(weighed.plan, chosen.plan); };
-    if (chosen.plan.instance != nullptr && std::ranges::none_of(found.plans, is_chosen))
-        found.plans.insert(
-            std::ranges::upper_bound(found.plans, chosen.microseconds, {}, &Weighed::microseconds), chosen);
+    const auto is_chosen = [&](const Candidate& ours) { return is_same(ours.plan, chosen.plan); };
+    if (chosen.plan.instance != nullptr && std::ranges::none_of(ranking.candidates, is_chosen))
+        ranking.candidates.insert(
+            std::ranges::upper_bound(ranking.candidates, chosen.microseconds, {}, &Candidate::microseconds), chosen);
     std::vector<tilecast_candidate> candidates;
-    candidates.reserve(found.plans.size() + found.refusals.size());
-    for (const Weighed& weighed : found.plans)
-        candidates.emplace_back(candidate_of(weighed)).chosen = is_chosen(weighed) ? 1 : 0;
-    for (const Survey::Refusal& refusal : found.refusals) {
+    candidates.reserve(ranking.candidates.size() + ranking.refusals.size());
+    for (const Candidate& ours : ranking.candidates)
+        candidates.emplace_back(candidate_of(ours)).chosen = is_chosen(ours) ? 1 : 0;
+    for (const Ranking::Refusal& refusal : ranking.refusals) {
         tilecast_candidate& candidate = candidates.emplace_back();
         candidate.instance = refusal.instance->name;
         candidate.refusal = describe(refusal.obstacle);
@@ -126,10 +126,10 @@ std::vector<tilecast_candidate> list_candidates(Survey found, const Weighed& cho
     return candidates;
 }
 
-std::vector<tilecast_candidate> explain_problem(const LibraryState& state, const Index& index,
+std::vector<tilecast_candidate> explain_problem(const LibraryState& state, const DeviceTarget& on,
                                                 const Problem& problem, tilecast_explanation& out) {
-    out.target = index.target()->name;
-    out.compute_units = index.device().units;
+    out.target = on.target->name;
+    out.compute_units = on.device.units;
     if (problem.is_empty()) {
         give_reason(out, "%s", "M or N is 0, so nothing runs");
         return {};
@@ -141,26 +141,26 @@ std::vector<tilecast_candidate> explain_problem(const LibraryState& state, const
     }
     const auto tuning = state.tuning.read();
     Choice choice;
-    if (out.status = choose(index, *tuning, request, choice); out.status != TILECAST_SUCCESS) {
+    if (out.status = choose(on, *tuning, request, choice); out.status != TILECAST_SUCCESS) {
         give_reason(out, "%.511s", last_message());
-        return list_candidates(survey(index, request, *index.target()), {});
+        return list_candidates(rank_plans(on.device, request, *on.target), {});
     }
-    const tilecast_candidate chosen = candidate_of(choice.weighed);
+    const tilecast_candidate chosen = candidate_of(choice.candidate);
     out.instance = chosen.instance;
     out.split_k = chosen.split_k;
     out.schedule = chosen.schedule;
     out.workspace_bytes = chosen.workspace_bytes;
     out.estimate_us = chosen.estimate_us;
     describe_basis(choice, request, !tuning->empty(), out);
-    return list_candidates(survey(index, request, *choice.weighed.plan.target), choice.weighed);
+    return list_candidates(rank_plans(on.device, request, *choice.candidate.plan.target), choice.candidate);
 }
 
 }  // namespace
 
 tilecast_status get_device(const tilecast_library& library, tilecast_device* theirs) {
-    const Index* index = nullptr;
-    TILECAST_TRY(usable_index(library, index));
-    return write_struct("device", tilecast_device{0, index->target()->name, index->device().units, 0},
+    const DeviceTarget* on = nullptr;
+    TILECAST_TRY(usable_device(library, on));
+    return write_struct("device", tilecast_device{0, on->target->name, on->device.units, 0},
                         theirs);
 }
 
@@ -173,11 +173,11 @@ tilecast_status explain(const tilecast_library& library, const tilecast_problem*
     LibraryState* state = nullptr;
     TILECAST_TRY(state_of(library, state));
     return with_host_memory([&] {
-        std::optional<Index> imagined;
-        const Index* index = nullptr;
-        TILECAST_TRY(find_index(state->catalog, device, imagined, index));
+        std::optional<DeviceTarget> imagined;
+        const DeviceTarget* on = nullptr;
+        TILECAST_TRY(find_device(state->catalog, device, imagined, on));
         tilecast_explanation ours{};
-        const std::vector<tilecast_candidate> all = explain_problem(*state, *index, problem, ours);
+        const std::vector<tilecast_candidate> all = explain_problem(*state, *on, problem, ours);
         ours.candidate_count = all.size();
         TILECAST_TRY(write_structs("candidates", std::span(all), candidates, capacity));
         return write_struct("explanation", ours, theirs);

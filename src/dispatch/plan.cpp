@@ -96,8 +96,6 @@ int k_steps(const Request& request, const InstanceRow& instance) {
     return std::max(1, ceil_div(request.k, instance.block_tile.k));
 }
 
-}  // namespace
-
 bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int pieces) {
     const Shape tile = instance.block_tile;
     const int blocks = instance.cluster.m * instance.cluster.n * pieces;
@@ -106,6 +104,8 @@ bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int
     return instance.loads == Loads::tma && blocks <= max_cluster_blocks && device.clusters[blocks] > 0 &&
            int64_t{tile.m} * tile.n * sum_bytes <= ring_bytes;
 }
+
+}  // namespace
 
 int blocks_per_unit(const Device& device, const InstanceRow& instance) {
     if (instance.loads == Loads::tma) {
@@ -148,7 +148,7 @@ Splits::Splits(const Request& request, const Device& device, const InstanceRow& 
     }
 }
 
-bool make_plan(const Request& request, const Device& device, const TargetRow& target,
+bool make_plan(const Request& request, const TargetRow& target,
                const InstanceRow& instance, Split split, Plan& plan) {
     const int tile_rows = instance.block_tile.m * instance.cluster.m,
               tile_columns = instance.block_tile.n * instance.cluster.n;
@@ -165,7 +165,7 @@ bool make_plan(const Request& request, const Device& device, const TargetRow& ta
                        .clusters = 0,
                        .keeps_k_order = request.batch_invariant,
                        .lead_steps = 0,
-                       .chiplets = count_chiplets(device, target)},
+                       .chiplets = 1},
             .products = request.products(),
             // Only the copy engine's pipeline overlaps one tile with the next, and so gains by persisting.
             // Groups may have far fewer tiles than a grid must allow for.
@@ -186,13 +186,18 @@ bool make_plan(const Request& request, const Device& device, const TargetRow& ta
         plan.works() * instance.threads > UINT32_MAX)
         plan.persistent = true;
 
-    const int running = device.clusters[plan.cluster_blocks()] * blocks_per_unit(device, instance);
-    const int sharing = running / std::max<int>(split.parts, plan.tiling.chiplets);
-    plan.tiling.band = choose_band(plan.tiling.tiles_m, tile_rows, tile_columns, sharing);
-    plan.tiling.clusters =
-        static_cast<int>(plan.persistent ? std::min<int64_t>(plan.works(), running) : plan.works());
-
     return place_in_workspace(request, plan);
+}
+
+void lay_out_grid(const Device& device, Plan& plan) {
+    const InstanceRow& instance = *plan.instance;
+    Tiling& tiling = plan.tiling;
+    const int running = device.clusters[plan.cluster_blocks()] * blocks_per_unit(device, instance);
+    tiling.clusters = static_cast<int>(plan.persistent ? std::min<int64_t>(plan.works(), running) : plan.works());
+    tiling.chiplets = count_chiplets(device, *plan.target);
+    tiling.band = choose_band(tiling.tiles_m, instance.block_tile.m * instance.cluster.m,
+                              instance.block_tile.n * instance.cluster.n,
+                              running / std::max<int>(tiling.parts, tiling.chiplets));
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

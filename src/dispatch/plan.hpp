@@ -71,8 +71,6 @@ struct Split {
 /// How many of the instance's blocks fit one compute unit.
 int blocks_per_unit(const Device& device, const InstanceRow& instance);
 
-bool can_split_in_cluster(const Device& device, const InstanceRow& instance, int pieces);
-
 /// The ways to divide K that are worth weighing, or those that give the split_k demanded.
 class Splits {
 public:
@@ -88,8 +86,11 @@ private:
     int count_ = 0;
 };
 
-/// Fills in the tiling, the grid and the workspace. False if the problem is too large for the instance.
-bool make_plan(const Request& request, const Device& device, const TargetRow& target,
-               const InstanceRow& instance, Split split, Plan& plan);
+/// Fills in the tiles, the split and the workspace, which are all that the cost model reads. False if the
+/// problem is too large for the instance.
+bool make_plan(const Request& request, const TargetRow& target, const InstanceRow& instance, Split split, Plan& plan);
+
+/// Completes the chosen plan with the size of its grid and the order of its tiles.
+void lay_out_grid(const Device& device, Plan& plan);
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -51,13 +51,13 @@ tilecast_status read_weights(const tilecast_weights* given, Weights& weights) {
 /// The named target, or else the one that suits the device best. Without `needs_device`, any will do.
 tilecast_status find_target(const tilecast_library& library, const Weights& weights, bool needs_device,
                             const TargetRow*& found) {
-    const Index* index = nullptr;
-    if (needs_device) TILECAST_TRY(current_index(library, index));
+    const DeviceTarget* current = nullptr;
+    if (needs_device) TILECAST_TRY(current_device_target(library, current));
     bool any_runs = false;
     int best_affinity = 0;
     for (const TargetRow& target : targets_of(library)) {
         if (weights.target != nullptr && std::strcmp(weights.target, target.name) != 0) continue;
-        const int affinity = needs_device ? gpu::affinity(index->device(), library, target) : 1;
+        const int affinity = needs_device ? gpu::affinity(current->device, library, target) : 1;
         any_runs = any_runs || affinity > 0;
         if (affinity > best_affinity &&
             std::ranges::any_of(instances_of(target), [&](const InstanceRow& row) {
@@ -79,7 +79,7 @@ tilecast_status find_target(const tilecast_library& library, const Weights& weig
     }
     fail(TILECAST_UNSUPPORTED_DEVICE, "library %s cannot preshuffle B", library.name);
     if (weights.target != nullptr) add_to_message(" for %.200s", weights.target);
-    if (needs_device) add_to_message(" on this GPU, a %s", index->device().architecture);
+    if (needs_device) add_to_message(" on this GPU, a %s", current->device.architecture);
     add_to_message("; the library was built for");
     add_targets_to_message(library);
     return TILECAST_UNSUPPORTED_DEVICE;

@@ -138,10 +138,10 @@ tilecast_status quantize(const tilecast_library& library, const tilecast_quantiz
     int64_t spans = 0;
     TILECAST_TRY(read_quantization(given, arguments, spans));
     if (spans == 0) return TILECAST_SUCCESS;
-    const Index* index = nullptr;
-    TILECAST_TRY(current_index(library, index));
-    const Device& device = index->device();
-    const TargetRow* const target = index->target();
+    const DeviceTarget* current = nullptr;
+    TILECAST_TRY(current_device_target(library, current));
+    const Device& device = current->device;
+    const TargetRow* const target = current->target;
     if (target == nullptr) {
         fail(TILECAST_UNSUPPORTED_DEVICE, "library %s cannot quantize on this GPU, a %s; it was built for",
              library.name, device.architecture);

@@ -1,7 +1,7 @@
 #include "dispatch/search.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <optional>
 
 #include "dispatch/cost.hpp"
 #include "dispatch/message.hpp"
@@ -12,29 +12,26 @@
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
+/// The candidates are each instance with each split of K, for the product and for its transpose. Each is
+/// filtered and estimated as it is listed, since a call may not allocate.
 class Search {
 public:
-    /// With a `model`, it takes only plans that give the same bits as that.
-    Search(const Request& request, const Device& device, const InstanceRow* model = nullptr,
-           std::vector<Weighed>* all = nullptr)
-        : request_(request), device_(device), model_(model), all_(all) {}
+    /// With a `reference`, it takes only plans that give the same bits as that instance. With `all`, it
+    /// collects every candidate there.
+    Search(const Request& request, const Device& device, const InstanceRow* reference = nullptr,
+           std::vector<Candidate>* all = nullptr)
+        : request_(request), device_(device), reference_(reference), all_(all) {}
 
-    const Weighed& best() const { return best_; }
+    const Candidate& best() const { return best_; }
 
-    /// An unnamed request goes to the target that suits the device best, of those that have its data types.
-    tilecast_status run(const Index& index) {
-        if (can_sift()) sift(index);
-        if (found()) return TILECAST_SUCCESS;
+    tilecast_status run() {
         int best_affinity = 0;
-        Weighed chosen;
+        Candidate chosen;
         for (const TargetRow& target : targets_of(*request_.library)) {
             const int affinity = gpu::affinity(device_, *request_.library, target);
             if (affinity <= best_affinity) continue;
             best_ = {};
-            for (const InstanceRow& instance : instances_of(target)) {
-                if (request_.instance == nullptr || request_.instance == &instance)
-                    consider(target, instance);
-            }
+            for (const InstanceRow& instance : instances_of(target)) try_instance(target, instance);
             if (!found()) continue;
             chosen = best_;
             best_affinity = affinity;
@@ -43,33 +40,50 @@ public:
         return found() ? TILECAST_SUCCESS : refuse(request_, device_, closest_, least_workspace_);
     }
 
-    /// Returns what stands in the instance's way, unless it has a plan.
-    std::optional<Obstacle> consider(const TargetRow& target, const InstanceRow& instance) {
-        const std::optional<Obstacle> plain = consider(request_, target, instance);
+    // Each of these returns what stands in the way, unless it finds a plan.
+
+    std::optional<Obstacle> try_instance(const TargetRow& target, const InstanceRow& instance) {
+        if (request_.instance != nullptr && request_.instance != &instance) return Obstacle::demand;
+        const std::optional<Obstacle> plain = try_splits(request_, target, instance);
         if (!transposed_) return plain;
-        const std::optional<Obstacle> other = consider(*transposed_, target, instance);
+        const std::optional<Obstacle> other = try_splits(*transposed_, target, instance);
         return plain && other ? std::max(plain, other) : std::nullopt;
     }
 
-    std::optional<Obstacle> consider(const Request& request, const TargetRow& target,
-                                     const InstanceRow& instance) {
-        if (request_.instance != nullptr && request_.instance != &instance) return Obstacle::demand;
+    std::optional<Obstacle> try_splits(const Request& request, const TargetRow& target,
+                                       const InstanceRow& instance) {
         if (const auto obstacle = obstacle_to(request, device_, target, instance)) return meet(*obstacle);
-        if (!rounds_as_model(instance)) return Obstacle::rounding;
+        if (!rounds_as_reference(instance)) return Obstacle::rounding;
         std::optional<Obstacle> worst = Obstacle::size;
         for (const Split split : Splits(request, device_, instance)) {
-            const std::optional<Obstacle> obstacle = weigh(request, target, instance, split);
+            const std::optional<Obstacle> obstacle = try_plan(request, target, instance, split);
             worst = worst && obstacle ? std::max(worst, obstacle) : std::nullopt;
         }
         return worst;
     }
 
 private:
+    std::optional<Obstacle> try_plan(const Request& request, const TargetRow& target,
+                                     const InstanceRow& instance, Split split) {
+        Candidate candidate;
+        Plan& plan = candidate.plan;
+        if (!make_plan(request, target, instance, split, plan)) return meet(Obstacle::size);
+        if (plan.workspace_bytes > request.workspace_bytes) {
+            least_workspace_ = std::min(least_workspace_, plan.workspace_bytes);
+            return meet(Obstacle::workspace);
+        }
+        plan.transposes = &request != &request_;
+        candidate.microseconds = all_ != nullptr ? estimate_microseconds(request, device_, plan) : estimate_if_below(best_.microseconds, request, device_, plan);
+        if (all_ != nullptr) all_->push_back(candidate);
+        if (candidate.microseconds < best_.microseconds) best_ = candidate;
+        return std::nullopt;
+    }
+
     bool found() const { return best_.plan.instance != nullptr; }
 
-    bool rounds_as_model(const InstanceRow& instance) const {
-        if (model_ == nullptr) return true;
-        return request_.split_k > 1 ? model_ == &instance : round_alike(*model_, instance);
+    bool rounds_as_reference(const InstanceRow& instance) const {
+        if (reference_ == nullptr) return true;
+        return request_.split_k > 1 ? reference_ == &instance : round_alike(*reference_, instance);
     }
 
     Obstacle meet(Obstacle obstacle) {
@@ -77,105 +91,57 @@ private:
         return obstacle;
     }
 
-    bool can_sift() const {
-        // Past this, tiles of one family differ in whether they reach an operand's rows.
-        constexpr uint32_t longest_stride = 1 << 22;
-        return request_.instance == nullptr && Sieve::takes(request_) &&
-               std::max(request_.a.stride, request_.b.stride) < longest_stride &&
-               (model_ == nullptr || model_->loads == Loads::tma);
-    }
-
-    void sift(const Index& index) {
-        const TargetRow* serving = nullptr;
-        for (const Family& family : index.families(request_)) {
-            if (found() && family.target != serving) return;
-            serving = family.target;
-            if (!rounds_as_model(family.example())) continue;
-            // The transposed product is the likelier to win, and then spares most of the other's work.
-            if (transposed_) sift(*transposed_, family);
-            sift(request_, family);
-        }
-    }
-
-    void sift(const Request& request, const Family& family) {
-        if (obstacle_to(request, device_, *family.target, family.example())) return;
-        for (const Prospect& prospect : family.sieve.sift(request, best_.microseconds))
-            weigh(request, *family.target, *prospect.instance, prospect.split);
-    }
-
-    std::optional<Obstacle> weigh(const Request& request, const TargetRow& target,
-                                  const InstanceRow& instance, Split split) {
-        Weighed weighed;
-        Plan& plan = weighed.plan;
-        if (!make_plan(request, device_, target, instance, split, plan)) return meet(Obstacle::size);
-        if (plan.workspace_bytes > request.workspace_bytes) {
-            least_workspace_ = std::min(least_workspace_, plan.workspace_bytes);
-            return meet(Obstacle::workspace);
-        }
-        plan.transposes = &request != &request_;
-        weighed.microseconds = estimate_microseconds(request, device_, plan);
-        if (all_ != nullptr) all_->push_back(weighed);
-        // In a tie the table's order decides, whatever the order of the search.
-        if (weighed.microseconds < best_.microseconds ||
-            (weighed.microseconds == best_.microseconds && &instance < best_.plan.instance))
-            best_ = weighed;
-        return std::nullopt;
-    }
-
     const Request& request_;
     const Device& device_;
-    const InstanceRow* model_;
-    std::vector<Weighed>* all_;
+    const InstanceRow* reference_;
+    std::vector<Candidate>* all_;
     const std::optional<Request> transposed_ = transposed(request_);
-    Weighed best_;
+    Candidate best_;
     Obstacle closest_ = Obstacle::device;
     uint64_t least_workspace_ = UINT64_MAX;
 };
 
 /// The instance that fixes the bits of a batch-invariant product.
-tilecast_status find_model(const Index& index, const Request& request, const InstanceRow*& model) {
+tilecast_status find_reference(const Device& device, const Request& request, const InstanceRow*& reference) {
     if (!request.batch_invariant) return TILECAST_SUCCESS;
     const Request usual = typical(request);
-    Search search(usual, index.device());
-    TILECAST_TRY(search.run(index));
-    model = search.best().plan.instance;
+    Search search(usual, device);
+    TILECAST_TRY(search.run());
+    reference = search.best().plan.instance;
     return TILECAST_SUCCESS;
 }
 
 }  // namespace
 
-tilecast_status search(const Index& index, const Request& request, Weighed& best) {
-    const InstanceRow* model = nullptr;
-    TILECAST_TRY(find_model(index, request, model));
-    Search search(request, index.device(), model);
-    TILECAST_TRY(search.run(index));
+tilecast_status find_best_plan(const Device& device, const Request& request, Candidate& best) {
+    const InstanceRow* reference = nullptr;
+    TILECAST_TRY(find_reference(device, request, reference));
+    Search search(request, device, reference);
+    TILECAST_TRY(search.run());
     best = search.best();
     return TILECAST_SUCCESS;
 }
 
-Weighed weigh_instance(const Device& device, const Request& request, const Catalog::Entry& entry) {
+Candidate best_plan_of(const Device& device, const Request& request, const Catalog::Entry& entry) {
     Search search(request, device);
     if (gpu::affinity(device, *request.library, *entry.target) > 0)
-        search.consider(request, *entry.target, *entry.instance);
+        search.try_splits(request, *entry.target, *entry.instance);
     return search.best();
 }
 
-Survey survey(const Index& index, const Request& request, const TargetRow& target) {
-    // Without a model nothing serves, and the instances say why.
-    const InstanceRow* model = nullptr;
-    static_cast<void>(find_model(index, request, model));
-    Survey found;
-    Search search(request, index.device(), model, &found.plans);
+Ranking rank_plans(const Device& device, const Request& request, const TargetRow& target) {
+    // If there is no reference then nothing serves, and the instances say why.
+    const InstanceRow* reference = nullptr;
+    static_cast<void>(find_reference(device, request, reference));
+    Ranking ranking;
+    Search search(request, device, reference, &ranking.candidates);
     for (const InstanceRow& instance : instances_of(target)) {
-        if (const auto obstacle = search.consider(target, instance))
-            found.refusals.push_back({&instance, *obstacle});
+        if (const auto obstacle = search.try_instance(target, instance))
+            ranking.refusals.push_back({&instance, *obstacle});
     }
-    std::ranges::sort(found.plans, {}, [](const Weighed& weighed) {
-        const Plan& plan = weighed.plan;
-        return std::tuple(weighed.microseconds, plan.instance, plan.transposes, plan.split_k(),
-                          plan.tiling.parts);
-    });
-    return found;
+    // Equal estimates keep the order of the listing, in which find_best_plan takes the first too.
+    std::ranges::stable_sort(ranking.candidates, {}, &Candidate::microseconds);
+    return ranking;
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -1,5 +1,7 @@
 #include "dispatch/select.hpp"
 
+#include <optional>
+
 #include "dispatch/cache.hpp"
 #include "dispatch/message.hpp"
 #include "dispatch/request.hpp"
@@ -17,48 +19,48 @@ constexpr int most_tries = 4;
 
 class Chooser {
 public:
-    Chooser(const Index& index, const Tuning& tuning, const Request& request, Choice& choice)
-        : index_(index), tuning_(tuning), request_(request), choice_(choice) {}
+    Chooser(const DeviceTarget& on, const Tuning& tuning, const Request& request, Choice& choice)
+        : on_(on), tuning_(tuning), request_(request), choice_(choice) {}
 
     tilecast_status run() {
         if (request_.instance != nullptr) choice_.basis = TILECAST_BASIS_DEMAND;
         if (request_.instance == nullptr && !request_.batch_invariant && !tuning_.empty() &&
-            index_.target() != nullptr) {
+            on_.target != nullptr) {
             // A tuner names its instances, and so times no transposed plan: it may have missed the best.
             const std::optional<Request> other = transposed(request_);
             if (other && follow_rows(*other, true)) {
-                choice_.weighed.plan.transposes = true;
+                choice_.candidate.plan.transposes = true;
                 return TILECAST_SUCCESS;
             }
             if (follow_rows(request_, !other)) return TILECAST_SUCCESS;
         }
-        choice_.weighed = model();
+        choice_.candidate = model();
         return status_;
     }
 
 private:
     struct Tried {
-        Weighed weighed;
+        Candidate candidate;
         const TuningRow* row = nullptr;
     };
 
     bool follow_rows(const Request& request, bool is_fully_tuned) {
         const NearRows near =
-            tuning_.find(key_of(request), request.m, *index_.target(), index_.device().units);
+            tuning_.find(key_of(request), request.m, *on_.target, on_.device.units);
         if (near.other_units != nullptr) note(TILECAST_BASIS_OTHER_UNITS, *near.other_units);
         Tried best = first_that_serves(request, near.exact);
         const bool is_measured_best = is_fully_tuned && best.row != nullptr && best.row == near.exact.data();
         if (near.exact.empty()) {
             best = first_that_serves(request, near.above);
             const Tried below = first_that_serves(request, near.below);
-            if (below.weighed.microseconds < best.weighed.microseconds) best = below;
+            if (below.candidate.microseconds < best.candidate.microseconds) best = below;
         }
         if (best.row == nullptr) return false;
-        if (!is_measured_best && best.weighed.microseconds > trusted_excess * model().microseconds) {
+        if (!is_measured_best && best.candidate.microseconds > trusted_excess * model().microseconds) {
             note(TILECAST_BASIS_PASSED_OVER, *best.row);
             return false;
         }
-        choice_ = {best.weighed, TILECAST_BASIS_ROW, best.row};
+        choice_ = {best.candidate, TILECAST_BASIS_ROW, best.row};
         return true;
     }
 
@@ -72,8 +74,8 @@ private:
                 Request demand = request;
                 demand.split_k = row.split_k;
                 demand.schedule = static_cast<uint8_t>(row.schedule);
-                const Weighed weighed = weigh_instance(index_.device(), demand, row.entry);
-                if (weighed.plan.instance != nullptr) return {weighed, &row};
+                const Candidate candidate = best_plan_of(on_.device, demand, row.entry);
+                if (candidate.plan.instance != nullptr) return {candidate, &row};
             }
             note(is_built ? TILECAST_BASIS_PASSED_OVER : TILECAST_BASIS_NOT_BUILT, row);
         }
@@ -87,16 +89,16 @@ private:
         choice_.row = &row;
     }
 
-    const Weighed& model() {
-        if (!model_) status_ = search(index_, request_, model_.emplace());
+    const Candidate& model() {
+        if (!model_) status_ = find_best_plan(on_.device, request_, model_.emplace());
         return *model_;
     }
 
-    const Index& index_;
+    const DeviceTarget& on_;
     const Tuning& tuning_;
     const Request& request_;
     Choice& choice_;
-    std::optional<Weighed> model_;
+    std::optional<Candidate> model_;
     tilecast_status status_ = TILECAST_SUCCESS;
 };
 
@@ -120,8 +122,8 @@ constinit Cache<Request, Plan, 4096, hash_of> plans;
 
 }  // namespace
 
-tilecast_status choose(const Index& index, const Tuning& tuning, const Request& request, Choice& choice) {
-    return Chooser(index, tuning, request, choice).run();
+tilecast_status choose(const DeviceTarget& on, const Tuning& tuning, const Request& request, Choice& choice) {
+    return Chooser(on, tuning, request, choice).run();
 }
 
 tilecast_status select_plan(const tilecast_library& library, const Problem& problem, Request& request,
@@ -133,11 +135,12 @@ tilecast_status select_plan(const tilecast_library& library, const Problem& prob
     request.tuning_version = state->tuning.version();
     if (plans.find(request, plan)) return TILECAST_SUCCESS;
 
-    const Index* index = nullptr;
-    TILECAST_TRY(index_of(library, request.device, index));
+    const DeviceTarget* on = nullptr;
+    TILECAST_TRY(find_device_target(library, request.device, on));
     Choice choice;
-    TILECAST_TRY(choose(*index, *state->tuning.read(), request, choice));
-    plan = choice.weighed.plan;
+    TILECAST_TRY(choose(*on, *state->tuning.read(), request, choice));
+    plan = choice.candidate.plan;
+    lay_out_grid(on->device, plan);
     plans.keep(request, plan);
     return TILECAST_SUCCESS;
 }

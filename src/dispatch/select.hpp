@@ -1,18 +1,19 @@
 // Choosing a plan: by a tuning row, or else by the cost model.
 #pragma once
 
+#include "dispatch/device_target.hpp"
 #include "dispatch/search.hpp"
 #include "dispatch/tuning.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 
 struct Choice {
-    Weighed weighed;
+    Candidate candidate;
     tilecast_basis basis = TILECAST_BASIS_MODEL;
     const TuningRow* row = nullptr;  ///< that the basis speaks of
 };
 
-tilecast_status choose(const Index& index, const Tuning& tuning, const Request& request, Choice& choice);
+tilecast_status choose(const DeviceTarget& on, const Tuning& tuning, const Request& request, Choice& choice);
 
 /// For the current device, and from the cache if it is there. The problem's M and N are not 0.
 tilecast_status select_plan(const tilecast_library& library, const Problem& problem, Request& request,

@@ -2,6 +2,7 @@
 
 #include "dispatch/host_memory.hpp"
 #include "dispatch/load_tuning.hpp"
+#include "dispatch/rows.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 namespace {
@@ -50,7 +51,7 @@ private:
 };
 
 constinit Registry<const tilecast_library*, LibraryState> states;
-constinit Registry<std::pair<const tilecast_library*, int>, const Index> indices;
+constinit Registry<std::pair<const tilecast_library*, int>, const DeviceTarget> devices;
 
 }  // namespace
 
@@ -62,19 +63,31 @@ tilecast_status state_of(const tilecast_library& library, LibraryState*& state) 
     });
 }
 
-tilecast_status index_of(const tilecast_library& library, int ordinal, const Index*& index) {
-    return indices.get({&library, ordinal}, index, [&](std::unique_ptr<const Index>& made) {
+DeviceTarget match_target(const tilecast_library& library, const Device& device) {
+    DeviceTarget best{device, nullptr};
+    int best_affinity = 0;
+    for (const TargetRow& target : targets_of(library)) {
+        if (const int affinity = gpu::affinity(device, library, target); affinity > best_affinity) {
+            best.target = &target;
+            best_affinity = affinity;
+        }
+    }
+    return best;
+}
+
+tilecast_status find_device_target(const tilecast_library& library, int ordinal, const DeviceTarget*& on) {
+    return devices.get({&library, ordinal}, on, [&](std::unique_ptr<const DeviceTarget>& made) {
         Device device{};
         TILECAST_TRY(gpu::describe_device(library, ordinal, device));
-        made = std::make_unique<const Index>(library, device);
+        made = std::make_unique<const DeviceTarget>(match_target(library, device));
         return TILECAST_SUCCESS;
     });
 }
 
-tilecast_status current_index(const tilecast_library& library, const Index*& index) {
+tilecast_status current_device_target(const tilecast_library& library, const DeviceTarget*& on) {
     int ordinal = 0;
     TILECAST_TRY(gpu::current_device(ordinal));
-    return index_of(library, ordinal, index);
+    return find_device_target(library, ordinal, on);
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

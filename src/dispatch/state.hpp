@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dispatch/catalog.hpp"
-#include "dispatch/index.hpp"
+#include "dispatch/device_target.hpp"
 #include "dispatch/published.hpp"
 #include "dispatch/tuning.hpp"
 
@@ -17,7 +17,7 @@ struct LibraryState {
 };
 
 tilecast_status state_of(const tilecast_library& library, LibraryState*& state);
-tilecast_status index_of(const tilecast_library& library, int ordinal, const Index*& index);
-tilecast_status current_index(const tilecast_library& library, const Index*& index);
+tilecast_status find_device_target(const tilecast_library& library, int ordinal, const DeviceTarget*& on);
+tilecast_status current_device_target(const tilecast_library& library, const DeviceTarget*& on);
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -18,12 +18,12 @@ bool has_functor(const InstanceRow& instance, const char* name) {
     return std::string_view(instance.functor->name) == name;
 }
 
-}  // namespace
-
 bool fits(const Device& device, const InstanceRow& instance) {
     return instance.shared_bytes <= device.block_shared_bytes &&
            device.clusters[instance.cluster.m * instance.cluster.n] > 0;
 }
+
+}  // namespace
 
 int deepest_k(const Request& request) {
     // With block scales, each block's int32 sum is added to an fp32 one.

@@ -26,8 +26,6 @@ enum class Obstacle {
     workspace
 };
 
-bool fits(const Device& device, const InstanceRow& instance);
-
 /// The largest K at which the accumulators hold the sum of any inputs.
 int deepest_k(const Request& request);
 

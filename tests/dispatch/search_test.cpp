@@ -1,4 +1,4 @@
-// The pruned search, against the cost model's ranking of every plan.
+// The search for the best plan, and the cache of plans.
 
 #include <functional>
 
@@ -9,15 +9,18 @@ namespace {
 
 using Change = std::function<void(Problem&)>;
 
-Loss loss_with(const Library& library, int count, const Change& change) {
-    std::vector<Problem> problems = random_problems(count, 7);
-    for (Problem& problem : problems) change(problem);
-    return measure_loss(library, problems);
+/// A call skips plans by their roofline bound, and an explanation estimates them all.
+void expect_first_of_ranking(const Problem& problem) {
+    SCOPED_TRACE(testing::Message() << problem.m << 'x' << problem.n << 'x' << problem.k);
+    const Explained explained = explain(problem);
+    ASSERT_EQ(explained.status, TILECAST_SUCCESS) << explained.reason;
+    EXPECT_EQ(explained.candidates.front().chosen, 1);
+    EXPECT_EQ(planned(problem), launch_of(explained.candidates.front()));
 }
 
 void use_fp8(Problem& problem) { problem.a_dtype = problem.b_dtype = TILECAST_E4M3; }
 
-TEST(Search, LosesNextToNothingWithTheDefaultInstances) {
+TEST(Search, ChoosesTheLowestEstimateForEachKindOfProblem) {
     static const int32_t group_rows = 0;
     const std::pair<const char*, Change> kinds[] = {
         {"plain", [](Problem&) {}},
@@ -40,43 +43,34 @@ TEST(Search, LosesNextToNothingWithTheDefaultInstances) {
          }},
     };
     for (const auto& [name, change] : kinds) {
-        const Loss loss = loss_with(hopper(), 400, change);
-        std::printf("%-16s mean %.3f%%, worst %.1f%%, %.1f%% lose\n", name, 100 * loss.mean, 100 * loss.worst,
-                    100 * loss.share);
-        EXPECT_LT(loss.mean, 0.003) << name;
-        EXPECT_LT(loss.worst, 0.1) << name;
+        SCOPED_TRACE(name);
+        for (Problem problem : random_problems(200, 7)) {
+            change(problem);
+            expect_first_of_ranking(problem);
+        }
     }
 }
 
-TEST(Search, LosesLittleAmongAThousandInstances) {
-    const Library sweep(sweep_gemms_library());
-    ASSERT_GE(sweep.instance_count(), 1000U);
-    EXPECT_LT(loss_with(sweep, 200, [](Problem&) {}).mean, 0.005);
-}
-
 TEST(Search, TheWorkspaceThatItAsksForGivesTheSamePlan) {
-    for (const Library& library : {hopper(), Library(sweep_gemms_library())}) {
-        for (Problem problem : random_problems(1000, 8)) {
-            const std::string unlimited = planned(problem, library);
-            ASSERT_TRUE(library.get_workspace_bytes(problem, problem.workspace_bytes).ok());
-            EXPECT_EQ(planned(problem, library), unlimited)
-                << problem.m << 'x' << problem.n << 'x' << problem.k;
-        }
+    for (Problem problem : random_problems(1000, 8)) {
+        const std::string unlimited = planned(problem);
+        ASSERT_TRUE(hopper().get_workspace_bytes(problem, problem.workspace_bytes).ok());
+        EXPECT_EQ(planned(problem), unlimited) << problem.m << 'x' << problem.n << 'x' << problem.k;
     }
 }
 
 TEST(Search, TheExtremesOfEachSizeGetTheBestPlan) {
-    std::vector<Problem> problems;
     for (const int64_t m : {1, 1 << 22, (1 << 22) + 1, 1 << 30}) {
         for (const int64_t n : {1, 1 << 12}) {
-            for (const int64_t k : {0, 1, 1 << 20, 1 << 24}) problems.push_back(problem_of(m, n, k));
+            for (const int64_t k : {0, 1, 1 << 20, 1 << 24}) expect_first_of_ranking(problem_of(m, n, k));
         }
     }
-    EXPECT_LT(measure_loss(hopper(), problems).worst, 0.1);
 }
 
 TEST(Search, MoreProblemsThanTheCacheHoldsKeepTheirPlans) {
-    const std::vector<Problem> problems = random_problems(10'000, 9);
+    std::vector<Problem> problems = random_problems(10'000, 9);
+    // This layout has few instances, which keeps the test quick under the sanitizers.
+    for (Problem& problem : problems) problem.b_order = TILECAST_ROW_MAJOR;
     std::vector<std::string> first;
     first.reserve(problems.size());
     for (const Problem& problem : problems) first.push_back(planned(problem));

@@ -59,5 +59,5 @@ foreach(sanitizer address thread)
                         ARGUMENTS --gtest_filter=Properties.Random*:*Refus*)
   add_sanitized_program(tile_example_row_maximum ${sanitizer} ${flags} OBJECTS ${library})
   add_sanitized_program(selection_test ${sanitizer} ${flags} OBJECTS dispatch_${sanitizer}
-                        ARGUMENTS --gtest_filter=-Search.Loses*)
+                        ARGUMENTS --gtest_filter=-Search.ChoosesTheLowest*)
 endforeach()
