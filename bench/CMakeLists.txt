@@ -24,7 +24,8 @@ endif()
 # The tools that fit the cost model. docs/performance.md shows their use.
 add_executable(tilecast_sample_plans EXCLUDE_FROM_ALL calibrate/sample.cpp)
 target_link_libraries(tilecast_sample_plans PRIVATE tilecast_timing)
-add_executable(tilecast_fit_costs EXCLUDE_FROM_ALL calibrate/fit.cpp ../src/dispatch/cost.cpp ../src/dispatch/plan.cpp)
+add_executable(tilecast_fit_costs EXCLUDE_FROM_ALL calibrate/fit.cpp
+               ../src/ops/gemm/select/cost.cpp ../src/ops/gemm/select/plan.cpp)
 target_include_directories(tilecast_fit_costs PRIVATE ../src)
 target_compile_definitions(tilecast_fit_costs PRIVATE TILECAST_BACKEND=${TILECAST_RESOLVED_BACKEND}_backend)
 target_link_libraries(tilecast_fit_costs PRIVATE tilecast_gemm)

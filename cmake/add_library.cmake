@@ -75,9 +75,17 @@ function(_tilecast_check_arguments call)
   _tilecast_check_project("${call}")
 endfunction()
 
+# The host sources of a dispatch library that are the same for every back end.
+function(_tilecast_dispatch_sources out)
+  set(src "${_TILECAST_ROOT}/src")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+       "${src}/api/*.cpp" "${src}/common/*.cpp" "${src}/ops/*.cpp" "${src}/tuning/*.cpp")
+  set(${out} ${sources} "${src}/runtime/device_target.cpp" PARENT_SCOPE)
+endfunction()
+
 # Defines tilecast_host_<backend>, which all of a back end's dispatch libraries share.
 function(_tilecast_add_host_code backend)
   _tilecast_add_runtime(${backend})
-  file(GLOB sources CONFIGURE_DEPENDS "${_TILECAST_ROOT}/src/dispatch/*.cpp")
+  _tilecast_dispatch_sources(sources)
   _tilecast_add_host_objects(tilecast_host_${backend} ${backend} ${sources})
 endfunction()

@@ -78,10 +78,11 @@ function(_tilecast_add_host_objects name backend)
 
   # The emulator stands in for the HIP runtime.
   string(REPLACE emulator hip runtime ${backend})
-  file(GLOB layer CONFIGURE_DEPENDS "${_TILECAST_ROOT}/src/${runtime}/*.cpp")
+  file(GLOB layer CONFIGURE_DEPENDS "${_TILECAST_ROOT}/src/runtime/${runtime}/*.cpp")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${ARGN} ${layer})
   _tilecast_set_up_host_target(${name} ${backend})
-  target_include_directories(${name} PRIVATE "${_TILECAST_ROOT}/src")
+  # First, since the user's project may have a common/ or a runtime/ among its own include folders.
+  target_include_directories(${name} BEFORE PRIVATE "${_TILECAST_ROOT}/src")
 endfunction()
 
 function(_tilecast_set_up_host_target name backend)

@@ -6,7 +6,7 @@
 
 #include "support/text.hpp"
 #ifdef TILECAST_SUPPORT_HIP
-#include "src/hip/modules.hpp"
+#include "src/runtime/hip/modules.hpp"
 #endif
 
 // The two runtimes differ only in their prefix, as far as this file uses them.

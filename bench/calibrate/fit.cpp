@@ -15,8 +15,8 @@
 #include <string>
 #include <vector>
 
-#include "dispatch/cost.hpp"
-#include "dispatch/rows.hpp"
+#include "common/rows.hpp"
+#include "ops/gemm/select/cost.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 namespace {
@@ -29,7 +29,7 @@ struct Sample {
 };
 
 struct SampledShape {
-    Request request;
+    GemmDesc desc;
     std::vector<Sample> samples;  ///< the fastest first
 };
 
@@ -45,20 +45,19 @@ std::vector<SampledShape> read_samples(const char* path) {
     }
     std::vector<SampledShape> shapes;
     std::ifstream file(path);
-    Request request{};
-    request.a_dtype = request.b_dtype = request.c_dtype = TILECAST_BF16;
+    GemmDesc desc{};
+    desc.a_dtype = desc.b_dtype = desc.c_dtype = TILECAST_BF16;
     std::string name;
     Split split{};
     Sample sample{};
-    while (file >> request.m >> request.n >> request.k >> name >> split.in_cluster >> split.parts >>
-           sample.us) {
-        request.a = request.b = packed_operand(request.k);
-        request.aligned_c = 2 * request.n % vector_bytes == 0;
+    while (file >> desc.m >> desc.n >> desc.k >> name >> split.in_cluster >> split.parts >> sample.us) {
+        desc.a = desc.b = packed_operand(desc.k);
+        desc.aligned_c = 2 * desc.n % vector_bytes == 0;
         const auto row = rows.find(name);
         if (row == rows.end() ||
-            !make_plan(request, *row->second.first, *row->second.second, split, sample.plan))
+            !make_plan(desc, *row->second.first, *row->second.second, split, sample.plan))
             continue;
-        if (shapes.empty() || shapes.back().request != request) shapes.push_back({request, {}});
+        if (shapes.empty() || shapes.back().desc != desc) shapes.push_back({desc, {}});
         shapes.back().samples.push_back(sample);
     }
     if (!file.eof() || shapes.empty())
@@ -80,10 +79,10 @@ Score score(const std::vector<SampledShape>& shapes, const Device& device, const
     const auto model = std::bit_cast<CostConstants>(constants);
     Score total;
     std::vector<double> estimates;
-    for (const auto& [request, samples] : shapes) {
+    for (const auto& [desc, samples] : shapes) {
         estimates.clear();
         for (const Sample& sample : samples)
-            estimates.push_back(estimate_microseconds(request, device, sample.plan, model));
+            estimates.push_back(estimate_microseconds(desc, device, sample.plan, model));
         const auto chosen = std::ranges::min_element(estimates);
         double weights = 0, regret = 0, errors = 0, squares = 0;
         double near = 0;

@@ -17,7 +17,7 @@ set_source_files_properties(${tables} PROPERTIES COMPILE_OPTIONS -O0)
 
 set(host tilecast_host_${TILECAST_RESOLVED_BACKEND})
 add_library(tilecast_dry_run STATIC EXCLUDE_FROM_ALL dry_gpu.cpp problems.cpp ${tables}
-            "$<FILTER:$<TARGET_OBJECTS:${host}>,INCLUDE,/dispatch/[^/]+$>")
+            "$<FILTER:$<TARGET_OBJECTS:${host}>,EXCLUDE,/runtime/(hip|cuda)/[^/]+$>")
 add_dependencies(tilecast_dry_run ${host})
 target_compile_definitions(tilecast_dry_run PUBLIC TILECAST_BACKEND=${TILECAST_RESOLVED_BACKEND}_backend)
 target_include_directories(tilecast_dry_run PUBLIC ../.. ../../include ../../src "${CMAKE_CURRENT_BINARY_DIR}")

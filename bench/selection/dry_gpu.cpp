@@ -1,8 +1,8 @@
 #include "bench/selection/dry_gpu.hpp"
 
-#include "dispatch/gpu.hpp"
-#include "dispatch/hopper.hpp"
-#include "dispatch/message.hpp"
+#include "common/message.hpp"
+#include "runtime/cuda/hopper_clusters.hpp"
+#include "runtime/gpu.hpp"
 
 namespace tilecast {
 namespace {

@@ -1,4 +1,4 @@
-// dispatch/gpu.hpp for Hopper GPUs that are not there: a launch succeeds, and does nothing.
+// runtime/gpu.hpp for Hopper GPUs that are not there: a launch succeeds, and does nothing.
 #pragma once
 
 namespace tilecast::bench {

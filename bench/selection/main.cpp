@@ -9,7 +9,7 @@
 
 #include "bench/selection/libraries.hpp"
 #include "bench/selection/problems.hpp"
-#include "dispatch/select.hpp"
+#include "ops/gemm/select/select.hpp"
 
 namespace tilecast::bench {
 namespace {
@@ -79,9 +79,9 @@ double ns_a_cached_choice(const Library& library, const std::vector<Problem>& gi
     std::vector<dispatch::Problem> problems(given.size());
     for (size_t i = 0; i < given.size(); ++i) dispatch::read_problem(&given[i], problems[i]);
     return least_ns(problems, [&](const dispatch::Problem& problem) {
-        dispatch::Request request;
+        dispatch::GemmDesc desc;
         dispatch::Plan plan;
-        check({dispatch::select_plan(*library.handle(), problem, request, plan), "a choice failed"});
+        check({dispatch::select_plan(*library.handle(), problem, desc, plan), "a choice failed"});
     });
 }
 

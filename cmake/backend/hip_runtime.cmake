@@ -60,7 +60,7 @@ function(_tilecast_refuse_hip_runtime)
 endfunction()
 
 function(_tilecast_check_hip_version)
-  file(READ "${_TILECAST_ROOT}/src/hip/modules.hpp" source)
+  file(READ "${_TILECAST_ROOT}/src/runtime/hip/modules.hpp" source)
   string(REGEX MATCH "oldest_major = ([0-9]+), oldest_minor = ([0-9]+)" oldest "${source}")
   set(oldest "${CMAKE_MATCH_1}.${CMAKE_MATCH_2}")
 

@@ -1,4 +1,4 @@
-// The dispatch table's rows. Generated code fills them in and src/dispatch reads them; users need neither.
+// The dispatch table's rows. Generated code fills them in and the host code reads them; users need neither.
 #pragma once
 
 #include <tilecast/tilecast.h>

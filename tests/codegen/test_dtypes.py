@@ -111,17 +111,17 @@ SCALED += ["fp16i4, scales: group32", "bf16i4, scales: group128"]
 @pytest.mark.parametrize(
     ("source", "index", "types"),
     [
-        ("refusal.cpp", 0, SCALED),
-        ("refusal.cpp", 1, ["fp32", "fp32_fp32_bf16"]),
-        ("refusal.cpp", 2, NARROW),
-        ("descriptor.hpp", 0, SCALED),
-        ("descriptor.hpp", 0, NARROW),
+        ("select/refusal.cpp", 0, SCALED),
+        ("select/refusal.cpp", 1, ["fp32", "fp32_fp32_bf16"]),
+        ("select/refusal.cpp", 2, NARROW),
+        ("check/preshuffled_descriptor.hpp", 0, SCALED),
+        ("check/preshuffled_descriptor.hpp", 0, NARROW),
     ],
 )
 def test_the_entry_that_a_refused_call_suggests_serves_every_type_on_every_target(
     tilecast, repository, source, index, types
 ):
-    entry = re.findall(r'"([^"]*block_tile: [^"]*)"', (repository / "src/dispatch" / source).read_text())[
+    entry = re.findall(r'"([^"]*block_tile: [^"]*)"', (repository / "src/ops/gemm" / source).read_text())[
         index
     ]
     config = tilecast.config(*(f"dtype: {keys}, {entry}" for keys in types))

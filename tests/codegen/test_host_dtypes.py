@@ -8,7 +8,7 @@ STORED = [element for element in ELEMENTS if element not in (FP8, BF8)]
 
 
 def test_the_library_has_each_types_name_and_size(repository):
-    source = (repository / "src/dispatch/dtype.hpp").read_text()
+    source = (repository / "src/common/dtype.hpp").read_text()
     rows = re.findall(r'\{(TILECAST_\w+), "(\w+)", (\d)(?:, (\d))?\}', source)
     found = {name: (enumerator, 8 * int(size) // int(shared or 1)) for enumerator, name, size, shared in rows}
     assert found == {element.name: (element.enumerator, element.bits) for element in STORED}

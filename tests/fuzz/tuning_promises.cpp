@@ -7,7 +7,7 @@
 
 #include "bench/selection/libraries.hpp"
 #include "bench/selection/problems.hpp"
-#include "dispatch/tuning_text.hpp"
+#include "tuning/parse.hpp"
 
 namespace tilecast::bench {
 namespace {

@@ -1,4 +1,4 @@
-"""The layers of include/tilecast, as docs/architecture.md gives them."""
+"""The layers of include/tilecast and of src, as docs/architecture.md gives them."""
 
 import re
 from pathlib import Path
@@ -10,8 +10,25 @@ LAYERS = ["core", "arch", "tile", "warp", "block", "pipeline", "epilogue", "sche
 # What a user's host code includes, each with all that it may include.
 HOST_HEADERS = {"tilecast.h": [], "tilecast.hpp": ["tilecast.h"], "table.hpp": ["tilecast.h", "core"]}
 
+SOURCES = HEADERS.parents[1] / "src"
+BELOW_OPERATIONS = ["common", "runtime", "tuning"]
+# Each folder of host code, with all others that it may include.
+HOST_LAYERS = {
+    "common": [],
+    "runtime": ["common"],
+    "runtime/cuda": ["common", "runtime"],
+    "runtime/hip": ["common", "runtime"],
+    "tuning": ["common", "runtime"],
+    "ops/gemm/check": BELOW_OPERATIONS,
+    "ops/gemm/select": [*BELOW_OPERATIONS, "ops/gemm/check"],
+    "ops/gemm": [*BELOW_OPERATIONS, "ops/gemm/check", "ops/gemm/select"],
+    "ops/quantize": BELOW_OPERATIONS,
+    "api": [*BELOW_OPERATIONS, "ops/gemm", "ops/quantize"],
+}
+
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:<tilecast/([^>/]+)|"([^"]+))', re.MULTILINE)
+HOST_INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"([^"]+)|<(hip(?=/)|cuda))', re.MULTILINE)
 OF_A_TARGET = re.compile(
     r"""
     \b__(?:builtin_)?(?:amdgcn|nvvm|nv|hip|ocml|ockl)_\w+
@@ -25,9 +42,9 @@ OF_A_TARGET = re.compile(
 )
 
 
-def code_by_name():
-    paths = sorted(path for path in HEADERS.rglob("*") if path.is_file())
-    return {path.relative_to(HEADERS).as_posix(): COMMENT.sub("", path.read_text()) for path in paths}
+def code_by_name(root=HEADERS):
+    paths = sorted(path for path in root.rglob("*") if path.is_file())
+    return {path.relative_to(root).as_posix(): COMMENT.sub("", path.read_text()) for path in paths}
 
 
 def stray_includes(name, code):
@@ -73,3 +90,46 @@ def test_a_stray_include_is_seen(line):
 )
 def test_a_targets_code_is_seen(line):
     assert OF_A_TARGET.search(line)
+
+
+def folder_of(name):
+    return name.rpartition("/")[0]
+
+
+def host_code_by_name():
+    """The emulator is a library of its own, whose include path has none of these folders."""
+    return {name: code for name, code in code_by_name(SOURCES).items() if not name.startswith("emulator/")}
+
+
+def stray_host_includes(name, code):
+    """A GPU runtime's own headers count as part of our layer over that runtime."""
+    allowed = [folder_of(name), *HOST_LAYERS[folder_of(name)]]
+    return [
+        ours or runtime
+        for ours, runtime in HOST_INCLUDE.findall(code)
+        if (folder_of(ours) if ours else f"runtime/{runtime}") not in allowed
+    ]
+
+
+def test_every_folder_of_host_code_is_a_layer():
+    assert set(map(folder_of, host_code_by_name())) == set(HOST_LAYERS)
+
+
+def test_host_code_includes_only_the_layers_that_it_may():
+    strays = {name: stray_host_includes(name, code) for name, code in host_code_by_name().items()}
+    assert {name: found for name, found in strays.items() if found} == {}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        '"ops/gemm/select/plan.hpp"',
+        '"ops/quantize/quantize.hpp"',
+        '"runtime/cuda/driver.hpp"',
+        '"../gemm.hpp"',
+        "<cuda_runtime_api.h>",
+        "<hip/hip_runtime_api.h>",
+    ],
+)
+def test_a_stray_include_in_host_code_is_seen(header):
+    assert stray_host_includes("ops/gemm/check/problem.cpp", f"#include {header}")

@@ -1,9 +1,9 @@
 # Test programs linked again, with the host code compiled under sanitizers. scripts/sanitize builds and runs them.
 # Kernels, the emulator's arithmetic and the tests themselves are the objects of the plain build.
 set(source "${PROJECT_SOURCE_DIR}/src")
-file(GLOB dispatch_sources CONFIGURE_DEPENDS "${source}/dispatch/*.cpp")
+_tilecast_dispatch_sources(dispatch_sources)
 file(GLOB runtime_sources CONFIGURE_DEPENDS
-     "${source}/hip/*.cpp" "${source}/launch/*.cpp" "${source}/emulator/runtime/*.cpp")
+     "${source}/runtime/hip/*.cpp" "${source}/runtime/launch.cpp" "${source}/emulator/runtime/*.cpp")
 # Those of the engine that start threads, or that tell the sanitizers about fibres.
 foreach(name block fibres launch regions)
   list(APPEND runtime_sources "${source}/emulator/engine/${name}.cpp")

@@ -1,0 +1,63 @@
+// One back end's table of the C API's functions, and those functions that only read the dispatch table.
+#include "common/message.hpp"
+#include "common/rows.hpp"
+#include "common/sized_struct.hpp"
+#include "ops/gemm/explain.hpp"
+#include "ops/gemm/gemm.hpp"
+#include "ops/gemm/preshuffle.hpp"
+#include "ops/quantize/quantize.hpp"
+#include "tuning/library_state.hpp"
+
+// clang-format off
+namespace tilecast::hip_backend { [[maybe_unused]] inline constexpr char backend_name[] = "hip"; }
+namespace tilecast::cuda_backend { [[maybe_unused]] inline constexpr char backend_name[] = "cuda"; }
+namespace tilecast::emulator_backend { [[maybe_unused]] inline constexpr char backend_name[] = "emulator"; }
+// clang-format on
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+size_t instance_count(const tilecast_library& library) {
+    size_t count = 0;
+    for (const TargetRow& target : targets_of(library)) count += target.instance_count;
+    return count;
+}
+
+tilecast_status get_instance(const tilecast_library& library, size_t index, tilecast_instance* theirs) {
+    size_t rest = index;
+    for (const TargetRow& target : targets_of(library)) {
+        if (rest >= instances_of(target).size()) {
+            rest -= target.instance_count;
+            continue;
+        }
+        const InstanceRow& row = target.instances[rest];
+        const tilecast_instance ours{.struct_size = 0,
+                                     .name = row.name,
+                                     .target = target.name,
+                                     .layout = row.layout,
+                                     .pipeline = row.pipeline,
+                                     .a_dtype = row.a_dtype,
+                                     .b_dtype = row.b_dtype,
+                                     .c_dtype = row.c_dtype,
+                                     .block_tile = {row.block_tile.m, row.block_tile.n, row.block_tile.k},
+                                     .warps = {row.warps.m, row.warps.n, row.warps.k},
+                                     .warp_tile = {row.warp_tile.m, row.warp_tile.n, row.warp_tile.k},
+                                     .fallback = row.loads == Loads::elements ? 1 : 0,
+                                     .scale_depth = row.scale_depth,
+                                     .functor = row.functor == nullptr ? nullptr : row.functor->name};
+        return write_struct("instance", ours, theirs);
+    }
+    return fail(TILECAST_BAD_SIZE, "index is %zu, and library %s has %zu instances", index, library.name,
+                instance_count(library));
+}
+
+}  // namespace
+
+constinit const Backend backend{sizeof(Backend),     backend_name,       gemm,
+                                get_workspace_bytes, get_plan,           instance_count,
+                                get_instance,        last_message,       get_preshuffled_bytes,
+                                preshuffle,          preshuffle_on_host, quantize,
+                                convert_to_fnuz,     get_device,         explain,
+                                load_tuning,         set_tuning,         get_tuning_warnings};
+
+}  // namespace tilecast::TILECAST_BACKEND

@@ -1,0 +1,91 @@
+// Checking that a product's memory is there, and that C and the workspace overlap nothing else.
+#include <initializer_list>
+
+#include "common/message.hpp"
+#include "common/overlap.hpp"
+#include "ops/gemm/check/problem.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+/// Of an argument that may be left out.
+Region optional_span(const char* name, const void* data, uint64_t bytes) {
+    return span_of(name, data, data != nullptr ? bytes : 0);
+}
+
+/// Whether a batch's matrices lie side by side, so that each stride holds a line of every one.
+bool interleaves(const Region& one, uint64_t batch_stride, int batches) {
+    return batch_stride >= one.length && (batches - 1) * batch_stride + one.length <= one.stride;
+}
+
+Region region_of_batch(const char* name, const Matrix& matrix, int batches) {
+    Region region = region_of(name, matrix);
+    const auto step = static_cast<uint64_t>(matrix.batch_stride);
+    if (step == 0 || region.empty()) return region;
+    if (interleaves(region, step, batches)) {
+        region.length += (batches - 1) * step;
+    } else if (step % region.stride == 0) {
+        region.lines += (batches - 1) * (step / region.stride);
+    } else {
+        region = span_of(name, matrix.data, matrix.span_bytes(batches));
+    }
+    return region;
+}
+
+tilecast_status check_batch_of_c(const Problem& problem) {
+    const Matrix& c = problem.c;
+    if (problem.batch.count == 1 || problem.batch.is_grouped() || c.batch_stride >= c.span_bytes(1) ||
+        interleaves(region_of("c", c), c.batch_stride, problem.batch.count))
+        return TILECAST_SUCCESS;
+    return fail(TILECAST_OVERLAP, "c_batch_stride makes the batch's matrices of c overlap each other");
+}
+
+/// Each element is then read by the thread that writes it.
+bool is_in_place(const Matrix& residual, const Matrix& c) {
+    return residual.data == c.data && residual.row_stride == c.row_stride &&
+           residual.column_stride == c.column_stride && residual.batch_stride == c.batch_stride;
+}
+
+tilecast_status check_unwritten(const Region (&written)[2], const Region& read) {
+    for (const Region& region : written) TILECAST_TRY(check_apart(region, read));
+    return TILECAST_SUCCESS;
+}
+
+/// All that is read beside A and B.
+tilecast_status check_extras(const Problem& problem, const Region (&written)[2]) {
+    const Fusion& fusion = problem.fusion;
+    const int batches = problem.batch.count;
+    const auto vector = [&](const char* name, const Matrix& matrix) {
+        return optional_span(name, matrix.data, matrix.span_bytes(batches));
+    };
+    const auto grid = [&](const char* name, const ScaleGrid& scales) {
+        return optional_span(name, scales.data, scales.span(batches) * scales.element_bytes);
+    };
+    for (const Region& read :
+         {vector("a_scales", fusion.tensor_scales[0]), vector("b_scales", fusion.tensor_scales[1]),
+          vector("a_scales", fusion.row_scales), vector("b_scales", fusion.column_scales),
+          grid("a_scales", problem.a.scales), grid("b_scales", problem.b.scales), vector("bias", fusion.bias),
+          optional_span("b_zero_points", problem.b.scales.zero_points, problem.b.scales.span(batches)),
+          optional_span("group_rows", problem.batch.group_rows, batches * sizeof(int32_t))})
+        TILECAST_TRY(check_unwritten(written, read));
+    if (fusion.residual.data == nullptr || is_in_place(fusion.residual, problem.c)) return TILECAST_SUCCESS;
+    return check_unwritten(written, region_of_batch("residual", fusion.residual, batches));
+}
+
+}  // namespace
+
+tilecast_status check_memory(const Problem& problem) {
+    const int batches = problem.batch.count;
+    const Region written[] = {region_of_batch("c", problem.c, batches),
+                              span_of("workspace", problem.workspace, problem.workspace_bytes)};
+    const Region a = region_of_batch("a", problem.a, batches), b = region_of_batch("b", problem.b, batches);
+    for (const Region& region : {written[0], written[1], a, b}) TILECAST_TRY(check_present(region));
+    if (problem.missing != nullptr) return fail(TILECAST_NULL_POINTER, "%s.data is NULL", problem.missing);
+    TILECAST_TRY(check_apart(written[0], written[1]));
+    TILECAST_TRY(check_batch_of_c(problem));
+    TILECAST_TRY(check_unwritten(written, a));
+    TILECAST_TRY(check_unwritten(written, b));
+    return check_extras(problem, written);
+}
+
+}  // namespace tilecast::TILECAST_BACKEND

@@ -1,0 +1,170 @@
+#include "ops/gemm/gemm.hpp"
+
+#include <tilecast/core/ungrouped.hpp>
+
+#include "common/message.hpp"
+#include "common/rows.hpp"
+#include "common/sized_struct.hpp"
+#include "ops/gemm/select/select.hpp"
+#include "tuning/log.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+/// Points `operand` at an aligned copy of itself in the workspace.
+tilecast_status repack(const TargetRow& target, Matrix& operand, Major major, int batches,
+                       WorkspaceLayout& layout, void* stream) {
+    const Matrix lines = operand.lines(major);
+    const int copies = operand.batch_stride != 0 ? batches : 1;
+    const RepackArguments arguments{
+        lines, layout.add_packed(lines.rows * copies, lines.columns, lines.element_bytes)};
+    Matrix copy = arguments.packed;
+    copy.rows = lines.rows;
+    if (copies > 1) copy.batch_stride = lines.rows * copy.row_stride;
+    operand = copy.lines(major);
+    const int64_t vectors = arguments.packed.rows * arguments.packed.row_stride / vector_bytes;
+    const auto blocks =
+        ceil_div(vectors, int64_t{RepackArguments::threads} * RepackArguments::vectors_per_thread);
+    return gpu::launch({target, target.repack, blocks, RepackArguments::threads, 0, 1, &arguments}, stream);
+}
+
+tilecast_status zero_ungrouped_rows(const TargetRow& target, const Problem& problem, void* stream) {
+    constexpr int enough_blocks = 1024;
+    const int lines = problem.column_major_c ? problem.c.columns : problem.c.rows;
+    const UngroupedArguments arguments{problem.c, problem.batch, smaller(lines, enough_blocks)};
+    return gpu::launch({target, target.zero_ungrouped, arguments.blocks, UngroupedArguments::threads,
+                        UngroupedArguments::shared_bytes, 1, &arguments},
+                       stream);
+}
+
+OutputType output_type(int dtype) {
+    if (dtype == TILECAST_FP16) return OutputType::fp16;
+    if (dtype == TILECAST_BF16) return OutputType::bf16;
+    return dtype == TILECAST_FP32 ? OutputType::fp32 : OutputType::int32;
+}
+
+/// It pays where the epilogue is long.
+uint8_t lead_steps(const Plan& plan, const Fusion& fusion) {
+    const int stages = plan.instance->stages;
+    if (plan.split_k() > 1 || stages < 3 || plan.tiling.piece_steps < 2 * stages) return 0;
+    return fusion.level >= FusionLevel::lines ? stages - 1 : 0;
+}
+
+KernelAddress reduce_kernel(const Plan& plan, const GemmArguments& gemm) {
+    if (plan.instance->functor != nullptr) return plan.instance->functor->reduce;
+    const bool general =
+        gemm.fusion.level > FusionLevel::factor || gemm.batch.count > 1 || gemm.batch.is_grouped();
+    return general ? plan.target->fused_reduce : plan.target->reduce;
+}
+
+tilecast_status reduce(const Plan& plan, const GemmArguments& gemm, const Problem& problem, void* stream) {
+    const Partials& partials = gemm.partials;
+    // Teams grow until each thread loads its parts at once, or there are threads enough for any GPU.
+    // A block's teams cover at least one cache line. The team's size decides the order of the sum.
+    constexpr int largest_team = ReduceArguments::threads * sum_columns / Partials::line_columns;
+    constexpr int enough_threads = 1 << 16;
+    const int64_t runs = int64_t{partials.rows} * partials.stride / sum_columns;
+    int team = 1;
+    while (team * ReduceArguments::parts_in_flight < partials.parts && team < largest_team &&
+           (runs * team < enough_threads || problem.batch_invariant))
+        team *= 2;
+
+    const ReduceArguments arguments{partials,
+                                    gemm.c,
+                                    output_type(problem.c_dtype),
+                                    problem.a_dtype == TILECAST_INT8 && problem.scale_span == 0,
+                                    team,
+                                    gemm.columns,
+                                    gemm.fusion,
+                                    gemm.batch};
+    const auto blocks = ceil_div<int64_t>(runs * team, ReduceArguments::threads);
+    return gpu::launch({*plan.target, reduce_kernel(plan, gemm), blocks, ReduceArguments::threads,
+                        ReduceArguments::shared_bytes, 1, &arguments},
+                       stream);
+}
+
+tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream) {
+    const TargetRow& target = *plan.target;
+    const InstanceRow& instance = *plan.instance;
+    WorkspaceLayout layout(problem.workspace);
+    const bool turned = stores_columns(instance) != plan.transposes;
+    GemmArguments arguments{.tiling = plan.tiling,
+                            .order = TileOrder::of(plan.tiling, plan.products),
+                            .a_rows = plan.transposes ? problem.b.rows : problem.a.rows,
+                            .b_rows = plan.transposes ? problem.a.rows : problem.b.rows,
+                            .is_layered = problem.batch.is_grouped() || problem.a.batch_stride != 0 ||
+                                          problem.b.batch_stride != 0 || problem.b.gate_rows != 0,
+                            .batch = problem.batch,
+                            .c = turned ? problem.c.transposed() : problem.c,
+                            .fusion = turned ? problem.fusion.transposed() : problem.fusion,
+                            .columns = turned ? problem.c.rows : problem.n,
+                            .partials = {},
+                            .a = plan.transposes ? problem.b : problem.a,
+                            .b = plan.transposes ? problem.a : problem.b};
+    arguments.tiling.lead_steps = lead_steps(plan, arguments.fusion);
+    const auto add_partials = [&](int parts) {
+        arguments.partials = layout.add_partials(parts, plan.products, arguments.c.rows, arguments.columns);
+    };
+    if (problem.zeroes_ungrouped_rows) TILECAST_TRY(zero_ungrouped_rows(target, problem, stream));
+    if (problem.a.columns == 0) {
+        add_partials(0);
+        return reduce(plan, arguments, problem, stream);
+    }
+
+    const int batches = problem.batch.count;
+    if (plan.repacks_a) TILECAST_TRY(repack(target, arguments.a, a_major(instance), batches, layout, stream));
+    if (plan.repacks_b) TILECAST_TRY(repack(target, arguments.b, b_major(instance), batches, layout, stream));
+    if (plan.tiling.parts > 1) add_partials(plan.tiling.parts);
+
+    const int64_t blocks = int64_t{plan.tiling.clusters} * plan.cluster_blocks();
+    TILECAST_TRY(gpu::launch_gemm({target, instance.kernel, blocks, instance.threads, instance.shared_bytes,
+                                   plan.cluster_blocks(), &arguments},
+                                  instance, stream));
+    return plan.tiling.parts > 1 ? reduce(plan, arguments, problem, stream) : TILECAST_SUCCESS;
+}
+
+}  // namespace
+
+tilecast_status gemm(const tilecast_library& library, const tilecast_problem* given, void* stream) {
+    Problem problem;
+    TILECAST_TRY(read_problem(given, problem));
+    if (problem.is_empty()) return TILECAST_SUCCESS;
+    TILECAST_TRY(check_memory(problem));
+    GemmDesc desc;
+    Plan plan;
+    TILECAST_TRY(select_plan(library, problem, desc, plan));
+    log_problem(key_of(desc), desc.m);
+    return run_plan(plan, problem, stream);
+}
+
+tilecast_status get_workspace_bytes(const tilecast_library& library, const tilecast_problem* given,
+                                    size_t* bytes) {
+    if (bytes == nullptr) return fail(TILECAST_NULL_POINTER, "bytes is NULL");
+    Problem problem;
+    TILECAST_TRY(read_problem(given, problem));
+    problem.workspace_bytes = SIZE_MAX;
+    GemmDesc desc;
+    Plan plan{};
+    if (!problem.is_empty()) TILECAST_TRY(select_plan(library, problem, desc, plan));
+    *bytes = plan.workspace_bytes;
+    return TILECAST_SUCCESS;
+}
+
+tilecast_status get_plan(const tilecast_library& library, const tilecast_problem* given,
+                         tilecast_plan* theirs) {
+    Problem problem;
+    TILECAST_TRY(read_problem(given, problem));
+    tilecast_plan ours{0, nullptr, 1, TILECAST_SCHEDULE_GRID, 0};
+    if (!problem.is_empty()) {
+        GemmDesc desc;
+        Plan plan;
+        TILECAST_TRY(select_plan(library, problem, desc, plan));
+        ours.instance = plan.instance->name;
+        ours.split_k = plan.split_k();
+        ours.schedule = plan.schedule();
+        ours.workspace_bytes = plan.workspace_bytes;
+    }
+    return write_struct("plan", ours, theirs);
+}
+
+}  // namespace tilecast::TILECAST_BACKEND

@@ -1,0 +1,230 @@
+#include "ops/gemm/select/cost.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+#include "common/dtype.hpp"
+#include "common/rows.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+constexpr double nanosecond = 1e-3;
+constexpr int line_bytes = 128;
+
+// Not fitted: they only have to put the ways to store C in order.
+constexpr double unaligned_store_slowdown = 3, scattered_store_slowdown = 8;
+
+// Not fitted: they only have to put the pipelines in order.
+constexpr double vector_loads_slowdown = 1.7;
+constexpr double element_load = 0.3;  ///< nanoseconds, in the fallback
+constexpr double unpipelined_slowdown = 1.15;
+constexpr double repack_launch_us = 1.5;
+
+// Fitted to an H100's times for the suite's decode shapes, with tiles of 16 and 64 rows.
+constexpr double widen_per_line = 0.7, widen_exposed_matrix = 0.4, lone_widen_slowdown = 1.5;
+constexpr double group_depth = 24;  ///< as much of K as a group's scale costs to fetch
+
+/// A line costs more if it straddles two of the cache's.
+double line_weight(const Operand& operand, const CostConstants& constants) {
+    if (operand.stride % line_bytes == 0) return 1;
+    return 1 + constants.straddling_weight * (operand.stride % (line_bytes / 2) == 0 ? 0.5 : 1);
+}
+
+/// The time of activities that overlap: that of the longest, and more where others come close to it.
+template <class... Times>
+double overlapped(Times... times) {
+    const auto square = [](double x) { return x * x; };
+    const double sixteenth_powers = (square(square(square(square(times)))) + ...);
+    return std::sqrt(std::sqrt(std::sqrt(std::sqrt(sixteenth_powers))));
+}
+
+/// Blocks run in waves, one to a compute unit. A step of a wave takes as long as the slowest of the matrix
+/// unit, the unit's fetches, their latency, the cache and memory.
+class Estimate {
+public:
+    Estimate(const GemmDesc& desc, const Device& device, const Plan& plan, const CostConstants& constants)
+        : desc_(desc), device_(device), plan_(plan), instance_(*plan.instance), c_(constants) {}
+
+    double microseconds() const {
+        return with_loops([&](double active) { return loop(active); });
+    }
+
+    /// No more than microseconds(), and quicker to compute: only the matrix unit and memory limit the K loop.
+    double roofline_microseconds() const {
+        return with_loops([&](double active) { return std::max(steps_ * matrix(), memory(active)); });
+    }
+
+private:
+    /// `loop_time` gives the K loop's time in a wave of so many blocks.
+    template <class LoopTime>
+    double with_loops(const LoopTime& loop_time) const {
+        const auto wave = [&](double active) { return loop_time(active) + tile_us_ + scattered_store(); };
+        double time = once_us_;
+        if (full_waves_ > 0) time += full_waves_ * wave(room_);
+        if (const double rest = blocks_ - full_waves_ * room_; rest > 0) time += wave(rest);
+        return time;
+    }
+
+    double loop(double active) const {
+        const double on_chip = steps_ * step(active), off_chip = memory(active);
+        const double close = std::min(on_chip, off_chip) / std::max(on_chip, off_chip);
+        return std::max(on_chip, off_chip) * (1 + close * close * close * c_.interference);
+    }
+
+    double step(double active) const {
+        const double lines_a = rows_ * depth_ * line_weight(desc_.a, c_) / instance_.cluster.n;
+        const double lines_b = columns_ * depth_ * b_share_ * line_weight(desc_.b, c_) / instance_.cluster.m;
+        const double distinct = lines_a * (pair_shares_a_ ? c_.shared_line_weight : 1) +
+                                lines_b * (pair_shares_b_ ? c_.shared_line_weight : 1);
+        const bool paired = clustered_ || 2 * active > device_.units;
+        const double alone = (lines_a + lines_b) * c_.fetch_per_line;
+        const double in_pair = paired ? distinct * c_.paired_fetch_per_line : 0;
+        const double multicast = multicasts_ ? depth_ * c_.multicast_per_panel : 0;
+        const double fetch = std::max(alone, in_pair) * nanosecond + multicast;
+        const double cache = active * distinct * c_.cache_per_line * nanosecond;
+
+        const double latency = c_.latency + (multicasts_ ? c_.multicast_latency : 0);
+        return overlapped(multiply(), fetch, latency / (instance_.stages * together_), cache) +
+               cache * c_.cache_interference;
+    }
+
+    /// Of a wave's share of the traffic. A line that several pairs of units read also crosses the cache's two
+    /// halves, and so weighs more.
+    double memory(double active) const {
+        const auto weighted = [&](double rows, double readers) {
+            return rows * (c_.memory_slowdown + c_.shallow_read_slowdown / depth_ +
+                           c_.spread_read_slowdown * (1 - 1 / std::max(1.0, readers)));
+        };
+        const double rows =
+            weighted(m_ * plan_.products, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
+            weighted(n_ * b_share_ * b_copies_, tiles_m_ / (pair_shares_b_ ? 2.0 : 1.0));
+        return (rows * desc_.k / blocks_ + sums_ * c_.write_weight) * active * element_bytes_ / bandwidth_;
+    }
+
+    double matrix() const { return 2.0 * tile_.m * tile_.n * tile_.k / flops_per_us_ * c_.matrix_slowdown; }
+
+    double multiply() const {
+        const Shape warps = instance_.warps, unit = instance_.warp_tile;
+        const bool tma = instance_.loads == Loads::tma;
+        // wgmma reads both operands for each instruction. A warp reads its share of the tile once.
+        const double read = tma ? 1.0 * tile_.m * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
+                                : tile_.m * warps.n + tile_.n * warps.m;
+        const double time = overlapped(matrix(), depth_ * read * c_.operand_read_per_line * nanosecond);
+        if (tma) return desc_.b_dtype == TILECAST_INT4 ? overlapped(time, widen()) : time;
+        if (instance_.loads == Loads::elements)
+            return time + (tile_.m + tile_.n * b_share_) * tile_.k * element_load * nanosecond;
+        return time * vector_loads_slowdown *
+               (std::string_view(instance_.pipeline) == "basic" ? unpipelined_slowdown : 1);
+    }
+
+    /// A warpgroup widens an int4 B between its instructions. Another on the same unit hides its waits.
+    double widen() const {
+        const bool alone = instance_.warps.m * instance_.warps.n * together_ < 2;
+        const double time = tile_.n * depth_ * widen_per_line * nanosecond *
+                            (1 + (instance_.scale_depth != 0 ? group_depth / instance_.scale_depth : 0));
+        return time * (alone ? lone_widen_slowdown : 1) + matrix() * widen_exposed_matrix;
+    }
+
+    /// Of one tile of C.
+    double store() const {
+        if (plan_.split_k() > 1) return 0;
+        return sums_ * c_.store_per_sum * nanosecond * (desc_.aligned_c ? 1 : unaligned_store_slowdown);
+    }
+
+    /// More, for each tile of a C that lies in the other order than the instance is made for.
+    double scattered_store() const {
+        const bool scattered = stores_columns(instance_) != desc_.column_major_c;
+        return scattered ? sums_ * c_.store_per_sum * nanosecond * scattered_store_slowdown : 0;
+    }
+
+    double launch() const {
+        const bool crowded = 2 * blocks_ > room_ * resident_;
+        return c_.launch + (clustered_ ? c_.cluster_launch : 0) + (crowded ? c_.crowded_launch : 0) +
+               (rows_ + columns_) * depth_ * c_.fill_per_line * nanosecond + store();
+    }
+
+    double exchange() const {
+        if (plan_.tiling.parts > 1) return sums_ * c_.partial_per_sum * nanosecond;
+        const int pieces = plan_.tiling.cluster_split;
+        if (pieces == 1) return 0;
+        return c_.exchange + pieces * c_.exchange_per_piece + sums_ * c_.exchange_per_sum * nanosecond;
+    }
+
+    double reduction() const {
+        if (plan_.tiling.parts == 1) return 0;
+        return c_.reduce +
+               m_ * n_ * plan_.products * plan_.tiling.parts * sizeof(float) * c_.partial_weight / bandwidth_;
+    }
+
+    double repacking() const {
+        const auto copy = [&](double rows) {
+            return repack_launch_us + 2 * rows * desc_.k * element_bytes_ / bandwidth_;
+        };
+        return (plan_.repacks_a ? copy(m_ * plan_.products) : 0) +
+               (plan_.repacks_b ? copy(n_ * b_share_ * b_copies_) : 0);
+    }
+
+    const GemmDesc& desc_;
+    const Device& device_;
+    const Plan& plan_;
+    const InstanceRow& instance_;
+    const CostConstants& c_;
+
+    const Shape tile_ = instance_.block_tile;
+    const double m_ = desc_.m, n_ = desc_.n;
+    const double bandwidth_ = plan_.target->figures.memory_bytes_per_us;
+    const int element_bytes_ = find_dtype(desc_.a_dtype)->bytes;
+    /// The size of one of B's values, against one of A's.
+    const double b_share_ = find_dtype(desc_.b_dtype)->bytes_for(2) / (2.0 * element_bytes_);
+    /// Against a multiply-add of 16 bits.
+    const double multiply_time_ =
+        element_bytes_ == 4 ? plan_.target->figures.fp32_time : element_bytes_ / 2.0;
+    const double flops_per_us_ = plan_.target->figures.unit_flops_per_us / multiply_time_;
+    const int resident_ = blocks_per_unit(device_, instance_);
+    /// A single group is taken for the plain product that it mostly is.
+    const bool is_grouped_ = desc_.grouped && desc_.batches > 1;
+    /// How many of a batch's matrices of B are read: no more than groups can have rows.
+    const double b_copies_ = desc_.grouped ? std::min(desc_.batches, desc_.m) : desc_.batches;
+    /// Of each product. The host does not see the groups' counts, and takes them to vary about their mean.
+    const double tiles_m_ = is_grouped_
+                                ? std::max(1.0, m_ / b_copies_ / (tile_.m * instance_.cluster.m) + 0.5)
+                                : plan_.tiling.tiles_m;
+    const double blocks_ =
+        tiles_m_ * b_copies_ * plan_.tiling.tiles_n * plan_.tiling.parts * plan_.cluster_blocks();
+    /// The blocks in a full wave.
+    const double room_ = device_.clusters[plan_.cluster_blocks()] * plan_.cluster_blocks();
+    const double together_ = std::min<double>(resident_, std::ceil(blocks_ / room_));  ///< on one unit
+    const bool clustered_ = plan_.cluster_blocks() > 1;
+    // Units come in pairs that share a path to the cache, which serves a line to both at once. Single blocks
+    // spread over the pairs first, and neighbours lie one above the other unless there is one row of tiles.
+    const bool pair_shares_b_ = !clustered_ && tiles_m_ > 1;
+    const bool pair_shares_a_ = !clustered_ && !pair_shares_b_ && plan_.tiling.tiles_n > 1;
+    const bool multicasts_ = instance_.cluster.m * instance_.cluster.n > 1;
+    const double steps_ = plan_.tiling.piece_steps + (plan_.tiling.longer_pieces > 0 ? 1 : 0);
+    const double depth_ = 1.0 * tile_.k * element_bytes_ / line_bytes;  ///< lines in a row of a tile
+    // The part of a full tile that lies inside C.
+    const double rows_ = is_grouped_ ? tile_.m : std::min(tile_.m, desc_.m),
+                 columns_ = std::min(tile_.n, desc_.n);
+    const double sums_ = rows_ * columns_;
+    const double full_waves_ = std::floor(blocks_ / room_);
+    // What a plan takes beside its K loops: once, and in each wave.
+    const double once_us_ = launch() + repacking() + reduction();
+    const double tile_us_ = (c_.tile + sums_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
+};
+
+}  // namespace
+
+double estimate_microseconds(const GemmDesc& desc, const Device& device, const Plan& plan,
+                             const CostConstants& constants) {
+    return Estimate(desc, device, plan, constants).microseconds();
+}
+
+double estimate_if_below(double limit_us, const GemmDesc& desc, const Device& device, const Plan& plan) {
+    static constexpr CostConstants constants;
+    const Estimate estimate(desc, device, plan, constants);
+    return estimate.roofline_microseconds() < limit_us ? estimate.microseconds() : limit_us;
+}
+
+}  // namespace tilecast::TILECAST_BACKEND

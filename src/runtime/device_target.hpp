@@ -1,0 +1,19 @@
+// A device, and the target of a library that runs on it.
+#pragma once
+
+#include "runtime/gpu.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+
+struct DeviceTarget {
+    Device device;
+    const TargetRow* target;  ///< the one that suits the device best; NULL if it runs none
+};
+
+DeviceTarget match_target(const tilecast_library& library, const Device& device);
+
+// These ask the runtime about each device only once.
+tilecast_status find_device_target(const tilecast_library& library, int ordinal, const DeviceTarget*& on);
+tilecast_status current_device_target(const tilecast_library& library, const DeviceTarget*& on);
+
+}  // namespace tilecast::TILECAST_BACKEND
