@@ -92,6 +92,7 @@ struct Backend {
     tilecast_status (*load_tuning)(const tilecast_library&, const char* path);
     tilecast_status (*set_tuning)(const tilecast_library&, const char* text, size_t bytes);
     size_t (*get_tuning_warnings)(const tilecast_library&, char* out, size_t capacity);
+    int32_t (*version)();
 };
 
 // The build defines TILECAST_BACKEND as hip_backend, cuda_backend or emulator_backend. Host code lives in

@@ -8,6 +8,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* This header's version. tilecast_version() gives that of a library. */
+#define TILECAST_VERSION_MAJOR 0
+#define TILECAST_VERSION_MINOR 1
+#define TILECAST_VERSION_PATCH 0
+#define TILECAST_VERSION \
+    (TILECAST_VERSION_MAJOR * 10000 + TILECAST_VERSION_MINOR * 100 + TILECAST_VERSION_PATCH)
+
 #if defined(__GNUC__)
 #define TILECAST_API __attribute__((visibility("default")))
 #else
@@ -335,6 +342,9 @@ TILECAST_API tilecast_status tilecast_convert_to_fnuz(const tilecast_library* li
 TILECAST_API size_t tilecast_instance_count(const tilecast_library* library);
 TILECAST_API tilecast_status tilecast_get_instance(const tilecast_library* library, size_t index,
                                                    tilecast_instance* instance);
+
+/* The TILECAST_VERSION that `library` was built with. 0 if it is NULL, or older than this function. */
+TILECAST_API int32_t tilecast_version(const tilecast_library* library);
 
 /* "hip", "cuda" or "emulator". */
 TILECAST_API const char* tilecast_backend(const tilecast_library* library);

@@ -81,6 +81,7 @@ public:
         return with_message(tilecast_get_instance(handle_, index, &instance));
     }
     size_t instance_count() const noexcept { return tilecast_instance_count(handle_); }
+    int32_t version() const noexcept { return tilecast_version(handle_); }
     const char* backend() const noexcept { return tilecast_backend(handle_); }
     const tilecast_library* handle() const noexcept { return handle_; }
 

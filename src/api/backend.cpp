@@ -51,13 +51,30 @@ tilecast_status get_instance(const tilecast_library& library, size_t index, tile
                 instance_count(library));
 }
 
+int32_t version() { return TILECAST_VERSION; }
+
 }  // namespace
 
-constinit const Backend backend{sizeof(Backend),     backend_name,       gemm,
-                                get_workspace_bytes, get_plan,           instance_count,
-                                get_instance,        last_message,       get_preshuffled_bytes,
-                                preshuffle,          preshuffle_on_host, quantize,
-                                convert_to_fnuz,     get_device,         explain,
-                                load_tuning,         set_tuning,         get_tuning_warnings};
+constinit const Backend backend{
+    .struct_size = sizeof(Backend),
+    .name = backend_name,
+    .gemm = gemm,
+    .get_workspace_bytes = get_workspace_bytes,
+    .get_plan = get_plan,
+    .instance_count = instance_count,
+    .get_instance = get_instance,
+    .last_message = last_message,
+    .get_preshuffled_bytes = get_preshuffled_bytes,
+    .preshuffle = preshuffle,
+    .preshuffle_on_host = preshuffle_on_host,
+    .quantize = quantize,
+    .convert_to_fnuz = convert_to_fnuz,
+    .get_device = get_device,
+    .explain = explain,
+    .load_tuning = load_tuning,
+    .set_tuning = set_tuning,
+    .get_tuning_warnings = get_tuning_warnings,
+    .version = version,
+};
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -88,6 +88,11 @@ tilecast_status tilecast_get_instance(const tilecast_library* library, size_t in
                               : library->backend->get_instance(*library, index, instance);
 }
 
+int32_t tilecast_version(const tilecast_library* library) {
+    if (library == nullptr || library->backend->struct_size <= offsetof(tilecast::Backend, version)) return 0;
+    return library->backend->version();
+}
+
 const char* tilecast_backend(const tilecast_library* library) {
     return library == nullptr ? "" : library->backend->name;
 }

@@ -63,6 +63,8 @@ def _questions(include: Path) -> Iterator[str]:
     )
     for name in re.findall(r"^TILECAST_API [^(]*?(\w+)\(", c_api, re.MULTILINE):
         yield f'SHOW_TYPE("function {name}", decltype({name}))'
+    for name in re.findall(r"^#define (TILECAST_VERSION\w*)", c_api, re.MULTILINE):
+        yield f'SHOW_TYPE("macro {name}", decltype({name}))'
     yield 'SHOW_VALUE("size tilecast_status", sizeof(tilecast_status))'
     for enum, body in re.findall(r"\benum (\w+)[^{;]*\{(.*?)\}", c_api, re.DOTALL):
         for name in re.findall(r"\bTILECAST_\w+", body):

@@ -49,11 +49,14 @@ TEST(Functions, EachTakesANullLibrary) {
     EXPECT_THAT(statuses, testing::Each(TILECAST_NULL_POINTER));
     EXPECT_STREQ(tilecast_last_message(nullptr), "library is NULL");
     EXPECT_EQ(tilecast_instance_count(nullptr), 0);
+    EXPECT_EQ(tilecast_version(nullptr), 0);
     EXPECT_STREQ(tilecast_backend(nullptr), "");
     char warnings[] = "old";
     EXPECT_EQ(tilecast_get_tuning_warnings(nullptr, warnings, sizeof(warnings)), 0);
     EXPECT_STREQ(warnings, "");
 }
+
+TEST(Functions, TheLibraryHasTheHeadersVersion) { EXPECT_EQ(library().version(), TILECAST_VERSION); }
 
 TEST(Functions, EachStatusHasItsOwnNameAndANewerOneHasNone) {
     std::set<std::string> names;
