@@ -1,4 +1,4 @@
-// What is kept of each library: its names and its tuning table. And where that table comes from.
+// What is kept of each library, its catalog and its tuning table, and the functions that load that table.
 #pragma once
 
 #include "common/catalog.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 
 #include "common/message.hpp"
 #include "common/rows.hpp"
@@ -140,8 +141,12 @@ Ranking rank_plans(const Device& device, const GemmDesc& desc, const TargetRow& 
         if (const auto obstacle = search.try_instance(target, instance))
             ranking.refusals.push_back({&instance, *obstacle});
     }
-    // Equal estimates keep the order of the listing, in which find_best_plan takes the first too.
-    std::ranges::stable_sort(ranking.candidates, {}, &Candidate::microseconds);
+    // Of equal estimates the table's first instance comes first, as in find_best_plan.
+    std::ranges::sort(ranking.candidates, {}, [](const Candidate& candidate) {
+        const Plan& plan = candidate.plan;
+        return std::tuple(candidate.microseconds, plan.instance, plan.transposes, plan.split_k(),
+                          plan.tiling.parts);
+    });
     return ranking;
 }
 
