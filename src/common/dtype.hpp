@@ -33,7 +33,7 @@ constexpr const Dtype* find_dtype(int id) {
 static_assert(find_dtype(TILECAST_INT4)->id == TILECAST_INT4 &&
               find_dtype(TILECAST_E5M2FNUZ)->id == TILECAST_E5M2FNUZ);
 
-/// Whether any config may ask for these types: PRODUCTS in the generator's model/dtypes.py.
+/// Whether any config may ask for these types: PRODUCTS in the generator's dtypes.py.
 inline bool is_product(int a, int b, int c) {
     const bool float_c = c == TILECAST_FP16 || c == TILECAST_BF16 || c == TILECAST_FP32;
     if (a == TILECAST_FP32) return b == a && float_c;

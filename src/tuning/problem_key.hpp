@@ -24,7 +24,7 @@ struct ProblemKey {
 /// As in a config.
 inline constexpr const char* scale_kinds[] = {"none", "block", "group32", "group64", "group128"};
 
-/// Reads "bf16", "fp16i4" or "e4m3_e4m3_bf16": Dtype in the generator's model/dtypes.py.
+/// Reads "bf16", "fp16i4" or "e4m3_e4m3_bf16": Dtype in the generator's dtypes.py.
 bool read_dtypes(std::string_view word, ProblemKey& key);
 std::string dtypes_word(const ProblemKey& key);
 

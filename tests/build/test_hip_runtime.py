@@ -13,7 +13,7 @@ import toolchains
 from builds import Build, run, unwrapped, user_project, write_program
 from own_code import documented
 
-from tilecast.inspection.tools import llvm_tool
+from tilecast.tools.inspect.tools import llvm_tool
 
 CALL = "tilecast_add_kernel(reverse SOURCES reverse.cpp TARGETS gfx942)"
 DESKTOP = "gfx1100,gfx1036"  # a Radeon, and a Ryzen's own graphics

@@ -1,7 +1,7 @@
 // Every target, one a line. The tile headers, the generator and CMake all read this table, so another chip
 // of a generation in generations/ needs only its line.
 //
-//   generation   its header in generations/, and its row in the generator's model/targets.py
+//   generation   its header in generations/, and its row in the generator's targets.py
 //   registers    of a SIMD, for each lane; on RDNA, 1536 where LLVM gives the chip Feature1_5xVGPRs
 //   granule      by which they are dealt out to waves: LLVM's getVGPRAllocGranule
 //   the rest     TargetFigures in table.hpp, from the data sheet of the GPU that is named
