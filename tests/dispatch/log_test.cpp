@@ -69,9 +69,7 @@ TEST(Log, AFileThatIsNoListOfShapesStaysAsItIsAndIsNamed) {
         for (const char* text :
              {"tilecast-tuning 1\ntarget,compute_units,n,k,m,instance,us\n",
               "# m,n,k\nversion: 1\ninstances:\n", R"({"block_tile": {"m" : 64, "n" : 64, "k" : 64}})",
-              "group,m,n,k,dtype,layout,instance,us\n", "import torch\nm, n, k = 1, 2, 3\n",
-              "\x7f"
-              "ELF"}) {
+              "group,m,n,k,dtype,layout,instance,us\n", "import torch\nm, n, k = 1, 2, 3\n", "\177ELF"}) {
             std::ofstream(file.path()) << text;
             char warning[512] = "";
             hopper().get_tuning_warnings(warning, sizeof(warning));

@@ -204,8 +204,10 @@ TEST(Refusals, AScalingThatTheConfigLacksGetsTheEntryThatWouldServe) {
                            const std::string& entry) {
         if (has_scales(precision, depth)) return;
         const Trial trial({.precision = &precision, .size = size, .b_scales = scales});
-        EXPECT_TRUE(is_refused(trial, TILECAST_UNSUPPORTED_PROBLEM,
-                               concat("c: ", precision.c.name, "}.*scales: ", entry)))
+        // Or on gfx942 the conversion, where the library has these scales for the FNUZ format.
+        EXPECT_TRUE(is_refused(
+            trial, TILECAST_UNSUPPORTED_PROBLEM,
+            concat("c: ", precision.c.name, "}.*scales: ", entry, "|convert_to_fnuz [a-z ]*scales$")))
             << precision.name;
         ++refusals;
     };
