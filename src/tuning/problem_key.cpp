@@ -8,7 +8,8 @@ namespace {
 constexpr std::string_view int4_suffix = "i4";
 
 uint8_t usual_c(uint8_t a) {
-    return a == TILECAST_BF16 ? TILECAST_BF16 : a == TILECAST_INT8 ? TILECAST_INT32 : TILECAST_FP16;
+    if (a == TILECAST_BF16 || a == TILECAST_FP32) return a;
+    return a == TILECAST_INT8 ? TILECAST_INT32 : TILECAST_FP16;
 }
 
 /// Or 0.

@@ -143,6 +143,13 @@ TEST_F(Tuning, ARowIsForOneKindOfProblem) {
     }
 }
 
+TEST_F(Tuning, ARowForFp32IsForACInFp32) {
+    Problem wide = problem;
+    wide.a_dtype = wide.b_dtype = wide.c_dtype = TILECAST_FP32;
+    use(replaced(row("sm_90a_fp32_fallback,1,grid"), ",bf16,", ",fp32,"));
+    EXPECT_EQ(explain(wide).basis, TILECAST_BASIS_ROW);
+}
+
 TEST_F(Tuning, ARowThatCannotServeTheCallIsPassedOver) {
     const std::string split = "sm_90a_bf16_fallback,5,grid";
     Problem lean = problem, invariant = problem, unsplit = problem, persistent = problem;
