@@ -71,8 +71,9 @@ class Runner:
         if out is None:
             out, problem.c = memory.empty(call.shape, call.dtype)
             if arrays[GROUP_ROWS] is not None:
-                problem.zero_ungrouped_rows = 1
-                if problem.m == 0:  # as it is without any group, and then nothing runs
+                if problem.m:
+                    problem.zero_ungrouped_rows = 1
+                else:  # as it is without any group, and then nothing runs
                     out[...] = 0
         else:
             memory.will_write(out)
