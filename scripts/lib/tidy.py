@@ -70,7 +70,11 @@ def compilations(builds: list[Path]) -> list[Compilation]:
     chosen: dict[tuple[Path, str], Compilation] = {}
     for build in builds:
         for compilation in (*host_compilations(build), *device_compilations(build)):
-            chosen.setdefault((compilation.source, compilation.language), compilation)
+            key = compilation.source, compilation.language
+            # The emulator builds this too, but without the code that loads modules.
+            is_for_hip = compilation.source.is_relative_to(ROOT / "src/runtime/hip")
+            if key not in chosen or (is_for_hip and "-D__HIP_PLATFORM_AMD__" in compilation.flags):
+                chosen[key] = compilation
     # The rest are tables of data, which only a build writes.
     return [compilation for compilation in chosen.values() if compilation.source.exists()]
 
