@@ -51,6 +51,11 @@ if(TILECAST_RESOLVED_BACKEND STREQUAL "hip")
   target_link_libraries(mock_hip PRIVATE tilecast_gpu_runtime)
 endif()
 
+# `scripts/test --quick` builds this target, and runs the tests that are labelled `quick`.
+add_custom_target(quick_tests)
+add_dependencies(quick_tests core_test dispatch_test kernel_test)
+set_tests_properties(codegen layers PROPERTIES LABELS quick)
+
 # The longest start first, in this order, so that none is left to run alone at the end.
 set(cost 1000)
 foreach(name nvidia_covers amd_targets cuda_library hip_library own_code wheel)

@@ -10,6 +10,7 @@ tilecast_add_device_test(dispatch
   server_test.cpp
   structs_test.cpp
   tuned_results_test.cpp)
+set_tests_properties(dispatch PROPERTIES LABELS quick)
 tilecast_join_sources(dispatch_test quantize_test.cpp reference_test.cpp)
 set_target_properties(dispatch_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 set_source_files_properties(c_caller.c PROPERTIES COMPILE_OPTIONS -pedantic-errors)

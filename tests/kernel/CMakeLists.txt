@@ -22,6 +22,7 @@ endif()
 
 set(library_tests $<TARGET_OBJECTS:library_tests>)
 tilecast_add_device_test(kernel $<TARGET_OBJECTS:instance_tests> ${library_tests})
+set_tests_properties(kernel PROPERTIES LABELS quick)
 
 # <name>_test gives the same tests, and those of SOURCES, to a library of its own.
 function(add_cover name)
