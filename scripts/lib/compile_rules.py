@@ -6,12 +6,13 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 ROCM_DRIVER = str(ROOT / "scripts/lib/rocm_llvm.py")
+CLANG_OF = {"rocm-6.4": 19, "rocm-7.0": 20, "rocm-7.2": 22, "rocm-10.0": 23}
 LLVM_19 = ("clang-19", "rocm-6.4")  # it lacks the instructions of gfx950
 
 
@@ -39,55 +40,49 @@ class Compiler(NamedTuple):
 
 def compile_all(folder: Path, compilers: Sequence[Compiler], units: Sequence[Unit]) -> dict[str, list[Path]]:
     """Each compiler's code objects or cubins. Those that are up to date are kept."""
-    lines = [line for compiler in compilers for line in _rules(compiler)]
+    lines = [_rule(compiler) for compiler in compilers]
     objects: dict[str, list[Path]] = {compiler.name: [] for compiler in compilers}
     for compiler in compilers:
-        tools = _path(compiler.path) + (f" {_path(ROCM_DRIVER)}" if compiler.is_rocm else "")
+        programs = [compiler.path, compiler.front_end, ROCM_DRIVER] if compiler.is_rocm else [compiler.path]
+        tools = " ".join(map(_path, programs))
         for unit in filter(lambda unit: compiler.knows(unit.target), units):
             source, stem = str(unit.source.relative_to(folder)), unit.source.stem
-            if compiler.is_rocm:
-                lines.append(
-                    f"build ir/{stem}.ll: ir {source} | {_path(compiler.front_end)}\n  target = {unit.target}"
-                )
-                source = f"ir/{stem}.ll"
             # As cuobjdump names a cubin.
             output = f"{compiler.name}/{stem}.{unit.target}.{'cubin' if compiler.is_nvcc else 'o'}"
             lines.append(f"build {output}: {compiler.name} {source} | {tools}\n  target = {unit.target}")
             objects[compiler.name].append(folder / output)
-    (folder / "build.ninja").write_text("".join(f"{line}\n" for line in dict.fromkeys(lines)))
+    (folder / "build.ninja").write_text("".join(f"{line}\n" for line in lines))
     result = subprocess.run(["ninja", "-C", folder, "--quiet", "-k", "0"], check=False)
     if result.returncode:
         sys.exit("tilecast: a compiler failed")
     return objects
 
 
-def _rules(compiler: Compiler) -> Iterator[str]:
+def _rule(compiler: Compiler) -> str:
+    return f"rule {compiler.name}\n  command = {_command(compiler)}\n  depfile = $out.d\n  deps = gcc"
+
+
+def _command(compiler: Compiler) -> str:
     include = _words(f"-I{ROOT / 'include'}")
     if compiler.is_nvcc:
         # ptxas's own words on slow code are printed too, though the verdict is from the machine code.
-        command = (
-            f"{_words(compiler.path)} -x cu -O3 -std=c++20 {include} -arch=$target -cubin -MD -MF $out.d"
-        )
-        yield _rule(compiler.name, command)
-        return
+        flags = f"-x cu -O3 -std=c++20 {include} -arch=$target -cubin -MD -MF $out.d"
+        return f"{_words(compiler.path)} {flags} $in -o $out"
     clang = compiler.front_end if compiler.is_rocm else compiler.path
     command = f"{_words(clang, *_hip_flags(clang))} {include} --offload-arch=$target --cuda-device-only -S"
     # The driver's -MD belongs to the pass for the host.
     command += "".join(f" -Xclang {word}" for word in ("-dependency-file", "$out.d", "-MT", "$out"))
     if not compiler.is_rocm:
         # An object that is not linked, as conda-forge's clang 23 has no lld.
-        yield _rule(compiler.name, f"{command} -Xclang -emit-obj")
-        return
-    yield _rule("ir", f"{command} -Xclang -disable-llvm-passes -emit-llvm")
+        return f"{command} -Xclang -emit-obj $in -o $out"
+    # The headers are to see the version of ROCm's own clang.
+    command += f" -Wno-builtin-macro-redefined -U__clang_major__ -D__clang_major__={CLANG_OF[compiler.name]}"
+    command += " -Xclang -disable-llvm-passes -emit-llvm $in -o $out.ll"
     # All that a build may pass to LLVM, which skips what it lacks.
-    flags = _hip_flags("true")
-    options = [option for before, option in zip(flags, flags[1:]) if before == "-mllvm"]
+    all_flags = _hip_flags("true")
+    options = [option for before, option in zip(all_flags, all_flags[1:]) if before == "-mllvm"]
     driver = _words(sys.executable, "-S", ROCM_DRIVER, compiler.path)
-    yield f"rule {compiler.name}\n  command = {driver} $target $in $out {_words(*options)}"
-
-
-def _rule(name: str, command: str) -> str:
-    return f"rule {name}\n  command = {command} $in -o $out\n  depfile = $out.d\n  deps = gcc"
+    return f"{command} && {driver} $target $out.ll $out {_words(*options)} && rm $out.ll"
 
 
 def _hip_flags(clang: str) -> list[str]:

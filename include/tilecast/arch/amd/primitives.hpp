@@ -83,8 +83,13 @@ struct Window {
     bool open;  ///< the same in all lanes; a closed window touches no memory, and gives any value
 
     TILECAST_DEVICE Words<4> load(unsigned lane_offset, unsigned wave_offset, Where where = {}) const {
+#if __clang_major__ > 20
+        const unsigned size = open ? reach : 0;
+#else
         // LLVM 19 and 20 may work the size out in a vector register, and then make a loop of each load.
+        // ROCm 7.2 would spend two more instructions on this.
         const unsigned size = builtin::read_first_lane(open ? reach : 0);
+#endif
         return builtin::buffer_load_b128(base, size, buffer_flags, lane_offset, wave_offset, where);
     }
     TILECAST_DEVICE Words<4> load_or_zero(bool wanted, unsigned lane_offset, unsigned wave_offset,
