@@ -116,7 +116,8 @@ instances:
   - {targets: &rdna [rdna3, rdna4], dtype: *unscaled_and_scaled, block_tile: 128x64x64, warps: 4x2x1}
   - {targets: *rdna, dtype: *bytes, layout: *transposed, block_tile: 128x64x32, warps: 4x2x1}
   - {targets: *rdna, dtype: *int4, layout: [rcr, ccr], block_tile: 128x64x32, warps: 4x2x1}
-  - {targets: *rdna, dtype: *weights, scales: group32, block_tile: 128x64x32, warps: 4x2x1}
+  - {targets: rdna3, dtype: *weights, scales: group32, block_tile: 128x64x32, warps: 4x2x1}
+  - {targets: rdna4, dtype: *weights, scales: group32, block_tile: 128x128x64, warps: 4x2x1}
   - {targets: *rdna, dtype: *fp8, scales: block, block_tile: 64x64x64, warps: 4x2x1}
 
   # RDNA, decoding.
