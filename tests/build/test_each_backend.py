@@ -79,7 +79,7 @@ def test_a_second_clean_build_compiles_nothing(
     log = tmp_path / "ccache.log"
     build.build("clean")
     sources = compiled(Build(build.source, build.folder, {"CCACHE_STATSLOG": str(log)}).build())
-    assert sources > {*names, "my_gemms_table", "api", f"{BACKENDS[backend][0]}_reverse"}
+    assert sources > {*names, "my_gemms_table", "backend", f"{BACKENDS[backend][0]}_reverse"}
 
     # For each call, a line that names the source, and then the counters that went up.
     calls = [call.splitlines() for call in f"\n{log.read_text()}".split("\n# ")[1:]]
