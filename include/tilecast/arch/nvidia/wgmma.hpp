@@ -81,11 +81,11 @@ TILECAST_DEVICE void wait_for_multiplies() {
 }
 
 /// A long run of multiply-adds keeps the other warpgroup from issuing its wgmma, unless some of them yield
-/// the warp scheduler. ptxas arranges that from 12.9 on, but before it only for additions. So there, an
-/// operand of the run passes through an addition of zero after every so many.
+/// the warp scheduler. ptxas arranges that from 12.9 on, but before it only for additions. So with 12.8, an
+/// operand of the run passes through an addition of zero after every so many. That would make 12.4 spill.
 constexpr int multiply_adds_per_yield = 5;
 TILECAST_DEVICE void yield_on([[maybe_unused]] float& operand) {
-#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 9
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 8
     asm("add.rn.f32 %0, %0, 0f00000000;" : "+f"(operand));
 #endif
 }
