@@ -3,7 +3,7 @@
 #pragma once
 
 #include <tilecast/block/block_gemm.hpp>
-#include <tilecast/block/k_tile_cursor.hpp>
+#include <tilecast/ops/gemm/mainloop/scale_queue.hpp>
 #include <tilecast/ops/gemm/operand.hpp>
 #include <tilecast/ops/gemm/scales.hpp>
 
@@ -11,9 +11,6 @@ namespace tilecast {
 
 /// Each MMA's result is scaled soon after it is complete, in the shadow of the next MMAs. So with a warp tile
 /// as deep as the K tile, the first set of accumulators takes only a few registers.
-///
-/// It takes the K tiles in the loaders' order. Loads finish in order, so it loads scales as far ahead as they
-/// load operands. Otherwise a wait for scales would also wait for all the operands in flight.
 template <class Config>
 class BlockScaledGemm : public BlockGemm<Config> {
     using Base = BlockGemm<Config>;
@@ -30,7 +27,7 @@ public:
           totals_{this->first_row, this->first_column},
           a_grid_(a.scales, b.scales),
           b_grid_(b.scales, a.scales),
-          k_tiles_(work) {
+          queue_(work) {
         const int lane = lane_id();
         TILECAST_UNROLL
         for (int at = 0; at < a_count; ++at)
@@ -39,7 +36,7 @@ public:
         TILECAST_UNROLL
         for (int at = 0; at < b_count; ++at)
             b_rows_[at] = b.block_scale_index(work.column + totals_.column(lane, at / 2 * span, at % 2));
-        first_ = load(k_tiles_.last());
+        queue_.start(*this);
     }
 
     TILECAST_DEVICE const Result& result() const { return totals_; }
@@ -53,15 +50,8 @@ public:
         }
     }
 
-    TILECAST_DEVICE void prefetch(int slot = 0) {
-        if (slot == 0) take(first_);
-        load_next(slot);
-    }
-
-    TILECAST_DEVICE void end_k_tile(int slot = 0) {
-        take(loaded_[slot]);
-        load_next(slot);
-    }
+    TILECAST_DEVICE void prefetch(int slot = 0) { queue_.prefetch(*this, slot); }
+    TILECAST_DEVICE void end_k_tile(int slot = 0) { queue_.end_k_tile(*this, slot); }
 
     TILECAST_DEVICE void pin_accumulators() {
         TILECAST_UNROLL
@@ -80,6 +70,7 @@ private:
     struct Scales {
         float a[blocks][a_count], b[blocks][b_count];
     };
+    friend ScaleQueue<Config, Scales>;
 
     /// An operand without scales reads the other's first in their place, which spares the main loop a branch.
     struct Grid {
@@ -109,11 +100,6 @@ private:
             for (int at = 0; at < b_count; ++at) scales.b[block][at] = b_grid_.load(b_rows_[at], k);
         }
         return scales;
-    }
-
-    TILECAST_DEVICE void load_next(int slot) {
-        loaded_[slot] = load(k_tiles_.next());
-        k_tiles_.advance();
     }
 
     /// The factors are settled before the registers that their scales came in are loaded again.
@@ -150,9 +136,8 @@ private:
 
     Result totals_;
     Grid a_grid_, b_grid_;
-    KTileOrder k_tiles_;
+    ScaleQueue<Config, Scales> queue_;
     unsigned a_rows_[a_count], b_rows_[b_count];
-    Scales first_, loaded_[prefetch_slots<Config>];
     Floats<2> factors_[blocks][a_count][spans];  ///< of this K tile, for an even and an odd column
 };
 

@@ -3,13 +3,13 @@
 #pragma once
 
 #include <tilecast/block/block_gemm.hpp>
-#include <tilecast/block/k_tile_cursor.hpp>
 #include <tilecast/ops/gemm/mainloop/group_scales.hpp>
+#include <tilecast/ops/gemm/mainloop/scale_queue.hpp>
 
 namespace tilecast {
 
 /// In each slice, a lane has one vector of a row of B, which lies within one group. It takes A's values in
-/// the same order of K. Scales are loaded as far ahead as BlockScaledGemm's are, for the same reason.
+/// the same order of K.
 template <class Config>
 class PackedGemm : public BlockGemm<Config> {
     using Base = BlockGemm<Config>;
@@ -28,11 +28,11 @@ public:
     };
 
     TILECAST_DEVICE PackedGemm(const GemmOperand& a, const GemmOperand& b, const Work& work)
-        : Base(a, b, work), grid_(b.scales), k_tiles_(work) {
+        : Base(a, b, work), grid_(b.scales), queue_(work) {
         TILECAST_UNROLL
         for (int j = 0; j < across; ++j)
             scale_rows_[j] = grid_.row_index(b.row_map()(work.column + own_row() + j * Instruction::shape.n));
-        load(first_, k_tiles_.last());
+        queue_.start(*this);
     }
 
     TILECAST_DEVICE void read_a(Slice& slice, OperandStage<Config> stage, int index, int i) const {
@@ -65,18 +65,14 @@ public:
         arch::keep_order();
     }
 
-    TILECAST_DEVICE void prefetch(int slot = 0) {
-        if (slot == 0) take(first_);
-        load_next(slot);
-    }
-
-    TILECAST_DEVICE void end_k_tile(int slot = 0) {
-        take(loaded_[slot]);
-        load_next(slot);
-    }
+    TILECAST_DEVICE void prefetch(int slot = 0) { queue_.prefetch(*this, slot); }
+    TILECAST_DEVICE void end_k_tile(int slot = 0) { queue_.end_k_tile(*this, slot); }
 
 private:
-    using Groups = GroupScale[slices][across];
+    struct Groups {
+        GroupScale each[slices][across];
+    };
+    friend ScaleQueue<Config, Groups>;
 
     /// Word `at` of a lane's operands for a slice. On RDNA 3, both halves of the wave need all of a row, so
     /// each converts half of it for both.
@@ -94,7 +90,8 @@ private:
                lane_id() / Instruction::shape.n * vector_bytes * values_in<Stored>;
     }
 
-    TILECAST_DEVICE void load([[maybe_unused]] Groups& groups, [[maybe_unused]] int k_tile) const {
+    TILECAST_DEVICE Groups load([[maybe_unused]] int k_tile) const {
+        Groups groups{};
         if constexpr (has_group_scales<Config>) {
             unsigned k_index = 0;
             TILECAST_UNROLL
@@ -103,14 +100,10 @@ private:
                 if (j == 0)
                     k_index =
                         GroupScale::settled_k_index(grid_, k_tile * Config::block_tile.k + own_k(index));
-                groups[index][j] = GroupScale::load(grid_, scale_rows_[j] + k_index);
+                groups.each[index][j] = GroupScale::load(grid_, scale_rows_[j] + k_index);
             }
         }
-    }
-
-    TILECAST_DEVICE void load_next(int slot) {
-        load(loaded_[slot], k_tiles_.next());
-        k_tiles_.advance();
+        return groups;
     }
 
     /// The converters are settled before the registers that their scales came in are loaded again.
@@ -119,16 +112,15 @@ private:
             TILECAST_UNROLL
             for (int at = 0; at < slices * across; ++at) {
                 auto& convert = convert_[at / across][at % across];
-                convert = groups[at / across][at % across].template dequantizer<Wide>();
+                convert = groups.each[at / across][at % across].template dequantizer<Wide>();
                 convert.settle();
             }
         }
     }
 
     const ScaleGrid& grid_;
-    KTileOrder k_tiles_;
+    ScaleQueue<Config, Groups> queue_;
     unsigned scale_rows_[across];
-    Groups first_, loaded_[prefetch_slots<Config>];
     Either<has_group_scales<Config>, Dequantize<Wide>, Widen> convert_[slices][across];
 };
 
