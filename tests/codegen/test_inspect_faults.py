@@ -195,3 +195,24 @@ def test_wgmma_is_serialised_if_each_ends_a_group(first, kinds):
     listing = "".join(f"  /*0000*/ {text} ;\n" for text in (wgmma + first, f"{wgmma}, gsb0", "EXIT"))
     kernel = Kernel("symbol", "sm_90a", RESOURCES, nvidia.parse_code(listing))
     assert [fault.kind for fault in find_faults(kernel)] == kinds
+
+
+@pytest.mark.parametrize(
+    ("top", "left", "is_race"),
+    [
+        ("LDS.128 R44, [R3]", 1, False),  # the older group's operand
+        ("LDS.128 R48, [R3]", 1, True),
+        ("LDS.128 R48, [R3]", 0, False),
+        ("LDS.128 R44, [R3]", 2, True),
+        ("IMAD.WIDE R47, R2, R3, R4", 1, True),  # by its second register
+        ("STS.128 [R3], R48", 1, False),
+    ],
+)
+def test_a_loop_may_not_write_the_operand_of_a_wgmma_in_flight(top, left, is_race):
+    wgmmas = [f"HGMMA.64x8x16.F32 R24, R{first}, gdesc[UR4], R24" for first in (44, 48)]
+    body = [top, *(each + end for each in wgmmas for end in ("", ", gsb0"))]
+    body += [f"WARPGROUP.DEPBAR.LE gsb0, {left:#x}", "@P0 BRA `(.L_x_0)", "EXIT"]
+    listing = ".L_x_0:\n" + "".join(f"  /*0000*/ {text} ;\n" for text in body)
+    kernel = Kernel("symbol", "sm_90a", RESOURCES, nvidia.parse_code(listing))
+    races = [f"race: `{top}` writes a register that a wgmma may still read"]
+    assert [f"{fault.kind}: {fault.text}" for fault in find_faults(kernel)] == (races if is_race else [])

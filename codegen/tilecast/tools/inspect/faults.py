@@ -8,6 +8,7 @@ from tilecast.common.diagnostics import counted
 from tilecast.tools.inspect import nvidia_isa, schedule
 from tilecast.tools.inspect.kernel import Fault, Kernel, Operation, instances_in
 from tilecast.tools.inspect.loops import operations_of_loop
+from tilecast.tools.inspect.operand_races import find_operand_races
 from tilecast.tools.inspect.races import find_races
 from tilecast.tools.inspect.ring import ring_faults
 
@@ -18,8 +19,10 @@ def find_faults(kernel: Kernel) -> Iterator[Fault]:
         yield from (Fault("race", text) for text in find_races(kernel.code))
         yield from ring_faults(kernel, loop.header, loop.path)
         yield from (Fault("drain", text) for text in _drains(kernel, loop.path))
-    elif _is_serialised(kernel.code.instructions, kernel.code.matrix):
-        yield Fault("serial", "waits for each wgmma before it issues the next")
+    else:
+        yield from (Fault("race", text) for text in find_operand_races(kernel.code))
+        if _is_serialised(kernel.code.instructions, kernel.code.matrix):
+            yield Fault("serial", "waits for each wgmma before it issues the next")
     if scratch_bytes := kernel.resources.scratch_bytes:
         yield Fault("scratch", f"uses {scratch_bytes:,} bytes of scratch memory a lane")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 
 from tilecast.tools.inspect.kernel import Kind, Operation
@@ -23,6 +24,9 @@ _NAMES = {
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 _WIDTHS = {"U8": 8, "S8": 8, "U16": 16, "S16": 16, "64": 64, "128": 128}
 _REGISTER_BITS = 32
+_OPERAND_REGISTERS = 4
+_REGISTER_OPERAND = re.compile(r"GMMA\S* R\d+, R(\d+),")
+_DESTINATION = re.compile(r"(?:@\S+ )?\S+ (?:P\w+, )?R(\d+)\b")
 
 
 def name_of(text: str) -> str:
@@ -42,6 +46,28 @@ def is_wgmma(text: str) -> bool:
 def ends_group(wgmma: str) -> bool:
     """Whether it names the scoreboard on which WARPGROUP.DEPBAR waits."""
     return "gsb" in wgmma
+
+
+def groups_left_by(text: str) -> int | None:
+    """How many committed groups of wgmmas may be in flight after a wait for them."""
+    return int(text.split()[-1], 0) if text.startswith("WARPGROUP.DEPBAR") else None
+
+
+def register_operand(text: str) -> range:
+    """The registers of a wgmma's first operand, unless that is in shared memory."""
+    found = _REGISTER_OPERAND.search(text)
+    return range(int(found[1]), int(found[1]) + _OPERAND_REGISTERS) if found else range(0)
+
+
+@cache
+def written(text: str) -> range:
+    """The vector registers that an instruction other than an MMA writes."""
+    found, name = _DESTINATION.match(text), name_of(text)
+    if not found or kind_of(name) is Kind.SCALAR or "SETP" in name:
+        return range(0)
+    is_wide = ".WIDE" in name or name == "CS2R" or name.endswith(".64")
+    bits = 2 * _REGISTER_BITS if is_wide else operation(text).bits or _REGISTER_BITS
+    return range(int(found[1]), int(found[1]) + max(1, bits // _REGISTER_BITS))
 
 
 def operation(text: str) -> Operation:
