@@ -10,6 +10,7 @@
 #include "common/rows.hpp"
 #include "runtime/cuda/check.hpp"
 #include "runtime/cuda/hopper_clusters.hpp"
+#include "runtime/cuda/overlap.hpp"
 #include "runtime/cuda/shared_memory.hpp"
 
 namespace tilecast::TILECAST_BACKEND::gpu {
@@ -100,7 +101,8 @@ tilecast_status launch(const KernelRow& kernel, Grid grid, const void* arguments
 
     cudaLaunchAttribute attributes[2] = {};
     unsigned count = 0;
-    if (is_hopper_or_later(kernel.target)) {
+    const Overlap overlap(static_cast<cudaStream_t>(stream));
+    if (is_hopper_or_later(kernel.target) && overlap.pays()) {
         // The kernel may start early; it calls arch::grid_dependency_wait before it touches memory.
         attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
         attributes[count++].val.programmaticStreamSerializationAllowed = 1;
@@ -114,7 +116,9 @@ tilecast_status launch(const KernelRow& kernel, Grid grid, const void* arguments
                                     attributes,
                                     count};
     void* parameters[] = {const_cast<void*>(arguments)};
-    return check("cudaLaunchKernelExC", cudaLaunchKernelExC(&config, address, parameters));
+    TILECAST_TRY(check("cudaLaunchKernelExC", cudaLaunchKernelExC(&config, address, parameters)));
+    overlap.remember_kernel();
+    return TILECAST_SUCCESS;
 }
 
 }  // namespace tilecast::TILECAST_BACKEND::gpu
