@@ -7,7 +7,7 @@ instances:
     block_tile: {m: 128, n: [96, 128, 144, 160, 176, 208, 256], k: 64}
     cluster: 2x1
   - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [128x128x64, 128x64x64], cluster: 1x2}
-  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [128x256x64, 128x192x64, 128x96x64, 128x64x64]}
+  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: [{m: 128, n: [64, 96, 128, 192, 256], k: 64}, 64x128x64]}
 
   # Hopper, small M or few tiles: narrow tiles with deep K tiles keep every multiprocessor streaming.
   - targets: sm_90a
@@ -26,7 +26,8 @@ instances:
   - targets: sm_90a
     dtype: [fp16, bf16]
     layout: [rrr, crr, ccr]
-    block_tile: 128x64x128
+    block_tile: [128x64x128, 64x64x128]
+  - {targets: sm_90a, dtype: [fp16, bf16], layout: rrr, block_tile: [64x128x64, 16x64x128]}
 
   # Hopper, 8-bit types.
   - {targets: sm_90a, dtype: [fp8, bf8, int8], block_tile: 256x128x128, cluster: 1x2}
@@ -36,16 +37,40 @@ instances:
   - {targets: sm_90a, dtype: *fp8, scales: [none, block], block_tile: [128x192x128, 128x128x256], cluster: 2x1}
   - {targets: sm_90a, dtype: *fp8, block_tile: [128x64x128, 64x48x256, 64x112x256]}
   - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 256x128x128, cluster: 1x2}
-  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: [128x128x256, 64x64x256, 64x32x256]}
+  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: [128x128x256, 128x64x256, 16x64x512]}
+  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: {m: 64, n: [32, 64, 96, 128], k: 256}}
+  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 128x192x128, stages: 4}
+  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 192x128x128, warps: 3x1x1, stages: 4}
 
   # Hopper, an int4 B.
   - {targets: sm_90a, dtype: &weights [fp16i4, bf16i4], block_tile: 16x64x256, stages: 6}
   - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: 16x64x512, stages: 3}
   - {targets: sm_90a, dtype: *weights, scales: group32, block_tile: 16x64x256, stages: 5}
-  - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [64x64x256, 128x128x128]}
+  - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [32x64x256, 32x128x256, 64x64x256, 96x128x256]}
+  - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [128x128x128, 192x128x128]}
+  - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [64x192x128, 128x192x128], warps: 1x3x1, stages: 4}
   - {targets: sm_90a, dtype: *weights, scales: [none, group32, group128], block_tile: 64x128x256}
   - {targets: sm_90a, dtype: *weights, scales: [none, group32, group128], block_tile: 256x128x64, cluster: 1x2}
   - {targets: sm_90a, dtype: *weights, layout: ccr, block_tile: 256x128x64, cluster: 1x2}
+
+  # Hopper, up to 16 rows: `stream` starts sooner, and its many warps hide the widening of B.
+  - &stream {targets: sm_90a, dtype: [fp16, bf16], pipeline: stream, block_tile: 8x16x512}
+  - {<<: *stream, block_tile: 16x16x256, warps: 1x1x4, stages: 4}
+  - {<<: *stream, dtype: *fp8, scales: block, block_tile: 8x16x512, warps: 1x1x4, stages: 4}
+  - {<<: *stream, dtype: *fp8, scales: block, block_tile: 8x64x256, warps: 1x2x2, stages: 4}
+  - {<<: *stream, dtype: *weights, scales: [group32, group128], block_tile: [8x32x512, 16x32x512], warps: 1x1x4}
+  - {<<: *stream, dtype: *weights, scales: group128, block_tile: [8x32x512, 16x32x512], warps: 1x1x4, stages: 4}
+  - {<<: *stream, dtype: *weights, scales: group128, block_tile: [8x64x256, 16x64x256], warps: 1x2x2}
+
+  # Hopper, a preshuffled B. The warp tile selects wgmma, or the kernel of `stream`.
+  - &shuffled {targets: sm_90a, dtype: [fp16, bf16], pipeline: preshuffle, block_tile: 8x16x512, warp_tile: 8x16x16}
+  - {<<: *shuffled, block_tile: 16x16x256, warps: 1x1x4, stages: 4}
+  - {<<: *shuffled, block_tile: 64x32x256, warp_tile: 64x32x16}
+  - {<<: *shuffled, block_tile: 64x48x128, warp_tile: 64x48x16}
+  - {<<: *shuffled, block_tile: 64x112x128, warp_tile: 64x112x16}
+  - {<<: *shuffled, block_tile: 128x128x128, warp_tile: 64x128x16}
+  - {<<: *shuffled, block_tile: 128x192x64, warp_tile: 64x192x16}
+  - {<<: *shuffled, block_tile: 128x256x64, warp_tile: 64x256x16, cluster: 2x1}
 
   # Hopper, what `async` does not take.
   - {targets: sm_90a, dtype: &bytes [fp8, bf8, int8], layout: [rrr, ccr], block_tile: 128x128x32, warps: 4x2x1}

@@ -25,6 +25,7 @@ ERROR_WEIGHT = 4
 FORGIVEN_BIAS = 0.9
 SLOWEST_WEIGHED = 2  # times a shape's fastest
 LARGEST_CHANGE = 10  # of a constant in one fit, as a factor
+RESTRAINT = 2e-4  # what it costs to change a constant by a factor of e, so that only the times move it
 ITERATIONS = 300
 
 
@@ -85,7 +86,7 @@ def fit(samples: Samples, start: Floats) -> Floats:
     """In logarithms, which keeps each constant positive and gives all of them one scale."""
     reach = math.log(LARGEST_CHANGE)
     found = minimize(
-        lambda steps: samples.loss(start * np.exp(steps)),
+        lambda steps: samples.loss(start * np.exp(steps)) + RESTRAINT * float(steps @ steps),
         np.zeros(len(start)),
         method="L-BFGS-B",
         bounds=[(-reach, reach)] * len(start),

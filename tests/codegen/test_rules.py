@@ -50,6 +50,9 @@ import pytest
         ("sm_90a", "64x128x64, warps: 2x1x1", "async_64x128x64_2x1x1_32x64x16_s8", 384, 214416),
         ("sm_90a", "128x128x64, warp_tile: 128x64x16", "async_128x128x64_1x2x1_128x64x16_s6", 384, 214640),
         ("sm_90a", "64x128x64, warp_tile: 64x64x16", "async_64x128x64_1x2x1_64x64x16_s8", 384, 214416),
+        ("sm_90a", "192x128x64, warps: 3x1x1", "async_192x128x64_3x1x1_64x128x16_s5", 512, 231264),
+        ("sm_90a", "16x32x256, pipeline: stream", "stream_16x32x256_1x1x8_8x16x16_s3", 256, 73728),
+        ("sm_90a", "8x64x64, pipeline: stream", "stream_8x64x64_1x2x2_8x16x16_s3", 128, 27648),
     ],
 )
 def test_an_instance_gets_its_defaults_and_resources(tilecast, target, keys, name, threads, shared_bytes):
@@ -114,7 +117,24 @@ ILLEGAL = [
     ("sm_90a", "128x128x32, pipeline: async", "a K of 64, 128 or 256"),
     ("sm_90a", "64x264x64, pipeline: async", "M and N of at most 256"),
     ("sm_90a", "96x96x64, pipeline: async", "one of M and N to be a multiple of 64"),
-    ("sm_90a", "128x128x64, warps: 2x2x1, pipeline: async", "at most 2 in all"),
+    ("sm_90a", "128x128x64, warps: 2x2x1, pipeline: async", "at most 3 in all"),
+    (
+        "sm_90a",
+        "192x256x64, warps: 3x1x1, pipeline: async",
+        "128 registers a lane for its accumulators; pipeline async has 112",
+    ),
+    ("sm_80", "16x32x256, pipeline: stream", "runs on sm_90a, not on sm_80"),
+    ("sm_90a", "64x32x256, pipeline: stream", "an M that is a multiple of 8 up to 32"),
+    ("sm_90a", "16x32x32, pipeline: stream", "a K of 64, 128, 256, 512 or 1024"),
+    ("sm_90a", "16x32x256, pipeline: stream, layout: rrr", "takes layout rcr, not rrr"),
+    ("sm_90a", "16x32x256, pipeline: stream, epilogue: direct", "takes only epilogue staged"),
+    ("sm_90a", "16x32x256, pipeline: stream, stages: 9", "2 to 8 stages"),
+    ("sm_90a", "16x32x256, pipeline: stream, warps: 2x1x1", "takes 1 along M"),
+    ("sm_90a", "16x64x256, pipeline: stream, warps: 1x1x4", "share of N must be a multiple of 16 up to 32"),
+    ("sm_90a", "16x32x64, pipeline: stream, warps: 1x1x4", "share of K must be a multiple of 32 up to 128"),
+    ("sm_90a", "16x32x256, pipeline: stream, cluster: 2x1", "takes no cluster"),
+    ("sm_90a", "64x24x64, pipeline: preshuffle, warp_tile: 64x24x16", "whose N is a multiple of 16"),
+    ("sm_90a", "64x32x64, pipeline: preshuffle, warp_tile: 64x32x16, layout: ccr", "needs K contiguous"),
     ("sm_90a", "128x128x64, warp_tile: 64x128x32", "is no fp16 wgmma"),
     ("sm_90a", "128x128x64, warps: 2x1x1, warp_tile: 64x64x16", "N = 128, which is not 64"),
     ("sm_90a", "64x128x64, warps: 2x1x1, warp_tile: 64x128x16", "M = 64, which is not a multiple of 128"),
@@ -142,9 +162,13 @@ def test_an_illegal_instance_is_refused_once_with_advice_that_works(tilecast, ta
     assert reason in message
     assert message.count("error:") == 1
 
-    *key, value, verb = message.split("help: ")[1].split()
-    assert verb == "fits"
-    entry[key[0] if key else "block_tile"] = value
+    advice = message.split("help: ")[1]
+    if advice.startswith("leave out "):
+        del entry[advice.split()[2].rstrip(",")]
+    else:
+        *key, value, verb = advice.split()
+        assert verb == "fits"
+        entry[key[0] if key else "block_tile"] = value
     assert len(tilecast.names(config())) == 1
 
 

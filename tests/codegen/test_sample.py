@@ -17,10 +17,10 @@ def sample(python, repository):
 
 
 def test_a_sample_of_the_wide_sweeps_has_every_target_and_pipeline(tilecast, sample, repository):
-    result = sample(repository / "tests/kernel/wide.yaml", "--seed=1", f"--count={5 * len(TARGETS)}")
+    result = sample(repository / "tests/kernel/wide.yaml", "--seed=1", f"--count={6 * len(TARGETS)}")
     Path("sample.yaml").write_text(result.stdout)
     records = tilecast.instances("sample.yaml")
-    assert Counter(record["target"] for record in records) == {target.name: 5 for target in TARGETS}
+    assert Counter(record["target"] for record in records) == {target.name: 6 for target in TARGETS}
     assert {(record["target"], record["pipeline"]) for record in records} == {
         (target.name, pipeline) for target in TARGETS for pipeline in target.pipelines
     }

@@ -1,4 +1,4 @@
-# A cover of Hopper's async pipeline: each way to lay out its warpgroups, operands, cluster and stores.
+# A cover of Hopper's own pipelines: each way to lay out their warps, operands, cluster and stores.
 version: 1
 instances:
   - &async {targets: sm_90a, dtype: bf16, block_tile: 128x128x64, cluster: 2x2, layout: crr}
@@ -9,6 +9,7 @@ instances:
   - {<<: *async, block_tile: 128x80x64, cluster: 2x1, layout: rcc}
   - {<<: *async, block_tile: 128x256x64, cluster: 2x1, layout: rrr, dtype: bf16_bf16_fp32}
   - {<<: *async, block_tile: 64x48x64, cluster: 1x1, layout: rcc, epilogue: direct}
+  - {<<: *async, block_tile: 192x144x64, cluster: 1x1, layout: rcr, warps: 3x1x1}
 
   # 8-bit types.
   - &narrow {targets: sm_90a, dtype: fp8, block_tile: 256x128x128, cluster: 1x2}
@@ -32,6 +33,7 @@ instances:
   - {<<: *block, block_tile: 64x256x128, cluster: 1x2, warps: 1x2x1, dtype: int8_int8_fp32}
   - {<<: *block, block_tile: 64x64x256, cluster: 1x1, layout: rcc, epilogue: direct}
   - {<<: *block, block_tile: 24x128x256, cluster: 1x1}  # swapped
+  - {<<: *block, block_tile: 192x128x128, cluster: 1x1, warps: 3x1x1, stages: 4}  # C waits in shared memory
   # Each of these shares out the loads of its scales in another way.
   - {<<: *block, block_tile: 64x64x128, cluster: 1x1, stages: 2}
   - {<<: *block, block_tile: 16x64x512, cluster: 1x1}
@@ -41,7 +43,22 @@ instances:
   - {<<: *group, block_tile: 128x128x64, cluster: 2x1, scales: group128}
   - {<<: *group, block_tile: 64x128x64, layout: rcc, scales: group64, dtype: fp16i4}
   - {<<: *group, block_tile: 8x128x256, epilogue: direct, scales: group64, dtype: fp16i4}
+  - {<<: *group, block_tile: 96x192x128, warps: 1x3x1, scales: group128, stages: 4}
+
+  # A preshuffled B.
+  - &shuffled {targets: sm_90a, dtype: bf16, pipeline: preshuffle, block_tile: 128x176x64, warp_tile: 64x176x16, cluster: 2x1}
+  - {<<: *shuffled, block_tile: 128x32x128, warp_tile: 64x32x16, warps: 1x1x1, cluster: 1x2, layout: rcc, dtype: fp16}
+  - {targets: sm_90a, dtype: bf16, pipeline: preshuffle, block_tile: 16x48x512, warp_tile: 8x16x16, warps: 1x3x4}
+
+  # The stream pipeline.
+  - &stream {targets: sm_90a, dtype: bf16i4, scales: group128, pipeline: stream, block_tile: 16x32x1024}
+  - {<<: *stream, block_tile: 8x48x256, warps: 1x3x1, stages: 5, scales: group32, dtype: fp16i4}
+  - {<<: *stream, block_tile: 24x64x256, scales: none, dtype: {a: bf16, b: int4, c: fp32}}
+  - {<<: *stream, block_tile: 8x32x512, scales: block, dtype: fp8_fp8_bf16}
+  - {<<: *stream, block_tile: 16x16x128, scales: none, dtype: bf8, stages: 2}
+  - {<<: *stream, block_tile: 32x32x256, scales: none, dtype: bf16}
 
   # A functor.
   - &functor {targets: sm_90a, dtype: fp16, block_tile: 128x128x64, functor: {name: "tests::Stamp", header: functors.hpp}}
   - {<<: *functor, block_tile: 16x64x64, layout: rcc}
+  - {<<: *functor, block_tile: 8x16x256, pipeline: stream}

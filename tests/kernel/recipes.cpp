@@ -66,6 +66,10 @@ Case with(Recipe recipe, Case what) {
 
 bool takes_swiglu(const Instance& instance) {
     const bool staged = std::string_view(instance.name).find("_direct") == std::string_view::npos;
+    constexpr int wgmma_rows = 64, streaming_rows = 8;
+    if (std::string_view(instance.pipeline) == "preshuffle" &&
+        (instance.warp_tile[0] == wgmma_rows || instance.warp_tile[0] == streaming_rows))
+        return false;
     return instance.fallback != 0 || (staged && std::string_view(instance.layout).ends_with("cr"));
 }
 

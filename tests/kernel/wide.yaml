@@ -54,8 +54,17 @@ instances:
       - {m: *widths, n: *rows, k: *deep}
     pipeline: async
     scheduler: intrawave
-    warps: [1x1x1, 2x1x1, 1x2x1]
+    warps: [1x1x1, 2x1x1, 1x2x1, 3x1x1, 1x3x1]
     cluster: {m: [1, 2, 4], n: [1, 2, 4]}
+
+  # Hopper's stream pipeline.
+  - targets: sm_90a
+    dtype: [fp16, bf16, fp8, bf8_bf8_bf16, bf16i4, fp16i4]
+    scales: [none, block, group32, group128]
+    block_tile: {m: [8, 16, 24, 32], n: [16, 32, 48, 64, 128], k: [64, 128, 256, 512, 1024]}
+    pipeline: stream
+    warps: {m: 1, n: [1, 2, 3, 4], k: [1, 2, 4, 8]}
+    stages: [2, 3, 4, 8]
 
   # Block and group scales.
   - dtype: [fp8, bf8_bf8_bf16, int8_int8_fp32, bf16i4, fp16i4]

@@ -145,7 +145,7 @@ _HOPPER = replace(
     _AMPERE,
     isa="hopper",
     shared_bytes=232_448,
-    pipelines=("async", "compute", "basic", "memory", "preshuffle"),
+    pipelines=("async", "compute", "basic", "memory", "preshuffle", "stream"),
     has_tma=True,
 )
 

@@ -28,7 +28,8 @@ struct WarpgroupTiling {
 ///
 /// A pipeline calls clear(), multiply() for each K tile, and finish(). Between them, these call `release()`
 /// once for each K tile, in order, when nothing reads its stage any more.
-template <class Config, class T = AccumulatorOf<typename Config::Instruction::Element>>
+template <class Config, class T = AccumulatorOf<typename Config::Instruction::Element>,
+          class TileOfB = typename WarpgroupTiling<Config>::TileB>
 class WarpgroupGemm
     : public AccumulatorTile<typename Config::Instruction, WarpgroupTiling<Config>::down, 1, T> {
     using Tiling = WarpgroupTiling<Config>;
@@ -38,10 +39,12 @@ public:
     using Result = AccumulatorTile<Instruction, Tiling::down, 1, T>;
     using Result::down, Result::lane_values, Result::sums;
     using TileA = typename Tiling::TileA;
-    using TileB = typename Tiling::TileB;
+    using TileB = TileOfB;
     using OperandStage = Stage<TileA, TileB>;
     static constexpr bool swapped = Tiling::swapped;
     static constexpr int warpgroups = Config::warps.m * Config::warps.n, threads = block_threads<Config>;
+    /// How many of a lane's registers may hold accumulators and operands.
+    static constexpr int register_budget = warpgroups > 2 ? 112 : 192;
 
     TILECAST_DEVICE explicit WarpgroupGemm(unsigned first_stage) : WarpgroupGemm(first_stage, warp_id()) {}
 
@@ -109,8 +112,8 @@ private:
         const unsigned a = first_stage + TileA::offset(row, 0);
         const unsigned b = first_stage + TileA::bytes + TileB::offset(column, 0);
         first_address_ = swapped ? b : a;
-        first_ = Instruction::describe(first_address_, First::panel_bytes);
-        second_ = Instruction::describe(swapped ? a : b, Second::panel_bytes);
+        first_ = Instruction::template describe<First>(first_address_);
+        second_ = Instruction::template describe<Second>(swapped ? a : b);
     }
 
     static TILECAST_DEVICE unsigned offset_of(int stage) { return stage * OperandStage::bytes; }
@@ -125,8 +128,7 @@ template <class Instruction, int Down, int Slices, class Tile>
     requires(Instruction::warps > 1)
 TILECAST_DEVICE void mma(AccumulatorTile<Instruction, Down, 1>& tile,
                          RegisterOperand<Instruction, Down, Slices> a, Tile b) {
-    const uint64_t corner =
-        Instruction::describe(b.base + Tile::offset(tile.first_column, 0), Tile::panel_bytes);
+    const uint64_t corner = Instruction::template describe<Tile>(b.base + Tile::offset(tile.first_column, 0));
     const auto hold = [&]() TILECAST_INLINE {
         TILECAST_UNROLL
         for (int at = 0; at < Down * Slices; ++at) Instruction::hold(a.fragments[at % Down][at / Down]);

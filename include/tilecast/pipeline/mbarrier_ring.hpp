@@ -34,17 +34,18 @@ public:
 
     TILECAST_DEVICE void wait_until_empty() const { empty(index()).wait(parity_ ^ 1); }
     TILECAST_DEVICE void wait_until_full() const { full().wait(parity_); }
-    TILECAST_DEVICE bool is_full() const { return full().test_wait(parity_); }
 
     /// One arrival for the calling warp, which has finished reading `stage`. With multicast, the producers of
     /// `Blocks` neighbouring blocks all write to it, so each of them is told. `rank` is this block's.
-    template <int Blocks = 1>
+    ///
+    /// Where threads fill a stage with ordinary stores, `EachLane` arrives for itself in this block. That is
+    /// no slower, and compute-sanitizer follows no other order.
+    template <int Blocks = 1, bool EachLane = false>
     TILECAST_DEVICE void release(int stage, int rank = 0) const {
-        if (lane_id() >= Blocks) return;
-        if constexpr (Blocks == 1) {
-            empty(stage).arrive();
-        } else {
-            empty(stage).arrive_in_block(rank - rank % Blocks + lane_id());
+        if (EachLane || (Blocks == 1 && lane_id() == 0)) empty(stage).arrive();
+        if constexpr (Blocks > 1) {
+            const int other = rank - rank % Blocks + lane_id();
+            if (lane_id() < Blocks && !(EachLane && other == rank)) empty(stage).arrive_in_block(other);
         }
     }
 

@@ -9,14 +9,16 @@ namespace tilecast {
 
 /// The tile keeps the order that it has in global memory. Its contiguous side is cut into panels one swizzle
 /// wide, and each panel holds all of its lines.
-template <class T, int Rows, int Depth, Major Order>
+///
+/// In global memory, each `Interleaved` lines may take turns, a panel's width at a time.
+template <class T, int Rows, int Depth, Major Order, int Widest = box_row_bytes, int Interleaved = 1>
 struct PanelTile {
     using Element = T;
     static constexpr Major major = Order;
+    static constexpr int interleaved = Interleaved;
     static constexpr int lines = Order == Major::k ? Rows : Depth;
     static constexpr int length_bytes = (Order == Major::k ? Depth : Rows) * sizeof(T) / values_in<T>;
-    static constexpr int line_bytes =
-        smaller(length_bytes, box_row_bytes);  ///< less only in a short K tile of int4
+    static constexpr int line_bytes = smaller(length_bytes, Widest);  ///< less only in a short K tile of int4
     static constexpr int panel_width = line_bytes / sizeof(T);
     static constexpr int panels = length_bytes / line_bytes;
     static constexpr int panel_bytes = lines * line_bytes;

@@ -14,7 +14,8 @@ struct TmaRows {
 };
 
 /// `Sharers` blocks of a cluster need the same tile. Each loads a slab of every panel's lines, and multicasts
-/// it to the others. `Batched` says that the maps have four dimensions.
+/// it to the others. `Batched` says that the maps have four dimensions, as those of interleaved lines always
+/// do.
 ///
 /// TMA takes several times longer to zero a line outside the matrix than to load one inside it. So where
 /// lines are rows, those past the edge are not written. They reach only accumulators that are never stored.
@@ -72,7 +73,9 @@ private:
         TILECAST_UNROLL
         for (int panel = 0; panel < Tile::panels; ++panel) {
             const int along = first + panel * Tile::panel_width;
-            if constexpr (Batched) {
+            if constexpr (Tile::interleaved > 1) {
+                each(panel, batch_, line / Tile::interleaved, along * Tile::interleaved);
+            } else if constexpr (Batched) {
                 each(panel, batch_, line >> pair_shift_, along);
             } else {
                 each(panel, line, along);

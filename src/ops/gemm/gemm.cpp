@@ -48,6 +48,25 @@ uint8_t lead_k_tiles(const Plan& plan, const Fusion& fusion) {
     return fusion.level >= FusionLevel::broadcast ? stages - 1 : 0;
 }
 
+bool is_regular(const InstanceRow& instance, const GemmArguments& gemm) {
+    constexpr int word_bytes = 4;
+    const ScaleGrid& scales = gemm.b.scales;
+    if (gemm.a.columns % instance.block_tile.k != 0 || scales.zero_points != nullptr) return false;
+    if (instance.scale_depth == 0) return true;
+    if (instance.b_dtype != TILECAST_INT4) return scales.data != nullptr && gemm.a.scales.data != nullptr;
+    return (reinterpret_cast<uintptr_t>(scales.data) | scales.span(gemm.batch.count) * scales.element_bytes) %
+               word_bytes ==
+           0;
+}
+
+bool is_plain(const InstanceRow& instance, const GemmArguments& gemm) {
+    const Matrix& c = gemm.c;
+    return !gemm.is_batched && gemm.batch.count == 1 && gemm.tiling.parts == 1 &&
+           gemm.fusion.level <= FusionLevel::scalar && c.has_aligned_rows() &&
+           int64_t{c.columns} * c.element_bytes % vector_bytes == 0 &&
+           (gemm.is_regular || !streams(instance));
+}
+
 KernelRow reduce_kernel(const Plan& plan, const GemmArguments& gemm) {
     if (plan.instance->functor != nullptr) return plan.instance->functor->reduce();
     const bool general =
@@ -88,8 +107,11 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream)
                             .order = TileOrder::of(plan.tiling, plan.products),
                             .a_rows = plan.transposes ? problem.b.rows : problem.a.rows,
                             .b_rows = plan.transposes ? problem.a.rows : problem.b.rows,
+                            .is_regular = false,
+                            .is_plain = false,
                             .is_batched = problem.batch.is_grouped() || problem.a.batch_stride != 0 ||
                                           problem.b.batch_stride != 0 || problem.b.gate_rows != 0,
+                            .has_c_map = false,
                             .batch = problem.batch,
                             .c = transposed_c ? problem.c.transposed() : problem.c,
                             .fusion = transposed_c ? problem.fusion.transposed() : problem.fusion,
@@ -100,6 +122,8 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream)
     if (plan.tiling.chiplets > 1)
         arguments.shares = ChipletShares::of(plan.tiling.chiplets, arguments.order.works);
     arguments.tiling.lead_k_tiles = lead_k_tiles(plan, arguments.fusion);
+    arguments.is_regular = streams(instance) && is_regular(instance, arguments);
+    arguments.is_plain = is_plain(instance, arguments);
     const auto add_partials = [&](int parts) {
         arguments.partials = layout.add_partials(parts, plan.products, arguments.c.rows, arguments.columns);
     };

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from tilecast.common import files
 from tilecast.common.diagnostics import Errors, InputError, counted, printable, quoted
 from tilecast.generator.ops.gemm.instance import Instance
+from tilecast.generator.ops.gemm.pipelines import PRESHUFFLE_STREAM, PRESHUFFLE_TMA, STREAM
 from tilecast.generator.options import add_config_arguments, expand_configs
 from tilecast.tools.draw.picture import picture
 
@@ -37,6 +38,11 @@ def run(options: Namespace) -> int:
     rows = [instance for own in expansion.by_target().values() for instance in own]
     instances = {instance.name: instance for instance in rows if isinstance(instance, Instance)}
     instance = _choose(instances, options.instance or "")
+    if instance.pipeline in (STREAM, PRESHUFFLE_STREAM, PRESHUFFLE_TMA):
+        raise InputError(
+            f"there is no picture of {instance.name}",
+            hint=f"draw leaves out pipeline {STREAM}, and {PRESHUFFLE_TMA} in Hopper's own kernels",
+        )
     output.write(picture(instance))
     print(printable(f"tilecast: {output.path} shows {instance.name}"))
     return 0

@@ -28,6 +28,28 @@ TILECAST_DEVICE void copy_async_or_zero(bool wanted, unsigned destination, Buffe
     if (!wanted) store_shared(lane_destination(destination), Words<4>{});
 }
 
+/// Starts to copy a word, or a vector, which brings the rest of its line to the L2 cache. It has no branch.
+template <int Size>
+TILECAST_DEVICE void copy_async_if(bool wanted, unsigned to, const char* from) {
+#define TILECAST_COPY(FORM)                                                                                \
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async." FORM " [%0], [%1], %3; }" ::"r"(to), \
+                 "l"(from), "r"(static_cast<int>(wanted)), "n"(Size)                                       \
+                 : "memory")
+    if constexpr (Size == vector_bytes) {
+        TILECAST_COPY("cg.shared.global.L2::128B");
+    } else {
+        TILECAST_COPY("ca.shared.global");
+    }
+#undef TILECAST_COPY
+}
+
+/// Starts to copy the first `bytes` of an aligned `Size`, and fills the rest with zeros.
+template <int Size>
+TILECAST_DEVICE void copy_part_async(unsigned to, const char* from, int bytes) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from), "n"(Size), "r"(bytes)
+                 : "memory");
+}
+
 TILECAST_DEVICE void begin_copies() {}
 
 /// The copies since the last call are a group, even if there are none.

@@ -24,12 +24,14 @@ TILECAST_DEVICE unsigned in_block(int rank, unsigned address) {
     return remote;
 }
 
-TILECAST_DEVICE Words<4> load_from_block(int rank, unsigned address) {
-    Words<4> values;
-    asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(values[0]), "=r"(values[1]), "=r"(values[2]), "=r"(values[3])
-                 : "r"(in_block(rank, address))
-                 : "memory");
+/// It has no branch.
+TILECAST_DEVICE Words<4> load_from_block_or_zero(bool wanted, int rank, unsigned address) {
+    Words<4> values{};
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4]; }"
+        : "+r"(values[0]), "+r"(values[1]), "+r"(values[2]), "+r"(values[3])
+        : "r"(in_block(rank, address)), "r"(static_cast<int>(wanted))
+        : "memory");
     return values;
 }
 

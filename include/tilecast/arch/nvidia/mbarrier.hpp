@@ -37,20 +37,7 @@ struct Mbarrier {
         asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(address) : "memory");
     }
 
-    /// On a new barrier, parity 1 counts as ended.
-    TILECAST_DEVICE bool test_wait(unsigned parity) const {
-        int ended = 0;
-        asm volatile(
-            "{ .reg .pred done;\n"
-            "mbarrier.test_wait.parity.shared::cta.b64 done, [%1], %2;\n"
-            "selp.b32 %0, 1, 0, done; }"
-            : "=r"(ended)
-            : "r"(address), "r"(parity)
-            : "memory");
-        return ended != 0;
-    }
-
-    /// Returns once the phase of this parity has ended.
+    /// Returns once the phase of this parity has ended. On a new barrier, parity 1 counts as ended.
     TILECAST_DEVICE void wait(unsigned parity) const {
         asm volatile(
             "{ .reg .pred done;\n"

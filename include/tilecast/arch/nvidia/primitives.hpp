@@ -44,10 +44,22 @@ TILECAST_DEVICE int fresh_lane_id() {
     return static_cast<int>(lane % wave_size);
 }
 
+/// Keeps a value in its register. nvcc would otherwise compute it again in each turn of a loop.
+template <class T>
+TILECAST_DEVICE T kept(T value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 /// The `value` of the warp's lane `lane`. All lanes of the warp call it together.
 template <class T>
 TILECAST_DEVICE T shuffle(T value, int lane) {
     return bit_cast<T>(__shfl_sync(~0U, bit_cast<unsigned>(value), lane));
+}
+
+/// The first lane of the warp in which `condition` holds, or -1. All lanes call it together.
+TILECAST_DEVICE int first_lane_with(bool condition) {
+    return __ffs(static_cast<int>(__ballot_sync(~0U, condition))) - 1;
 }
 
 TILECAST_DEVICE void barrier() { __syncthreads(); }

@@ -67,4 +67,22 @@ TILECAST_DEVICE void tma_prefetch(const TensorMap& map, int batch, int row, int 
                  : "memory");
 }
 
+/// Starts to copy a box from shared memory to a map of four dimensions, and leaves out what lies outside it.
+TILECAST_DEVICE void tma_store(const TensorMap& map, unsigned from, int batch, int row, int strip,
+                               int column) {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];"
+        "cp.async.bulk.commit_group;" ::"l"(&map),
+        "r"(column), "r"(strip), "r"(row), "r"(batch), "r"(from)
+        : "memory");
+}
+
+/// Returns once this thread's stores have read their shared memory. A block must not exit before that.
+TILECAST_DEVICE void wait_for_tma_stores() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
+
+/// Starts to bring whole, aligned vectors to the L2 cache.
+TILECAST_DEVICE void prefetch_vectors(const void* first, int bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(bytes) : "memory");
+}
+
 }  // namespace tilecast::arch

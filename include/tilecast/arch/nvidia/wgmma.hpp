@@ -37,11 +37,12 @@ struct Wgmma {
     static TILECAST_DEVICE constexpr int lane_row(int value) { return value / 2 % 2; }
     static TILECAST_DEVICE A as_operand(A pairs) { return pairs; }
 
-    /// Describes an operand in panels of swizzled 128-byte lines (PTX ISA, "Matrix Descriptor Format").
-    static TILECAST_DEVICE uint64_t describe(unsigned address, unsigned panel_bytes) {
-        constexpr uint64_t eight_lines = 1024, swizzle_128_bytes = 1;
-        return (address & 0x3ffff) >> 4 | panel_bytes >> 4 << 16 | eight_lines >> 4 << 32 |
-               swizzle_128_bytes << 62;
+    /// Describes a PanelTile whose swizzled lines have 128 or 64 bytes (PTX ISA, "Matrix Descriptor Format").
+    template <class Tile>
+    static TILECAST_DEVICE uint64_t describe(unsigned address) {
+        constexpr uint64_t eight_lines = 8 * Tile::line_bytes, swizzle = 128 / Tile::line_bytes;
+        return (address & 0x3ffff) >> 4 | Tile::panel_bytes >> 4 << 16 | eight_lines >> 4 << 32 |
+               swizzle << 62;
     }
     /// The descriptor of the operand that lies `bytes` further on.
     static TILECAST_DEVICE uint64_t advance(uint64_t descriptor, unsigned bytes) {
@@ -54,10 +55,11 @@ struct Wgmma {
         WgmmaAsm<Width>::template issue<T, OfA == Major::mn, OfB == Major::mn>(d, a, b, accumulate);
     }
 
-    template <Major OfB>
+    /// It may take only the first `Columns`.
+    template <Major OfB, int Columns = Width>
     static TILECAST_DEVICE void multiply(Accumulators& d, A a, uint64_t b, bool accumulate) {
         static_assert(sizeof(T) == 2);
-        WgmmaAsm<Width>::template issue<T, OfB == Major::mn>(d, a, b, accumulate);
+        WgmmaAsm<Columns>::template issue<T, OfB == Major::mn>(d, a, b, accumulate);
     }
 
     /// A group of wgmmas starts with fence() and ends with commit().
@@ -70,8 +72,8 @@ struct Wgmma {
         asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
     }
 
-    /// wgmma reads shared memory through the async proxy. A thread that stored an operand there with ordinary
-    /// instructions calls this before the barrier that publishes it.
+    /// wgmma and TMA read shared memory through the async proxy. A thread that stored their data there with
+    /// ordinary instructions calls this before the barrier that publishes it.
     static TILECAST_DEVICE void fence_stores() {
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     }
@@ -94,6 +96,10 @@ struct Wgmma {
 template <class T, int Width>
 using FastestInstruction = Wgmma<T, Width>;
 
+/// Whether ptxas lets a warp write one wgmma's register operand while two others are in flight. An older one
+/// serialises every wgmma of such a kernel.
+constexpr bool queues_register_operands = __CUDACC_VER_MAJOR__ >= 13;
+
 /// A long run of multiply-adds keeps the other warpgroup from issuing its wgmma, unless some of them yield
 /// the warp scheduler. ptxas arranges that from 12.9 on, but before it only for additions. So with 12.8, an
 /// operand of the run passes through an addition of zero after every so many. That would make 12.4 spill.
@@ -112,6 +118,12 @@ TILECAST_DEVICE void shrink_registers() {
 template <int Registers>
 TILECAST_DEVICE void grow_registers() {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+
+/// A barrier of the whole block, which different warps may reach at different places.
+template <int Threads>
+TILECAST_DEVICE void barrier_among_roles() {
+    asm volatile("bar.sync 0, %0;" ::"n"(Threads) : "memory");
 }
 
 /// A barrier among `Threads` of the block's threads.
@@ -150,6 +162,22 @@ TILECAST_DEVICE void store_matrices(unsigned row_address, const unsigned* words)
                           "r"(words[3]));
     }
 #undef TILECAST_STMATRIX
+}
+
+/// The reverse, for four matrices.
+template <bool Transposed>
+TILECAST_DEVICE void load_matrices(unsigned row_address, unsigned* words) {
+#define TILECAST_LDMATRIX(FORM)                                                           \
+    asm volatile("ldmatrix.sync.aligned.m8n8." FORM ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])         \
+                 : "r"(row_address)                                                       \
+                 : "memory")
+    if constexpr (Transposed) {
+        TILECAST_LDMATRIX("x4.trans");
+    } else {
+        TILECAST_LDMATRIX("x4");
+    }
+#undef TILECAST_LDMATRIX
 }
 
 }  // namespace tilecast::arch

@@ -93,7 +93,14 @@ struct GemmArguments {
     Tiling tiling;
     TileOrder order;
     int a_rows, b_rows;
+    /// For the `stream` pipeline: K is whole K tiles, there are no zero points, block scales are on both
+    /// sides, and group scales fill whole words.
+    bool is_regular;
+    /// One product, with no part in the workspace, a Fusion of at most the level `scalar`, and a C whose rows
+    /// are whole, aligned vectors. In the `stream` pipeline it is also regular.
+    bool is_plain;
     bool is_batched;  ///< whether there are groups, a batch stride in A or B, or a gate in B
+    bool has_c_map;   ///< whether TmaGemmArguments::c is set
     Batch batch;
     Matrix c;           ///< transposed, as all that follows is too, if the instance is for a column-major C
     Fusion fusion;      ///< reading its level brings C's line too
@@ -125,8 +132,28 @@ constexpr int specialised_resident_blocks(Shape tile, int consumers, int shared_
                : 1;
 }
 
+/// The same for a kernel of the `stream` pipeline, whose lanes get at least 96 registers.
+constexpr int streaming_resident_blocks(int threads, int shared_bytes) {
+    constexpr int unit_threads = 640, unit_shared_bytes = 228 << 10, reserved_bytes = 1 << 10;
+    return larger(1, smaller(unit_threads / threads, unit_shared_bytes / (shared_bytes + reserved_bytes)));
+}
+
+/// How TMA stores a 16-bit C. Its map cuts the rows into strips as wide as one warp's accumulators, so that a
+/// box may hang over a strip's end. It leaves out a last, narrower strip.
+struct OutputBoxes {
+    int strip, columns, rows;
+
+    /// `width` is wgmma's, which runs down C if it is `transposed`.
+    static constexpr OutputBoxes of(int width, bool transposed) {
+        constexpr int warp_rows = 16, line = box_row_bytes / 2;
+        return transposed ? OutputBoxes{warp_rows, warp_rows, smaller(line, width)}
+                          : OutputBoxes{width, line, warp_rows};
+    }
+};
+
 struct TmaGemmArguments {
     OperandMaps a, b;
+    TensorMap c;  ///< see OutputBoxes
     GemmArguments gemm;
 };
 

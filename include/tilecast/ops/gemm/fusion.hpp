@@ -32,6 +32,7 @@ struct Fusion {
     Matrix residual;  ///< indexed as C is
     float beta;
     Activation activation;
+    bool has_broadcast;  ///< whether it uses anything that the level `broadcast` adds
     bool is_transposed;  ///< whether the kernel's rows are the caller's columns
     alignas(16) char functor[most_functor_bytes];
 

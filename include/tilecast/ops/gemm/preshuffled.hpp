@@ -11,6 +11,9 @@ enum class LaneOrder {
     words,    ///< lane l holds word l % 4 of each vector of row l / 4, as mma.sync takes it
 };
 
+template <class Config>
+inline constexpr bool reads_preshuffled_b = requires { Config::lane_order; };
+
 /// B's rows are cut into panels, which follow each other. A panel is its chunks in the order of K.
 struct PreshuffledFormat {
     static constexpr int version = 1;

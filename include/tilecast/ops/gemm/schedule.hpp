@@ -38,8 +38,9 @@ struct Group {
 ///
 /// On a GPU of several chiplets, each gets one stretch of that order, and so covers a square of its own.
 ///
-/// Without `Groups` it leaves out the code for them.
-template <Shape BlockTile, Shape Cluster = Shape{1, 1, 1}, bool Groups = true>
+/// Without `Groups` it leaves out the code for them, and for a `Single` product that for batches and parts.
+template <Shape BlockTile, Shape Cluster = Shape{1, 1, 1}, bool Groups = true, bool Single = false,
+          class GroupPosition = Group>
 class TileSchedule {
 public:
     /// A cluster's ranks run down its tile, then across it, then along K.
@@ -90,13 +91,15 @@ private:
         const Tiling& tiling = arguments.tiling;
         const TileOrder& order = arguments.order;
         const unsigned index = arch::has_chiplets ? by_chiplet(arguments.shares) : index_;
-        const unsigned tile = order.tiles.remainder(index), round = order.tiles.quotient(index);
+        const unsigned tile = Single ? index : order.tiles.remainder(index),
+                       round = order.tiles.quotient(index);
         const unsigned band = order.band_tiles.quotient(tile), in_band = order.band_tiles.remainder(tile);
         const bool last = (band + 1) * tiling.band >= static_cast<unsigned>(tiling.tiles_m);
         const unsigned across = last ? order.last_band.quotient(in_band) : order.band.quotient(in_band);
         return {band * tiling.band + in_band - across * (last ? order.last_band.value : order.band.value),
-                band % 2 == 0 ? across : tiling.tiles_n - 1 - across, order.parts.remainder(round),
-                static_cast<int>(order.parts.quotient(round)), arguments.a_rows};
+                band % 2 == 0 ? across : tiling.tiles_n - 1 - across,
+                Single ? 0 : order.parts.remainder(round),
+                Single ? 0 : static_cast<int>(order.parts.quotient(round)), arguments.a_rows};
     }
 
     /// Any count of chiplets gives each work once.
@@ -123,7 +126,7 @@ private:
     }
 
     unsigned index_, rank_;
-    Group group_;
+    GroupPosition group_;
 };
 
 }  // namespace tilecast

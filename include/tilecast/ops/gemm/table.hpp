@@ -15,6 +15,7 @@ enum class Loads {
     elements,  ///< one at a time: any layout, stride and alignment (the fallback)
     vectors,   ///< 16 bytes a lane, through registers
     tma,       ///< by Hopper's TMA
+    stream,    ///< 16 bytes a lane, asynchronously, in StreamKernel
 };
 
 /// A user's functor, as one target has it.
@@ -58,9 +59,17 @@ inline bool takes_preshuffled_b(const InstanceRow& instance) {
     return std::string_view(instance.pipeline) == "preshuffle";
 }
 
+inline bool streams(const InstanceRow& instance) { return instance.loads == Loads::stream; }
+
 // Of a fast instance. The API's B is K x N, so it is the column-major one that has K contiguous.
 inline Major a_major(const InstanceRow& instance) { return instance.layout[0] == 'c' ? Major::mn : Major::k; }
 inline Major b_major(const InstanceRow& instance) { return instance.layout[1] == 'r' ? Major::mn : Major::k; }
+
+/// Whether a TMA instance passes B to wgmma as the first operand: see WarpgroupTiling.
+inline bool is_swapped(const InstanceRow& instance) {
+    constexpr int wgmma_rows = 64;
+    return instance.warp_tile.m != wgmma_rows || instance.b_dtype == TILECAST_INT4;
+}
 
 /// Whether the instance is made for a column-major C. Its kernel takes C, and the partial sums, transposed.
 inline bool stores_columns(const InstanceRow& instance) { return instance.layout[2] == 'c'; }

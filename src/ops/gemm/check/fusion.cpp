@@ -57,10 +57,16 @@ tilecast_status read_functor(const tilecast_problem& p, Problem& problem) {
     return TILECAST_SUCCESS;
 }
 
+bool has_broadcast(const Fusion& fusion) {
+    return fusion.row_scales.data != nullptr || fusion.column_scales.data != nullptr ||
+           fusion.bias.data != nullptr || fusion.activation == Activation::relu ||
+           fusion.activation == Activation::silu;
+}
+
 FusionLevel level_of(const Problem& problem) {
     const Fusion& fusion = problem.fusion;
     const Activation activation = fusion.activation;
-    const bool light = activation == Activation::relu || activation == Activation::silu;
+
     const bool gated = activation == Activation::swiglu, adds = fusion.residual.data != nullptr;
     if (fusion.beta != 0 || problem.functor != nullptr || activation == Activation::gelu ||
         activation == Activation::gelu_tanh)
@@ -73,7 +79,7 @@ FusionLevel level_of(const Problem& problem) {
                    ? FusionLevel::residual_or_gated
                    : FusionLevel::all;
     }
-    if (light || fusion.bias.data != nullptr) return FusionLevel::broadcast;
+    if (fusion.has_broadcast) return FusionLevel::broadcast;
     return fusion.alpha != 1 ? FusionLevel::scalar : FusionLevel::none;
 }
 
@@ -94,6 +100,7 @@ tilecast_status read_fusion(const tilecast_problem& given, Problem& problem) {
     TILECAST_TRY(read_bias(given, problem));
     TILECAST_TRY(read_residual(given, problem));
     TILECAST_TRY(read_functor(given, problem));
+    fusion.has_broadcast = has_broadcast(fusion);
     fusion.level = larger(fusion.level, level_of(problem));
     if (fusion.level != FusionLevel::none && given.c_dtype == TILECAST_INT32) {
         return fail(

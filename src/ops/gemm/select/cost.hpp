@@ -15,6 +15,10 @@ double estimate_if_below(double limit_us, const GemmDesc& desc, const Device& de
 double estimate_if_below(double limit_us, const GemmDesc& desc, const Device& device, const Plan& plan,
                          const NvidiaConstants& constants);
 
+/// NVIDIA's estimate for the `stream` pipeline.
+double estimate_streaming(const GemmDesc& desc, const Device& device, const Plan& plan,
+                          const NvidiaConstants& constants);
+
 inline constexpr AmdConstants amd_constants;
 inline constexpr NvidiaConstants nvidia_constants;
 

@@ -48,6 +48,13 @@ struct CostTerms {
                (plan_.repacks_b ? copy(n_ * b_share_ * b_copies_) : 0);
     }
 
+    /// Split-K's second kernel. `weight` is that of a byte in the workspace, against one from memory.
+    double reduction(double launch_us, double weight) const {
+        if (plan_.tiling.parts == 1) return 0;
+        return launch_us +
+               m_ * n_ * plan_.products * plan_.tiling.parts * sizeof(float) * weight / bandwidth_;
+    }
+
     const GemmDesc& desc_;
     const Device& device_;
     const Plan& plan_;

@@ -12,10 +12,7 @@ namespace {
 // Not fitted: they only have to put the pipelines in order.
 constexpr double vector_loads_slowdown = 1.7;
 constexpr double unpipelined_slowdown = 1.15;
-
-// Fitted to an H100's times for the suite's decode shapes, with tiles of 16 and 64 rows.
-constexpr double widen_per_line = 0.7, widen_exposed_matrix = 0.4, lone_widen_slowdown = 1.5;
-constexpr double group_depth = 24;  ///< as much of K as a group's scale costs to fetch
+constexpr double preshuffled_without_tma_slowdown = 1.25;
 
 /// A line costs more if it straddles two of the cache's.
 double line_weight(const Operand& operand, const NvidiaConstants& constants) {
@@ -48,7 +45,8 @@ private:
         double time = once_us_;
         if (full_waves_ > 0) time += full_waves_ * wave(room_);
         if (const double rest = blocks_ - full_waves_ * room_; rest > 0) time += wave(rest);
-        return time;
+        const bool lacks_tma = desc_.has_preshuffled_b() && instance_.loads != Loads::tma;
+        return lacks_tma ? time * preshuffled_without_tma_slowdown : time;
     }
 
     double loop(double active) const {
@@ -88,27 +86,55 @@ private:
                bandwidth_;
     }
 
-    double matrix() const { return 2.0 * tile_.m * tile_.n * tile_.k / flops_per_us_ * c_.matrix_slowdown; }
+    double matrix() const {
+        return 2.0 * multiplied_rows() * tile_.n * tile_.k / flops_per_us_ * c_.matrix_slowdown;
+    }
+
+    /// On average. With int4, a wide tile takes a narrower wgmma for fewer rows, in steps of a quarter.
+    double multiplied_rows() const {
+        constexpr int widest_fixed = 64;
+        if (instance_.loads != Loads::tma || desc_.b_dtype != TILECAST_INT4 || tile_.m <= widest_fixed)
+            return tile_.m;
+        const double step = std::max(widest_fixed / 2, tile_.m / 4),
+                     rows = m_ / (is_grouped_ ? b_copies_ : 1);
+        return std::min<double>(tile_.m,
+                                (is_grouped_ ? rows + step / 2 : step * std::ceil(rows / step)) / tiles_m_);
+    }
 
     double mmas() const {
         const Shape warps = instance_.warps, unit = instance_.warp_tile;
         const bool tma = instance_.loads == Loads::tma;
         // wgmma reads both operands for each instruction. A warp reads its share of the tile once.
-        const double read = tma ? 1.0 * tile_.m * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
+        const double read = tma ? multiplied_rows() * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
                                 : tile_.m * warps.n + tile_.n * warps.m;
         const double time = overlapped(matrix(), depth_ * read * c_.operand_read_per_line * nanosecond);
-        if (tma) return desc_.b_dtype == TILECAST_INT4 ? overlapped(time, widen()) : time;
+        if (tma) return with_register_work(time);
         if (instance_.loads == Loads::elements) return time + element_loads();
         return time * vector_loads_slowdown *
                (std::string_view(instance_.pipeline) == "basic" ? unpipelined_slowdown : 1);
     }
 
-    /// A warpgroup widens an int4 B between its instructions. Another on the same unit hides its waits.
-    double widen() const {
-        const bool alone = instance_.warps.m * instance_.warps.n * together_ < 2;
-        const double time = tile_.n * depth_ * widen_per_line * nanosecond *
-                            (1 + (instance_.scale_depth != 0 ? group_depth / instance_.scale_depth : 0));
-        return time * (alone ? lone_widen_slowdown : 1) + matrix() * widen_exposed_matrix;
+    /// Between its wgmmas, a warpgroup may widen B, move A or promote its accumulators. The others on its
+    /// unit fill the gaps, as far as there are any.
+    double with_register_work(double wgmmas) const {
+        const double warpgroups = instance_.warps.m * instance_.warps.n * together_;
+        if (desc_.b_dtype == TILECAST_INT4) {
+            const double groups = instance_.scale_depth != 0 ? c_.group_depth / instance_.scale_depth : 0;
+            const double widen = tile_.n * depth_ * c_.widen_per_line * nanosecond * (1 + groups);
+            const double in_turn =
+                (wgmmas + widen) * c_.widen_latency / warpgroups + c_.widen_per_k_tile / together_;
+            return overlapped(wgmmas * c_.widened_slowdown + widen * c_.widen_exposed, widen, in_turn);
+        }
+        if (desc_.has_preshuffled_b())
+            return overlapped(wgmmas * c_.preshuffled_slowdown,
+                              wgmmas / warpgroups + c_.preshuffled_per_k_tile / together_);
+        if (element_bytes_ > 1 || (desc_.a_dtype == TILECAST_INT8 && instance_.scale_depth == 0))
+            return wgmmas;
+        const double promote = tile_.m * tile_.n * depth_ * c_.promote_per_sum * nanosecond;
+        const double rounds = depth_ * tile_.m * tile_.n / (instance_.warp_tile.m * instance_.warp_tile.n);
+        return overlapped(wgmmas * c_.promoted_slowdown,
+                          (wgmmas + promote + rounds * c_.promote_per_round) / warpgroups +
+                              c_.promote_per_k_tile / together_);
     }
 
     /// Of one tile of C.
@@ -116,6 +142,14 @@ private:
         if (plan_.split_k() > 1) return 0;
         return accumulators_ * c_.store_per_sum * nanosecond *
                (desc_.aligned_c ? 1 : unaligned_store_slowdown);
+    }
+
+    /// Tiles whose first operand or second set of accumulators takes the registers overlap less of their
+    /// stores.
+    double unhidden_store() const {
+        const bool is_plain =
+            desc_.b_dtype == desc_.a_dtype && element_bytes_ > 1 && !desc_.has_preshuffled_b();
+        return is_plain ? 0 : c_.crowded_tile + accumulators_ * c_.crowded_tile_per_sum * nanosecond;
     }
 
     /// More, for each tile of a C that lies in the other order than the instance is made for.
@@ -126,7 +160,15 @@ private:
     double launch() const {
         const bool crowded = 2 * blocks_ > room_ * resident_;
         return c_.launch + (clustered_ ? c_.cluster_launch : 0) + (crowded ? c_.crowded_launch : 0) +
-               (rows_ + columns_) * depth_ * c_.fill_per_line * nanosecond + store();
+               (rows_ + columns_) * depth_ * c_.fill_per_line * nanosecond + store() + longer_start();
+    }
+
+    /// What B's format adds: more code to fetch, and work on the first K tile that nothing hides.
+    double longer_start() const {
+        if (desc_.b_dtype == TILECAST_INT4)
+            return c_.widened_launch + tile_.n * depth_ * c_.first_widen_per_line * nanosecond;
+        if (desc_.has_preshuffled_b()) return c_.preshuffled_launch;
+        return instance_.scale_depth != 0 ? c_.scaled_launch : 0;
     }
 
     double exchange() const {
@@ -135,12 +177,6 @@ private:
         if (splits == 1) return 0;
         return c_.exchange + splits * c_.exchange_per_piece +
                accumulators_ * c_.exchange_per_sum * nanosecond;
-    }
-
-    double reduction() const {
-        if (plan_.tiling.parts == 1) return 0;
-        return c_.reduce +
-               m_ * n_ * plan_.products * plan_.tiling.parts * sizeof(float) * c_.partial_weight / bandwidth_;
     }
 
     const NvidiaConstants& c_;
@@ -156,14 +192,16 @@ private:
     const bool multicasts_ = instance_.cluster.m * instance_.cluster.n > 1;
     const double full_waves_ = std::floor(blocks_ / room_);
     // What a plan takes beside its main loops: once, and in each wave.
-    const double once_us_ = launch() + repacking() + reduction();
-    const double tile_us_ = (c_.tile + accumulators_ * c_.tile_per_sum * nanosecond + exchange()) / together_;
+    const double once_us_ = launch() + repacking() + reduction(c_.reduce, c_.partial_weight);
+    const double tile_us_ =
+        (c_.tile + accumulators_ * c_.tile_per_sum * nanosecond + exchange() + unhidden_store()) / together_;
 };
 
 }  // namespace
 
 double estimate_if_below(double limit_us, const GemmDesc& desc, const Device& device, const Plan& plan,
                          const NvidiaConstants& constants) {
+    if (streams(*plan.instance)) return estimate_streaming(desc, device, plan, constants);
     const NvidiaEstimate estimate(desc, device, plan, constants);
     return estimate.roofline_microseconds() < limit_us ? estimate.microseconds() : limit_us;
 }

@@ -108,6 +108,7 @@ int blocks_per_unit(const Device& device, const InstanceRow& instance) {
         return specialised_resident_blocks(instance.block_tile, instance.warps.m * instance.warps.n,
                                            instance.shared_bytes);
     }
+    if (streams(instance)) return streaming_resident_blocks(instance.threads, instance.shared_bytes);
     // The table does not know a kernel's registers. Twice its accumulators is a fair guess, and a grid
     // that is larger than what fits only queues.
     constexpr int other_registers = 64;
@@ -165,9 +166,11 @@ bool make_plan(const GemmDesc& desc, const TargetRow& target, const InstanceRow&
                        .chiplets = 1},
             .products = desc.products(),
             // Only the TMA pipeline overlaps one tile with the next, and so gains by persisting.
-            // Groups may have far fewer tiles than a grid must allow for.
+            // Groups may have far fewer tiles than a grid must allow for, but a streaming block finds its own
+            // at once.
             .persistent = desc.schedule == TILECAST_SCHEDULE_AUTO
-                              ? (instance.loads == Loads::tma || desc.grouped) && split.in_cluster == 1
+                              ? (instance.loads == Loads::tma || (desc.grouped && !streams(instance))) &&
+                                    split.in_cluster == 1
                               : desc.schedule == TILECAST_SCHEDULE_PERSISTENT,
             .transposes = false,
             .repacks_a = false,

@@ -141,10 +141,11 @@ tilecast_status refuse(const GemmDesc& desc, const Device& device, Obstacle clos
                         "%s %s does not take A and B in these orders; the fallback takes any layout", kind,
                         name);
         case Obstacle::gate:
-            return fail(TILECAST_UNSUPPORTED_PROBLEM,
-                        "%s %s does not do SwiGLU, which needs the staged epilogue in layout rcr or ccr, or "
-                        "the fallback",
-                        kind, name);
+            return fail(
+                TILECAST_UNSUPPORTED_PROBLEM,
+                "%s %s does not do SwiGLU, which needs the fallback, or the staged epilogue in layout "
+                "rcr or ccr; with a preshuffled B, Hopper's own warp tiles do not do it",
+                kind, name);
         case Obstacle::groups:
             return fail(TILECAST_UNSUPPORTED_PROBLEM,
                         "%s %s does not take groups, which need a layout of rcr or rrr, or the fallback",

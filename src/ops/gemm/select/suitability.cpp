@@ -46,6 +46,9 @@ std::optional<Obstacle> obstacle_to(const GemmDesc& desc, const Device& device, 
         return Obstacle::layout;
     if (desc.gated && (instance.direct || b_major(instance) != Major::k || stores_columns(instance)))
         return Obstacle::gate;
+    // These copy whole panels, in which the gate's rows cannot be interleaved.
+    if (desc.gated && desc.has_preshuffled_b() && (instance.loads == Loads::tma || streams(instance)))
+        return Obstacle::gate;
     // A group starts at any row, which would misalign vectors that run along M.
     if (desc.grouped && (a_major(instance) != Major::k || stores_columns(instance))) return Obstacle::groups;
     return std::nullopt;

@@ -144,6 +144,7 @@ class Pipeline(ABC):
         False  # a ring of stages, which every wave fills with asynchronous copies
     )
     takes_preshuffled_b: ClassVar[bool] = False
+    may_be_default: ClassVar[bool] = True  # for an entry that names no pipeline
     schedulers: ClassVar[tuple[str, ...]] = (INTRAWAVE,)
 
     def __str__(self) -> str:

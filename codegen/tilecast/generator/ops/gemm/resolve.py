@@ -65,7 +65,7 @@ def _resolve_in_first_legal(combination: Combination) -> Instance | Refusal:
     """If it is legal in none, the refusal is that of the first that suits it."""
     target, refusal = combination.target, None
     pipelines = [pipeline_on(target, name) for name in target.pipelines]
-    plain = [pipeline for pipeline in pipelines if not pipeline.takes_preshuffled_b]
+    plain = [pipeline for pipeline in pipelines if pipeline.may_be_default]
     for pipeline in [pipeline for pipeline in plain if _suits(pipeline, combination)] or plain[:1]:
         outcome = _resolve_in(pipeline.name, combination)
         if isinstance(outcome, Instance):
@@ -93,7 +93,7 @@ def _resolve_in(name: str, combination: Combination) -> Instance | Refusal:
         homes = listed((other for other in TARGETS if name in other.pipelines), "and")
         return Refusal(Rule.PIPELINE, "pipeline", f"pipeline {name} runs on {homes}, not on {target}")
 
-    pipeline = pipeline_on(target, name)
+    pipeline = pipeline_on(target, name, combination.warp_tile)
     if refusal := pipeline.refuse_operands(combination):
         return refusal
     if combination.scheduler and combination.scheduler not in pipeline.schedulers:

@@ -4,7 +4,7 @@
 
 #include <tilecast/ops/gemm/epilogue/activation.hpp>
 #include <tilecast/ops/gemm/epilogue/store.hpp>
-#include <tilecast/ops/gemm/fusion.hpp>
+#include <tilecast/ops/gemm/plain_variant.hpp>
 
 namespace tilecast {
 
@@ -197,7 +197,7 @@ private:
 /// `handled`.
 template <class Config>
 TILECAST_DEVICE bool needs_fused_output(const Fusion& fusion, FusionLevel handled) {
-    return !same_type<FunctorOf<Config>, NoFunctor> || fusion.level > handled;
+    return !is_plain_variant<Config> && (!same_type<FunctorOf<Config>, NoFunctor> || fusion.level > handled);
 }
 
 /// Only a floating-point C takes a Fusion.

@@ -122,4 +122,10 @@ TILECAST_DEVICE void store_run(const Matrix& c, int batch, int row, int column, 
     }
 }
 
+/// The same for one product whose rows are whole, aligned vectors.
+template <class C, class Run>
+TILECAST_DEVICE void store_aligned_run(const Matrix& c, int row, int column, const Run& accumulators) {
+    if (column < c.columns) RoundedRun<C, Run>(accumulators).store_whole(c.at(row, 0) + column * sizeof(C));
+}
+
 }  // namespace tilecast

@@ -2,13 +2,13 @@
 //
 //   registers                 what a lane holds throughout an output tile
 //   queues_a_k_tile           whether multiply() returns before most of its K tile is done
-//   idles_between_k_tiles     whether the warpgroup has nothing queued while it waits for its next stage
-//   run(b, loop)              computes an output tile by calling `loop(k_tiles)`
+//   run(b, rows, loop)        computes an output tile, whose first `rows` count, by calling `loop(k_tiles)`
 //
 // The loop calls `k_tiles.multiply(stage, scales, is_first, release)` for each K tile, and then
 // `k_tiles.finish(release)`, as WarpgroupGemm describes.
 #pragma once
 
+#include <tilecast/ops/gemm/hopper/preshuffled_gemm.hpp>
 #include <tilecast/ops/gemm/hopper/promoting_gemm.hpp>
 #include <tilecast/ops/gemm/hopper/widening_gemm.hpp>
 
@@ -19,12 +19,12 @@ template <class Config>
 struct PlainGemm : WarpgroupGemm<Config> {
     using Base = WarpgroupGemm<Config>;
     static constexpr int registers = Base::lane_values;
-    static constexpr bool queues_a_k_tile = true, idles_between_k_tiles = false;
+    static constexpr bool queues_a_k_tile = true;
 
     TILECAST_DEVICE explicit PlainGemm(unsigned first_stage) : Base(first_stage) {}
 
     template <class Loop>
-    TILECAST_DEVICE void run(const GemmOperand& /*b*/, Loop loop) {
+    TILECAST_DEVICE void run(const GemmOperand& /*b*/, int /*rows*/, Loop loop) {
         this->clear();
         loop(*this);
     }
@@ -37,8 +37,9 @@ struct PlainGemm : WarpgroupGemm<Config> {
 
 template <class Config>
 using HopperGemm = Either<is_packed<typename Config::B>, WideningGemm<Config>,
-                          Either<is_float8<typename Config::A> || has_block_scales<Config>,
-                                 PromotingGemm<Config>, PlainGemm<Config>>>;
+                          Either<reads_preshuffled_b<Config>, PreshuffledGemm<Config>,
+                                 Either<is_float8<typename Config::A> || has_block_scales<Config>,
+                                        PromotingGemm<Config>, PlainGemm<Config>>>>;
 
 /// Replaces each accumulator x with the bits of the fp32 `function(x)`, even in a tile of integers.
 template <class Gemm, class Function>

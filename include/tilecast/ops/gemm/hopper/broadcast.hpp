@@ -48,12 +48,10 @@ public:
     TILECAST_DEVICE explicit BroadcastTable(unsigned shared) : ring_(shared, shared + Table::bytes) {}
 
     static TILECAST_DEVICE bool serves(const Fusion& fusion) {
-        return fusion.level > FusionLevel::scalar && !needs_fused_output<Config>(fusion, highest);
+        return fusion.has_broadcast && !needs_fused_output<Config>(fusion, highest);
     }
 
-    TILECAST_DEVICE void init_barriers() const {
-        ring_.init(fillers / arch::wave_size, Gemm::threads / arch::wave_size);
-    }
+    TILECAST_DEVICE void init_barriers() const { ring_.init(fillers, Gemm::threads); }
 
     /// For each thread of the spare warps, which are numbered from 0.
     TILECAST_DEVICE void fill(const GemmArguments& arguments, const Work& work, int thread) {
@@ -82,8 +80,7 @@ public:
                 terms[i].bias = arch::unpack<C>(bit_cast<unsigned>(terms[i].bias), false);
             if (thread + i * fillers < columns) arch::store_shared(column_at(thread + i * fillers), terms[i]);
         }
-        arch::wave_barrier();  // the warp's part of the table is written
-        if (lane_id() == 0) ring_.full().arrive();
+        ring_.full().arrive();
         ring_.advance();
     }
 
@@ -99,8 +96,7 @@ public:
             if (activation == Activation::relu)
                 map_to_fp32(gemm, [](Accumulator sum) { return relu(bit_cast<float>(sum)); });
         }
-        arch::wave_barrier();  // the warp has read the table
-        ring_.release(0);
+        ring_.template release<1, true>(0);
         ring_.advance();
     }
 

@@ -1,50 +1,54 @@
-// The warpgroups' epilogue. It rounds a tile's accumulators into half as many registers at once, and stores
-// those a piece at a time while the next tile is multiplied.
-//
-// Each warp passes its pieces through its own patch of shared memory, so warps never wait for each other.
+// The warpgroups' epilogue. It rounds a tile's accumulators at once, and their stores overlap the next tile's
+// MMAs.
 #pragma once
 
 #include <tilecast/core/unrolled.hpp>
 #include <tilecast/core/work.hpp>
-#include <tilecast/ops/gemm/epilogue/output_tile.hpp>
-#include <tilecast/ops/gemm/hopper/block_gemm.hpp>
 #include <tilecast/ops/gemm/hopper/broadcast.hpp>
 #include <tilecast/ops/gemm/hopper/fused_store.hpp>
+#include <tilecast/ops/gemm/hopper/output_piece.hpp>
 
 namespace tilecast {
 
 template <class Config>
 class DeferredEpilogue {
     using Gemm = HopperGemm<Config>;
-    using Output = OutputTile<Config, Gemm>;
-    using Instruction = typename Gemm::Instruction;
-    static constexpr int height = Instruction::warp_rows, width = 64;  // of a piece
-    static constexpr int pieces_across = ceil_div(Instruction::shape.n, width);
-    static constexpr int pieces = Gemm::down * pieces_across;
-    static constexpr int longest_interval = 4;
-    static_assert(sizeof(typename Config::C) == 2);
-    /// Whether the registers hold one tile's rounded accumulators beside the next tile's accumulators. If
-    /// they do not, a tile must be stored in full before the next begins. So is a small one of int4, whose
-    /// main loop has no time to spare for looking whether a piece is due.
-    static constexpr bool overlaps =
-        Gemm::registers + Gemm::lane_values / 2 <= 192 && !(is_packed<typename Config::B> && pieces == 1);
+    using Piece = OutputPiece<Config>;
+    using Patch = typename Piece::Patch;
     using Accumulator = typename Gemm::Accumulator;
     using Broadcast = BroadcastTable<Config>;
     using Fused = WarpgroupFusedStore<Config>;
-    using Patch =
-        Either<Output::transposed, SharedTile<uint16_t, width, height>, SharedTile<uint16_t, height, width>>;
+    using C = typename Config::C;
+    static_assert(sizeof(C) == 2 && Fused::Patch::bytes <= Patch::bytes);
+    static constexpr int pieces = Piece::count, longest_interval = 4;
 
-    static constexpr int patches_bytes = Gemm::threads / arch::wave_size * Patch::bytes;
-    static_assert(Fused::Patch::bytes <= Patch::bytes);
+    // Where a rounded tile waits. The next main loop stores it a piece at a time, since a burst would hold
+    // up the warp and the loads. With room in neither place, it is stored in full before the next begins.
+    static constexpr bool in_shared = pieces == 1 || requires { requires Config::buffers_c; };
+    static constexpr bool in_registers =
+        !in_shared && Gemm::registers + pieces * Piece::lane_words <= Gemm::register_budget;
+    static constexpr bool defers = in_registers || (in_shared && pieces > 1);
+    /// A block's last tile can wait in the ring of stages.
+    static constexpr bool ends_in_ring =
+        !in_shared &&
+        Gemm::threads / arch::wave_size * pieces * Patch::bytes <= Config::stages * Gemm::OperandStage::bytes;
+    /// Whether a residual is loaded while its tile is multiplied.
+    static constexpr bool loads_ahead = in_registers || pieces == 1;
+
+    static constexpr int warp_bytes = (in_shared ? pieces : 1) * Patch::bytes;
+    static constexpr int patches_bytes = Gemm::threads / arch::wave_size * warp_bytes;
 
 public:
     static constexpr int shared_bytes = patches_bytes + Broadcast::shared_bytes;
 
-    TILECAST_DEVICE DeferredEpilogue(const GemmArguments& arguments, unsigned shared)
-        : arguments_(arguments),
-          c_(arguments.c),
-          patch_{shared + warp_id() * Patch::bytes},
-          broadcast_(shared + patches_bytes) {}
+    TILECAST_DEVICE DeferredEpilogue(const TmaGemmArguments& arguments, unsigned shared)
+        : arguments_(arguments.gemm),
+          c_map_(arguments.c),
+          patches_(shared + warp_id() * warp_bytes),
+          broadcast_(shared + patches_bytes) {
+        // The first tile's residual comes in exchange for the pieces of an empty tile.
+        if (in_registers && TILECAST_RARELY(adds_residual())) next_ = due_ = 0;
+    }
 
     static TILECAST_DEVICE void init_barriers(unsigned shared) {
         Broadcast(shared + patches_bytes).init_barriers();
@@ -55,9 +59,25 @@ public:
         if (Broadcast::serves(arguments_.fusion)) broadcast_.fill(arguments_, work, thread);
     }
 
-    /// `factor` is the common_factor().
-    TILECAST_DEVICE void store(Gemm& gemm, const Work& work, float factor, bool is_last) {
-        if constexpr (overlaps) store_rest(gemm);  // a short main loop leaves some of the tile before
+    /// Before the main loop of each `work`.
+    TILECAST_DEVICE void begin(const Gemm& gemm, const Work& work) {
+        if (pieces == 1 && TILECAST_RARELY(adds_residual()))
+            residual_piece(gemm, work, 0).load_vectors(arch::fresh_lane_id(), words_[0]);
+    }
+
+    /// For each of its K tiles.
+    TILECAST_DEVICE void store_due_piece(const Gemm& gemm, const Work& work, int k_tile) {
+        if (!defers || !TILECAST_RARELY(k_tile == due_)) return;
+        exchange_piece(gemm, work);
+        due_ = next_ < pieces ? due_ + interval_ : never;
+    }
+
+    /// `factor` is the common_factor(). With the block's last tile, it gets the `ring` of stages to use.
+    TILECAST_DEVICE void store(Gemm& gemm, const Work& work, float factor, bool is_last, unsigned ring) {
+        if constexpr (defers) {
+            TILECAST_NO_UNROLL
+            while (next_ < pieces) exchange_piece(gemm, work);  // a short main loop leaves some
+        }
         if (TILECAST_RARELY(needs_fused_output<Config>(arguments_.fusion, FusionLevel::scalar))) {
             if (fuse(gemm, work, factor)) return forget_words();
         } else if (has_only_a_factor()) {
@@ -65,169 +85,195 @@ public:
         } else if constexpr (same_type<Accumulator, int32>) {
             map_to_fp32(gemm, [](Accumulator sum) { return before_rounding(sum); });
         }
-        take(gemm, work);
-        if (!overlaps || is_last) store_rest(gemm);
-    }
-
-    /// For each K tile of the next tile.
-    TILECAST_DEVICE void store_due_piece(const Gemm& gemm, int k_tile) {
-        if (!overlaps || !TILECAST_RARELY(k_tile == due_)) return;
-        store_piece(gemm);
-        due_ = next_ < pieces ? due_ + interval_ : never;
+        tile_ = corner_of(work);
+        if constexpr (in_shared) {
+            await_patches();
+            store_through(patches_, gemm, work, defers && !is_last);
+        } else if (ends_in_ring && is_last) {
+            arch::partial_barrier<Gemm::threads>();  // the ring is read
+            store_through(ring + warp_id() * pieces * Patch::bytes, gemm, work, false);
+        } else {
+            store_from_registers(gemm, work, in_registers && (ends_in_ring || !is_last));
+        }
+        if (is_last) arch::wait_for_tma_stores();
     }
 
 private:
     static constexpr int never = -1;
+    static constexpr bool takes_residual_or_gate =
+        !is_plain_variant<Config> && Broadcast::highest == FusionLevel::residual_or_gated;
+
+    static TILECAST_DEVICE TileCorner corner_of(const Work& work) {
+        return {work.batch, work.row, work.column, work.end_row};
+    }
 
     /// 8-bit inputs usually have one.
     TILECAST_DEVICE bool has_only_a_factor() const {
         const bool has = arguments_.fusion.level == FusionLevel::scalar;
         return sizeof(typename Config::A) == 1 ? has : TILECAST_RARELY(has);
     }
+    TILECAST_DEVICE bool has_residual_or_gate() const {
+        return takes_residual_or_gate && same_type<FunctorOf<Config>, NoFunctor> &&
+               arguments_.fusion.level == FusionLevel::residual_or_gated;
+    }
+    TILECAST_DEVICE bool adds_residual() const {
+        return has_residual_or_gate() && arguments_.fusion.residual.data != nullptr;
+    }
+    TILECAST_DEVICE bool is_gated() const {
+        return !Config::column_major_c && has_residual_or_gate() && !adds_residual();
+    }
 
     /// Either stores the tile and returns true, or leaves each accumulator as the bits of the fp32 that C
     /// gets.
     TILECAST_DEVICE bool fuse(Gemm& gemm, const Work& work, float factor) {
         const Fusion& fusion = arguments_.fusion;
-        const Fused fused(gemm, arguments_, work, {patch_.base});
+        await_patches();
         if (needs_fused_output<Config>(fusion, Broadcast::highest)) {
-            fused.store_all(factor);
+            Fused(gemm, arguments_, work, {patches_}).store_all(factor);
             return true;
         }
-        broadcast_.apply(gemm, fusion.activation);
-        if (Broadcast::highest < FusionLevel::residual_or_gated ||
-            fusion.level < FusionLevel::residual_or_gated)
-            return false;
-        fusion.residual.data != nullptr ? fused.store_with_residual() : fused.store_gated();
-        return true;
+        if (fusion.has_broadcast) {
+            broadcast_.apply(gemm, fusion.activation);
+        } else if (same_type<Accumulator, int32> || factor != 1) {
+            map_to_fp32(gemm, [&](Accumulator sum) { return static_cast<float>(sum) * factor; });
+        }
+        if (adds_residual()) add_residual(gemm, work);
+        if (is_gated()) apply_gate(gemm);
+        return false;
     }
 
-    TILECAST_DEVICE void take(const Gemm& gemm, const Work& work) {
-        if constexpr (overlaps) {
-            TILECAST_UNROLL
-            for (int i = 0; i < Gemm::down; ++i) {
+    TILECAST_DEVICE void add_residual(Gemm& gemm, const Work& work) {
+        constexpr int ahead = loads_ahead ? pieces : smaller(pieces, Gemm::lane_values > 128 ? 1 : 2);
+        const int lane = arch::fresh_lane_id();
+        const auto load = [&](int index) {
+            if (!loads_ahead && index < pieces)
+                residual_piece(gemm, work, index).load_vectors(lane, words_[index]);
+        };
+        for_each_known<ahead>(load);
+        for_each_known<pieces>([&](int index) {
+            Piece::write_vectors(Patch{patches_}, lane, words_[index]);
+            arch::wave_barrier();  // the patch is written
+            typename Piece::LaneWords pairs;
+            Piece::read_pairs(Patch{patches_}, lane, index, pairs);
+            arch::wave_barrier();  // the patch is read
+            Piece::for_each_pair(index, [&](int word, int i, int value) {
                 TILECAST_UNROLL
-                for (int w = 0; w < Instruction::values / 2; ++w) words_[i][w] = round_pair(gemm, i, w);
-            }
-        }
-        row_ = work.row;
-        column_ = work.column;
-        batch_ = work.batch;
-        end_row_ = work.end_row;
+                for (int half = 0; half < 2; ++half) {
+                    Accumulator& sum = gemm.sums(i, 0)[value + half];
+                    sum =
+                        bit_cast<Accumulator>(bit_cast<float>(sum) + arch::unpack<C>(pairs[word], half != 0));
+                }
+            });
+            load(index + ahead);
+        });
+    }
+
+    TILECAST_DEVICE Piece residual_piece(const Gemm& gemm, const Work& work, int index) const {
+        return {gemm, arguments_.fusion.residual, corner_of(work), index, false};
+    }
+
+    TILECAST_DEVICE void defer(const Work& work) {
         next_ = 0;
         // Warpgroups take turns, so that one keeps the matrix unit busy while the other stores.
         interval_ = larger(1, smaller(work.k_tiles / pieces, longest_interval));
         due_ = warp_id() / arch::warpgroup_warps * interval_ / Gemm::warpgroups + (interval_ > 2 ? 1 : 0);
     }
 
+    TILECAST_DEVICE void round_piece(const Gemm& gemm, int index) {
+        Piece::for_each_pair(index, [&](int word, int i, int value) {
+            words_[index][word] = arch::pack<C>(bit_cast<float>(gemm.sums(i, 0)[value]),
+                                                bit_cast<float>(gemm.sums(i, 0)[value + 1]));
+        });
+    }
+
     /// The compiler cannot see that they are all stored, and would keep their registers.
     TILECAST_DEVICE void forget_words() {
         TILECAST_UNROLL
-        for (int at = 0; at < Gemm::lane_values / 2; ++at)
-            words_[at / (Instruction::values / 2)][at % (Instruction::values / 2)] = 0;
+        for (int at = 0; at < pieces * Piece::lane_words; ++at)
+            words_[at / Piece::lane_words][at % Piece::lane_words] = 0;
     }
 
-    TILECAST_DEVICE void store_rest(const Gemm& gemm) {
+    static TILECAST_DEVICE void await_patches() {
+        arch::wait_for_tma_stores();
+        arch::wave_barrier();
+    }
+    static TILECAST_DEVICE void publish_patches() {
+        Gemm::Instruction::fence_stores();
+        arch::wave_barrier();
+    }
+
+    TILECAST_DEVICE Piece piece_of_c(const Gemm& gemm, int index) const {
+        return {gemm, arguments_.c, tile_, index, is_gated()};
+    }
+    TILECAST_DEVICE bool suits_tma(const Piece& piece) const {
+        return arguments_.has_c_map && piece.fills_box();
+    }
+
+    TILECAST_DEVICE void send(const Piece& piece, Patch patch) const {
+        if (piece.is_empty()) return;
+        suits_tma(piece) ? piece.store_by_tma(patch, c_map_) : piece.store_by_lanes(patch);
+    }
+
+    /// With a patch for each piece, from `patches` on. Only the pieces that TMA stores are left for `later`.
+    TILECAST_DEVICE void store_through(unsigned patches, const Gemm& gemm, const Work& work, bool later) {
+        const int lane = arch::fresh_lane_id();
+        for_each_known<pieces>([&](int index) {
+            round_piece(gemm, index);
+            Piece::write_pairs({patches + index * Patch::bytes}, lane, index, words_[index]);
+        });
+        publish_patches();
         TILECAST_NO_UNROLL
-        while (next_ < pieces) store_piece(gemm);
+        for (int index = 0; index < pieces; ++index) {
+            const Piece piece = piece_of_c(gemm, index);
+            if (!later || !suits_tma(piece)) send(piece, {patches + index * Patch::bytes});
+        }
+        if (later) defer(work);
     }
 
+    TILECAST_DEVICE void store_from_registers(const Gemm& gemm, const Work& work, bool later) {
+        if (in_registers) for_each_known<pieces>([&](int index) { round_piece(gemm, index); });
+        if (later) return defer(work);
+        TILECAST_NO_UNROLL
+        for (next_ = 0; next_ < pieces; ++next_) store_piece(gemm);
+    }
+
+    /// Where the next piece follows at once, ordinary stores free the patch sooner than TMA.
     TILECAST_DEVICE void store_piece(const Gemm& gemm) {
         const int lane = arch::fresh_lane_id();
-        with_known<pieces>(next_, [&]<int Piece>() {
-            fill(gemm, lane, Piece / pieces_across, Piece % pieces_across * width);
+        await_patches();
+        with_known<pieces>(next_, [&]<int Index>() {
+            if (!in_registers) round_piece(gemm, Index);
+            Piece::write_pairs({patches_}, lane, Index, words_[Index]);
         });
-        arch::wave_barrier();  // the patch is written
+        publish_patches();
+        const Piece piece = piece_of_c(gemm, next_);
+        in_registers || next_ == pieces - 1 ? send(piece, {patches_}) : piece.store_by_lanes({patches_});
+    }
 
-        const int across = next_ % pieces_across * width;
-        const int used = smaller(width, Instruction::shape.n - across);
-        const auto corner = Output::from_corner(gemm, next_ / pieces_across * Instruction::shape.m, across);
-        const int row = row_ + corner.row, column = column_ + corner.column;
-        const int rows = smaller(end_row_ - row, Output::transposed ? used : height);
-        const int columns = smaller(c_.columns - column, Output::transposed ? height : used);
-        if (c_.has_aligned_rows() && columns * 2 % vector_bytes == 0) {
-            drain_vectors(lane, c_.at(batch_, row, column), rows, columns);
+    /// The registers that a stored piece frees get the same piece of the residual of `work`.
+    TILECAST_DEVICE void exchange_piece(const Gemm& gemm, const Work& work) {
+        if constexpr (in_shared) {
+            const Piece piece = piece_of_c(gemm, next_);
+            if (suits_tma(piece)) piece.store_by_tma({patches_ + next_ * Patch::bytes}, c_map_);
         } else {
-            drain_elements(lane, c_.at(batch_, row, column), rows, columns);
+            store_piece(gemm);
         }
-        arch::wave_barrier();  // the patch is read
+        if (in_registers && TILECAST_RARELY(adds_residual())) {
+            const Piece residual = residual_piece(gemm, work, next_);
+            const int lane = arch::fresh_lane_id();
+            with_known<pieces>(next_, [&]<int Index>() { residual.load_vectors(lane, words_[Index]); });
+        }
         ++next_;
     }
 
-    static TILECAST_DEVICE unsigned round_pair(const Gemm& gemm, int i, int w) {
-        return arch::pack<typename Config::C>(bit_cast<float>(gemm.sums(i, 0)[2 * w]),
-                                              bit_cast<float>(gemm.sums(i, 0)[2 * w + 1]));
-    }
-
-    TILECAST_DEVICE void fill(const Gemm& gemm, int lane, int i, int first_across) const {
-        const int line = lane % 8, down = lane / 8 % 2 * 8;  // of the 8 x 8 matrix whose row this lane names
-        TILECAST_UNROLL
-        for (int pair = 0; pair < width; pair += 16) {
-            const int across = pair + lane / 16 * 8, left = Instruction::shape.n - first_across - pair;
-            const unsigned address =
-                Output::transposed ? patch_.at(across + line, down * 2) : patch_.at(down + line, across * 2);
-            unsigned words[4] = {};
-            TILECAST_UNROLL
-            for (int j = 0; j < 4; ++j) {
-                const int w = (first_across + pair) / 4 + j;
-                if (4 * j < left) words[j] = overlaps ? words_[i][w] : round_pair(gemm, i, w);
-            }
-            if (left >= 16) {
-                arch::store_matrices<4, Output::transposed>(address, words);
-            } else if (left > 0) {
-                arch::store_matrices<2, Output::transposed>(address, words);
-            }
-        }
-    }
-
-    TILECAST_DEVICE void drain_vectors(int lane, char* corner, int rows, int columns) const {
-        constexpr int pass_rows = arch::wave_size / Patch::row_vectors;
-        constexpr int passes =
-            ceil_div(Output::transposed ? smaller(width, Instruction::shape.n) : height, pass_rows);
-        const int row = lane / Patch::row_vectors, byte = lane % Patch::row_vectors * vector_bytes;
-        Words<4> vectors[passes];
-        TILECAST_UNROLL
-        for (int i = 0; i < passes; ++i)
-            vectors[i] = arch::load_shared<Words<4>>(patch_.at(row, byte, i * pass_rows));
-        char* to = corner + row * c_.row_stride + byte;
-        TILECAST_UNROLL
-        for (int i = 0; i < passes; ++i) {
-            if (row + i * pass_rows < rows && byte < columns * 2) arch::store_global(to, vectors[i]);
-            to += pass_rows * c_.row_stride;
-        }
-    }
-
-    /// Neighbouring lanes store neighbouring columns, which keeps an unaligned C's stores coalesced.
-    TILECAST_DEVICE void drain_elements(int lane, char* corner, int rows, int columns) const {
-        constexpr int lanes_across = smaller(arch::wave_size, Patch::columns),
-                      lanes_down = arch::wave_size / lanes_across;
-        constexpr int in_flight = 8;
-        TILECAST_NO_UNROLL
-        for (int column = lane % lanes_across; column < columns; column += lanes_across) {
-            TILECAST_NO_UNROLL
-            for (int row = lane / lanes_across; row < rows; row += in_flight * lanes_down) {
-                uint16_t elements[in_flight];
-                TILECAST_UNROLL
-                for (int i = 0; i < in_flight; ++i)
-                    elements[i] = arch::load_shared<uint16_t>(patch_.at(row, column * 2, i * lanes_down));
-                char* to = corner + row * c_.row_stride + column * c_.column_stride;
-                TILECAST_UNROLL
-                for (int i = 0; i < in_flight; ++i) {
-                    if (row + i * lanes_down < rows) arch::store_global(to, elements[i]);
-                    to += lanes_down * c_.row_stride;
-                }
-            }
-        }
-    }
-
     const GemmArguments& arguments_;
-    const Matrix& c_;
-    Patch patch_;
+    const TensorMap& c_map_;
+    unsigned patches_;
     Broadcast broadcast_;
-    unsigned words_[Gemm::down][Instruction::values / 2];
-    int row_ = 0, column_ = 0, batch_ = 0, end_row_ = 0;
+    typename Piece::LaneWords words_[pieces] = {};
+    TileCorner tile_{};  ///< whose pieces are being stored
     int next_ = pieces;
-    int due_ = never, interval_ = 0;  ///< in K tiles
+    int due_ = never, interval_ = 1;  ///< in K tiles
 };
 
 }  // namespace tilecast

@@ -16,16 +16,18 @@ class WarpgroupDirectEpilogue {
 public:
     static constexpr int shared_bytes = 0;
 
-    TILECAST_DEVICE WarpgroupDirectEpilogue(const GemmArguments& arguments, unsigned /*shared*/)
-        : arguments_(arguments) {}
+    TILECAST_DEVICE WarpgroupDirectEpilogue(const TmaGemmArguments& arguments, unsigned /*shared*/)
+        : arguments_(arguments.gemm) {}
 
     // It shares nothing with the spare warps, and leaves nothing for the next tile's main loop.
     static TILECAST_DEVICE void init_barriers(unsigned /*shared*/) {}
     TILECAST_DEVICE void prepare(const Work& /*work*/, int /*thread*/) const {}
-    TILECAST_DEVICE void store_due_piece(const Gemm& /*gemm*/, int /*k_tile*/) const {}
+    TILECAST_DEVICE void begin(const Gemm& /*gemm*/, const Work& /*work*/) const {}
+    TILECAST_DEVICE void store_due_piece(const Gemm& /*gemm*/, const Work& /*work*/, int /*k_tile*/) const {}
 
     /// `factor` is the common_factor(). The tensor cores idle meanwhile, so the usual case is unrolled.
-    TILECAST_DEVICE void store(const Gemm& gemm, const Work& work, float factor, bool /*is_last*/) const {
+    TILECAST_DEVICE void store(const Gemm& gemm, const Work& work, float factor, bool /*is_last*/,
+                               unsigned /*ring*/) const {
         const Matrix& c = arguments_.c;
         const int lane = arch::fresh_lane_id(), rows = work.end_row - work.row,
                   columns = c.columns - work.column;

@@ -1,5 +1,5 @@
-// The warpgroups' ways to C that need whole runs in fp32: each warp passes its accumulators through its patch
-// of shared memory, a piece at a time. All of a tile is stored before the next begins.
+// The warpgroups' way to C for any Fusion, which needs whole runs in fp32: each warp passes its accumulators
+// through its patch of shared memory, a piece at a time. All of a tile is stored before the next begins.
 #pragma once
 
 #include <tilecast/core/unrolled.hpp>
@@ -29,7 +29,6 @@ public:
                                         Patch patch)
         : gemm_(gemm), arguments_(arguments), work_(work), patch_(patch) {}
 
-    /// Any Fusion.
     TILECAST_DEVICE void store_all(float factor) const {
         // A vector of C, unless the accumulators leave too few registers for that.
         constexpr int count = Gemm::lane_values > 160 ? vector_accumulators : 2 * vector_accumulators,
@@ -44,58 +43,7 @@ public:
         });
     }
 
-    // The ends of a Fusion of the level `residual_or_gated`, for accumulators that are the bits of fp32 by
-    // now. They are several times faster than store_all(), having next to no branches.
-
-    TILECAST_DEVICE void store_gated() const {
-        for_each_piece([&](int index, int lane) {
-            for_each_vector(index, lane, [&](int pass, int row, int column) {
-                const Values pairs = values_of(pass, lane);
-                Floats<vector_columns / 2> products;
-                TILECAST_UNROLL
-                for (int i = 0; i < vector_columns / 2; ++i)
-                    products[i] = silu(pairs[2 * i]) * pairs[2 * i + 1];
-                RoundedRun<C, decltype(products)>(products).store_whole(at(arguments_.c, row, column / 2));
-            });
-        });
-    }
-
-    /// It is unrolled, so that registers can hold the residual of the next few pieces.
-    TILECAST_DEVICE void store_with_residual() const {
-        constexpr int ahead = smaller(pieces, Gemm::lane_values > 128 ? 1 : 4);
-        Words<4> residuals[pieces][passes] = {};
-        const auto load = [&](int index, int lane) {
-            for_each_vector(index, lane, [&](int pass, int row, int column) {
-                residuals[index][pass] =
-                    arch::load_global<Words<4>>(at(arguments_.fusion.residual, row, column));
-            });
-        };
-        TILECAST_UNROLL
-        for (int index = 0; index < ahead; ++index) load(index, arch::fresh_lane_id());
-        TILECAST_UNROLL
-        for (int index = 0; index < pieces; ++index) {
-            const int lane = arch::fresh_lane_id();
-            fill(lane, index);
-            arch::wave_barrier();  // the patch is written
-            for_each_vector(index, lane, [&](int pass, int row, int column) {
-                Values values = values_of(pass, lane);
-                TILECAST_UNROLL
-                for (int i = 0; i < vector_columns; ++i)
-                    values[i] += arch::unpack<C>(residuals[index][pass][i / 2], i % 2 != 0);
-                RoundedRun<C, Values>(values).store_whole(at(arguments_.c, row, column));
-            });
-            arch::wave_barrier();  // the patch is read
-            if (index + ahead < pieces) load(index + ahead, lane);
-        }
-    }
-
 private:
-    static constexpr int vector_columns = vector_bytes / sizeof(C),
-                         vectors_across = Patch::columns / vector_columns;
-    static constexpr int pass_rows = arch::wave_size / vectors_across, passes = Patch::rows / pass_rows;
-
-    using Values = Floats<vector_columns>;
-
     /// Its corner in the product, and how much of it lies inside.
     struct Piece {
         int row, column, rows, columns;
@@ -110,28 +58,6 @@ private:
         const int row = work_.row + corner.row, column = work_.column + corner.column;
         return {row, column, smaller(work_.end_row - row, Output::transposed ? used : height),
                 smaller(arguments_.columns - column, Output::transposed ? height : used)};
-    }
-
-    TILECAST_DEVICE char* at(const Matrix& rows, int row, int column) const {
-        return rows.at(work_.batch, row, 0) + column * sizeof(C);
-    }
-
-    TILECAST_DEVICE Values values_of(int pass, int lane) const {
-        return bit_cast<Values>(load_run<vector_columns>(patch_, pass * pass_rows + lane / vectors_across,
-                                                         lane % vectors_across * vector_columns));
-    }
-
-    /// Calls `each(pass, row, column)` for those of the lane's vectors of a piece that lie inside the
-    /// product.
-    template <class Each>
-    TILECAST_DEVICE void for_each_vector(int index, int lane, Each each) const {
-        const Piece piece = piece_at(index);
-        TILECAST_UNROLL
-        for (int pass = 0; pass < passes; ++pass) {
-            const int row = pass * pass_rows + lane / vectors_across,
-                      column = lane % vectors_across * vector_columns;
-            if (piece.contains(row, column)) each(pass, piece.row + row, piece.column + column);
-        }
     }
 
     /// Calls `drain(index, lane)` while each piece is in the patch.

@@ -16,16 +16,14 @@ template <class Config>
 class AsyncTmaPipeline {
     using Gemm = HopperGemm<Config>;
     using Ring = MbarrierRing<typename Gemm::OperandStage, Config::stages>;
-    using Scales = StageScales<Config>;
+    using GroupTable = StageScales<Config>;
     static constexpr Shape cluster = Config::cluster;
     static constexpr int tile_blocks = cluster.m * cluster.n;
     template <bool Batched>
     using LoaderA = TmaLoader<typename Gemm::TileA, cluster.n, Batched>;
     template <bool Batched>
     using LoaderB = TmaLoader<typename Gemm::TileB, cluster.m, Batched>;
-    /// A fill of several K tiles' scales runs ahead of the stages, so their ring is then twice as long.
-    static constexpr int tables = Config::stages * (Scales::fill_k_tiles > 1 ? 2 : 1);
-    static_assert(Scales::fill_k_tiles - 1 <= tables - Config::stages);
+    using BlockRing = Either<has_block_scales<Config>, BlockScaleRing<Config>, NoBlockScaleRing>;
     /// Of B: about what memory delivers between two kernels. More would hold up the loads.
     static constexpr int early_k_tiles =
         ceil_div(is_packed<typename Config::B> ? 16 << 10 : 32 << 10, Gemm::TileB::bytes);
@@ -33,22 +31,28 @@ class AsyncTmaPipeline {
 public:
     static constexpr int ring_bytes = Ring::stage_bytes;
     static constexpr int barrier_bytes = Ring::barrier_bytes;
-    static constexpr int scale_bytes = tables * Scales::bytes;
-    /// They take the K tiles in turn. With more of them than stages, one could mistake a barrier's phase.
-    static constexpr int scale_warps = scale_bytes > 0 ? smaller(arch::warpgroup_warps - 1, Config::stages)
-                                                       : 0;
-    static constexpr int producer_registers = larger(40, Scales::loader_registers);
+    static constexpr int scale_bytes = Config::stages * GroupTable::bytes + BlockRing::bytes;
+    /// With group scales they take the K tiles in turn. With more of them than stages, one could mistake a
+    /// barrier's phase.
+    static constexpr int scale_warps = has_group_scales<Config>
+                                           ? smaller(arch::warpgroup_warps - 1, Config::stages)
+                                           : has_block_scales<Config>;
+    static constexpr int producer_registers =
+        larger(40, GroupTable::loader_registers + BlockRing::loader_registers);
 
     TILECAST_DEVICE AsyncTmaPipeline(unsigned ring, unsigned scales, unsigned barriers, int rank)
-        : ring_(ring, barriers), scales_(scales), rank_(rank) {}
+        : ring_(ring, barriers), block_scales_(scales), scales_(scales), rank_(rank) {}
 
     /// For one thread, before a barrier of the block, or of the cluster if it multicasts.
     TILECAST_DEVICE void init_barriers() const {
-        ring_.init(scale_warps > 0 ? 2 : 1, tile_blocks * Gemm::threads / arch::wave_size);
+        constexpr int lanes = has_group_scales<Config> ? arch::wave_size : 1;
+        ring_.init(has_group_scales<Config> ? 1 + lanes : 1,
+                   (lanes + tile_blocks - 1) * Gemm::threads / arch::wave_size);
+        if constexpr (has_block_scales<Config>) block_scales_.init_barriers(Gemm::threads);
         arch::Mbarrier::publish_inits();
     }
 
-    /// For the thread that will produce.
+    /// For one thread of the producer's warp.
     static TILECAST_DEVICE void prefetch_maps(const TmaGemmArguments& arguments) {
         LoaderB<false>::prefetch_maps(arguments.b, arguments.gemm.b_rows);
         // Groups load as if A had only whole tiles.
@@ -56,9 +60,11 @@ public:
             arguments.a, arguments.gemm.batch.is_grouped() ? Config::block_tile.m : arguments.gemm.a_rows);
     }
 
-    /// For one thread. A branch in this loop would show in the time of a small product.
-    template <bool Batched>
-    TILECAST_DEVICE void produce(const TmaGemmArguments& arguments, const Work& work) {
+    /// For one warp. Before its first use of an mbarrier it calls `await_barriers()`, as produce_scales()
+    /// does. What comes before that overlaps their initialisation.
+    template <bool Batched, class AwaitBarriers>
+    TILECAST_DEVICE void produce(const TmaGemmArguments& arguments, const Work& work,
+                                 AwaitBarriers await_barriers) {
         const int m = rank_ % cluster.m, n = rank_ / cluster.m % cluster.n;
         const unsigned same_row = every_nth_bit(cluster.m, cluster.n) << (rank_ - n * cluster.m);
         const unsigned same_column = every_nth_bit(1, cluster.m) << (rank_ - m);
@@ -72,48 +78,49 @@ public:
         const LoaderB<Batched> b(arguments.b, {batch_in(gemm.b), work.column, gemm.b_rows, false, gated}, m,
                                  same_column);
 
-        const int early = prefetches(gemm.tiling) ? smaller(work.k_tiles, early_k_tiles) : 0;
-        TILECAST_NO_UNROLL
-        for (int k_tile = 0; k_tile < early; ++k_tile) b.prefetch(k_of(work, work.first_k_tile + k_tile));
+        if (prefetches(gemm.tiling) && arch::elect_one()) {
+            TILECAST_NO_UNROLL
+            for (int k_tile = 0; k_tile < smaller(work.k_tiles, early_k_tiles); ++k_tile)
+                b.prefetch(k_of(work, k_tile));
+        }
 
+        __builtin_assume(work.k_tiles > 0);
         TILECAST_NO_UNROLL
-        for (int k_tile = work.first_k_tile; k_tile < work.first_k_tile + work.k_tiles; ++k_tile) {
-            ring_.wait_until_empty();
-            ring_.full().arrive_expect_tx(a.bytes() + b.bytes());
-            const auto stage = ring_.stage();
+        for (int k_tile = 0; k_tile < work.k_tiles; ++k_tile) {
             // Inside the loop, so that the compiler leaves nothing to work out between this and the loads.
-            if (k_tile == work.first_k_tile) arch::grid_dependency_wait();
-            const int k = k_of(work, k_tile);
-            b.issue(stage.template tile<1>(), k, ring_.full());
-            a.issue(stage.template tile<0>(), k, ring_.full());
+            if (k_tile == 0) start(await_barriers);
+            ring_.wait_until_empty();
+            if (arch::elect_one()) {
+                ring_.full().arrive_expect_tx(a.bytes() + b.bytes());
+                b.issue(ring_.stage().template tile<1>(), k_of(work, k_tile), ring_.full());
+                a.issue(ring_.stage().template tile<0>(), k_of(work, k_tile), ring_.full());
+            }
             ring_.advance();
         }
         reverse_k(gemm.tiling);
     }
 
     /// For each of the scale_warps. `k_tile` is the warp's first of this tile, and then of the next.
-    TILECAST_DEVICE void produce_scales(const GemmArguments& arguments, const Work& work, int& k_tile) {
-        const typename Scales::Loader loader(arguments.a.of_batch(work.batch, work.end_row),
-                                             arguments.b.of_batch(work.batch, arguments.b_rows), work);
-        if constexpr (has_group_scales<Config>) {
-            if (prefetches(arguments.tiling)) loader.prefetch(k_of(work, work.first_k_tile + k_tile));
-        }
-        const auto await_stage = [&] { ring_.wait_until_empty(); };
-        TILECAST_NO_UNROLL
-        for (; k_tile < work.k_tiles; k_tile += scale_warps) {
-            if (k_tile < scale_warps) arch::grid_dependency_wait();  // as late as in produce()
-            const int own = k_tile + loader.own_k_tile();
-            if (k_tile % Scales::fill_k_tiles == 0 && own < work.k_tiles) {
-                loader.fill(table(own - k_tile), k_of(work, work.first_k_tile + own), ring_.full(),
-                            await_stage);
-            } else {
-                await_stage();
+    template <class AwaitBarriers>
+    TILECAST_DEVICE void produce_scales(const GemmArguments& arguments, const Work& work,
+                                        [[maybe_unused]] int& k_tile, AwaitBarriers await_barriers) {
+        const GemmOperand b = arguments.b.of_batch(work.batch, arguments.b_rows);
+        if constexpr (has_block_scales<Config>) {
+            block_scales_.produce(
+                arguments.a.of_batch(work.batch, work.end_row), b, work, [&](int i) { return k_of(work, i); },
+                [&] { start(await_barriers); });
+        } else {
+            const typename GroupTable::Loader loader(b, work);
+            if (prefetches(arguments.tiling)) loader.prefetch(k_of(work, k_tile));
+            start(await_barriers);
+            TILECAST_NO_UNROLL
+            for (; k_tile < work.k_tiles; k_tile += scale_warps) {
+                loader.fill(group_scales(), k_of(work, k_tile), [&] { ring_.wait_until_empty(); });
+                ring_.full().arrive();
+                ring_.advance(scale_warps);
             }
-            arch::wave_barrier();  // the scales are written, or expected
-            if (lane_id() == 0) ring_.full().arrive();
-            ring_.advance(scale_warps);
+            k_tile -= work.k_tiles;
         }
-        k_tile -= work.k_tiles;
         reverse_k(arguments.tiling);
     }
 
@@ -126,22 +133,20 @@ public:
     TILECAST_DEVICE void consume(Gemm& gemm, const GemmArguments& arguments, const Work& work,
                                  Meanwhile meanwhile) {
         int oldest = ring_.index();
-        bool has_landed = false;
         const auto release_oldest = [&] {
-            ring_.template release<tile_blocks>(oldest, rank_);
-            // The next wgmma waits for this answer, which is slow to come, so it is asked for early.
-            if constexpr (Gemm::idles_between_k_tiles) has_landed = ring_.is_full();
+            ring_.template release<tile_blocks, has_group_scales<Config>>(oldest, rank_);
             oldest = oldest + 1 == Config::stages ? 0 : oldest + 1;
         };
         __builtin_assume(work.k_tiles > 0);
-        gemm.run(arguments.b, [&](auto&& k_tiles) {
+        gemm.run(arguments.b, work.end_row - work.row, [&](auto&& k_tiles) {
             TILECAST_NO_UNROLL
             for (int k_tile = 0; k_tile < work.k_tiles; ++k_tile) {
                 const int stage = ring_.index();
-                const Scales scales = table();
-                if (!Gemm::idles_between_k_tiles || TILECAST_RARELY(!has_landed)) ring_.wait_until_full();
+                const auto scales = acquire_scales(k_tile);
+                ring_.wait_until_full();
                 ring_.advance();
                 k_tiles.multiply(stage, scales, k_tile == 0, release_oldest);
+                if constexpr (has_block_scales<Config>) block_scales_.release(k_tile, work.k_tiles);
                 meanwhile(k_tile);
             }
             k_tiles.finish(release_oldest);
@@ -152,10 +157,21 @@ public:
     TILECAST_DEVICE void skip(int stages) { ring_.advance(stages); }
 
 private:
-    /// The scales of this K tile, or of one ahead.
-    TILECAST_DEVICE Scales table(int ahead = 0) const {
-        const int at = ring_.index() + ring_.parity() * (tables - Config::stages) + ahead;
-        return {scales_ + (ahead > 0 && at >= tables ? at - tables : at) * Scales::bytes};
+    template <class AwaitBarriers>
+    TILECAST_DEVICE void start(AwaitBarriers await_barriers) const {
+        if (!is_first_tile_) return;
+        await_barriers();
+        arch::grid_dependency_wait();
+    }
+
+    TILECAST_DEVICE GroupTable group_scales() const { return {scales_ + ring_.index() * GroupTable::bytes}; }
+
+    TILECAST_DEVICE auto acquire_scales([[maybe_unused]] int k_tile) const {
+        if constexpr (has_block_scales<Config>) {
+            return block_scales_.acquire(k_tile);
+        } else {
+            return group_scales();
+        }
     }
 
     /// With one row of tiles, B sets the time, and is usually weights that no cache holds. So its start is
@@ -171,8 +187,7 @@ private:
     }
 
     TILECAST_DEVICE int k_of(const Work& work, int k_tile) const {
-        return (backwards_ ? 2 * work.first_k_tile + work.k_tiles - 1 - k_tile : k_tile) *
-               Config::block_tile.k;
+        return (work.first_k_tile + (backwards_ ? work.k_tiles - 1 - k_tile : k_tile)) * Config::block_tile.k;
     }
 
     static TILECAST_DEVICE constexpr unsigned every_nth_bit(int n, int count) {
@@ -180,6 +195,7 @@ private:
     }
 
     Ring ring_;
+    BlockRing block_scales_;
     unsigned scales_;
     int rank_;
     bool backwards_ = false, is_first_tile_ = true;

@@ -19,6 +19,10 @@ TILECAST_DEVICE void prefetch_fusion(const GemmArguments& arguments, const Work&
             matrix.row_major() ? smaller(columns, matrix.columns - column) * matrix.element_bytes : 1;
         TILECAST_NO_UNROLL
         for (int row = thread; row < rows; row += Threads) {
+            if (matrix.has_aligned_rows() && (bytes | column * matrix.element_bytes) % vector_bytes == 0) {
+                arch::prefetch_vectors(matrix.at(work.batch, work.row + row, column), bytes);
+                continue;
+            }
             TILECAST_NO_UNROLL
             for (int byte = 0; byte < bytes; byte += sector_bytes)
                 arch::prefetch_sector(matrix.at(work.batch, work.row + row, column) + byte);

@@ -2,43 +2,69 @@
 #pragma once
 
 #include <tilecast/block/warpgroup_gemm.hpp>
+#include <tilecast/ops/gemm/hopper/block_scale_ring.hpp>
 #include <tilecast/ops/gemm/hopper/stage_scales.hpp>
+#include <tilecast/ops/gemm/plain_variant.hpp>
 
 namespace tilecast {
 
 /// wgmma accumulates 128 of K at a time, and the result is scaled and added to a second set of accumulators
 /// in fp32. That is needed even without scales, since wgmma keeps only about 14 bits with 8-bit floats. While
 /// one warpgroup adds, the other has the tensor cores.
+///
+/// Whatever lies between the end of a round and the start of the next leaves them idle. So a K tile's last
+/// round stays in flight, and the loop's own work runs in its shadow.
 template <class Config>
 class PromotingGemm : public WarpgroupGemm<Config, fp32> {
     using Base = WarpgroupGemm<Config, fp32>;
     using Wgmma = typename Config::Instruction;
     static constexpr int stack = Base::down;
-    using Table = StageScales<Config>;
+    using Table = Either<has_block_scales<Config>, BlockScaleTable<Config>, NoStageScales>;
 
     /// A round is the 64 rows of one wgmma, over as much of K as it may accumulate.
     static constexpr int depth = Wgmma::promotion_depth, rounds = Config::block_tile.k / depth * stack;
     static constexpr int scale_registers = has_block_scales<Config> && Base::swapped ? Wgmma::values / 2 : 0;
-    /// With registers for two, a K tile's next round runs while the one before is added.
+    /// With registers for two, the next round runs while the one before is added.
     static constexpr int in_flight =
-        rounds > 1 && Base::lane_values + 2 * Wgmma::values + scale_registers <= 192 ? 2 : 1;
+        rounds % 2 == 0 && Base::lane_values + 2 * Wgmma::values + scale_registers <= Base::register_budget
+            ? 2
+            : 1;
 
 public:
-    static constexpr bool queues_a_k_tile = false, idles_between_k_tiles = true;
+    static constexpr bool queues_a_k_tile = false;
     static constexpr int registers = Base::lane_values + in_flight * Wgmma::values + scale_registers;
 
     TILECAST_DEVICE explicit PromotingGemm(unsigned first_stage) : Base(first_stage) {}
 
     template <class Loop>
-    TILECAST_DEVICE void run(const GemmOperand& b, Loop loop) {
+    TILECAST_DEVICE void run(const GemmOperand& b, int rows, Loop loop) {
         this->clear();
-        if constexpr (has_block_scales<Config> && !Base::swapped) {
+        if constexpr (!Base::swapped && Config::warps.m > 1) {
+            const int first_row = this->first_row - this->first_row % Wgmma::shape.m;
+            if (TILECAST_RARELY(first_row >= rows)) return loop(Idle{});
+        }
+        // The first K tile adds these in place of a round before it.
+        fresh_[in_flight - 1] = {};
+        scales_ = {};
+        if constexpr (has_block_scales<Config> && !Base::swapped && !is_plain_variant<Config>) {
             if (TILECAST_RARELY(b.gate_rows != 0)) return loop(KTiles<true>{*this});
         }
         loop(KTiles<false>{*this});
     }
 
 private:
+    /// For a warpgroup whose rows all lie past the end of the product or the group.
+    struct Idle {
+        template <class Release>
+        TILECAST_DEVICE void multiply(int /*stage*/, Table /*table*/, bool /*is_first*/,
+                                      Release release) const {
+            release();
+        }
+
+        template <class Release>
+        TILECAST_DEVICE void finish(Release /*release*/) const {}
+    };
+
     /// SwiGLU has a loop of its own. Without it, neighbouring accumulators share a scale, which the hardware
     /// keeps at hand while it reads the accumulators from alternate banks of registers.
     template <bool Gated>
@@ -46,45 +72,45 @@ private:
         PromotingGemm& gemm;
 
         template <class Release>
-        TILECAST_DEVICE void multiply(int stage, Table table, bool /*is_first*/, Release release) const {
-            gemm.multiply_k_tile<Gated>(stage, table, release);
+        TILECAST_DEVICE void multiply(int stage, Table table, bool is_first, Release release) const {
+            TILECAST_UNROLL
+            for (int round = 0; round < rounds; ++round) {
+                if (in_flight == 1 || round == 0) Wgmma::template wait<0>();
+                if (in_flight == 2) gemm.queue(stage, round);
+                if (in_flight == 2 && round > 0) Wgmma::template wait<1>();
+                gemm.add<Gated>((round + rounds - 1) % rounds);
+                if constexpr (has_block_scales<Config>)
+                    gemm.scales_ = gemm.read_scales(table, round / stack, round % stack);
+                if (in_flight == 1) gemm.queue(stage, round);
+                if (in_flight == 1 && round == 0 && !is_first) release();
+            }
+            // With one of two sets in flight from one K tile to the next, ptxas would serialise all
+            // instructions.
+            if constexpr (in_flight == 2) {
+                Wgmma::template wait<0>();
+                Wgmma::hold(gemm.fresh_[1]);
+                release();
+            }
         }
 
         template <class Release>
-        TILECAST_DEVICE void finish(Release /*release*/) const {}
+        TILECAST_DEVICE void finish(Release release) const {
+            Wgmma::template wait<0>();
+            if (in_flight == 1) release();
+            gemm.add<Gated>(rounds - 1);
+        }
     };
 
-    template <bool Gated, class Release>
-    TILECAST_DEVICE void multiply_k_tile(int stage, Table table, Release release) {
-        if constexpr (in_flight == 2) queue(stage, 0);
-        TILECAST_UNROLL
-        for (int round = 0; round < rounds; ++round) {
-            auto& fresh = fresh_[round % in_flight];
-            auto& accumulators = this->sums(round % stack, 0);
-            const int ahead = round + in_flight - 1;
-            const auto queue_ahead = [&] {
-                if (ahead < rounds) queue(stage, ahead);
-            };
-            const auto await = [&] {
-                const bool one_follows = in_flight == 2 && ahead < rounds;
-                // NOLINTNEXTLINE(misc-redundant-expression): it overlooks the template arguments
-                one_follows ? Wgmma::template wait<1>() : Wgmma::template wait<0>();
-                Wgmma::hold(fresh);
-                if (round == rounds - 1) release();
-            };
-            if constexpr (has_block_scales<Config>) {
-                // Reads are slow beside wgmma's, so they start before it, and nothing uses them until after.
-                const Scales scales = read_scales(table, round / stack, round % stack);
-                queue_ahead();
-                arch::wave_barrier();
-                await();
-                add_scaled<Gated>(accumulators, fresh, scales);
-            } else {
-                queue_ahead();
-                await();
-                TILECAST_UNROLL
-                for (int value = 0; value < Wgmma::values; ++value) accumulators[value] += fresh[value];
-            }
+    template <bool Gated>
+    TILECAST_DEVICE void add(int round) {
+        auto& fresh = fresh_[round % in_flight];
+        auto& accumulators = this->sums(round % stack, 0);
+        Wgmma::hold(fresh);
+        if constexpr (has_block_scales<Config>) {
+            add_scaled<Gated>(accumulators, fresh, scales_);
+        } else {
+            TILECAST_UNROLL
+            for (int value = 0; value < Wgmma::values; ++value) accumulators[value] += fresh[value];
         }
     }
 
@@ -101,7 +127,7 @@ private:
     /// One instruction's. A lane has two rows of A, and B's even and odd columns in each span; or, swapped, a
     /// quarter of A's rows and one scale of B.
     struct Scales {
-        static constexpr int span = StageBlockScales<Config>::span;
+        static constexpr int span = BlockScaleTable<Config>::span;
 
         Floats<2> a[Base::swapped ? Wgmma::values / 4 : 1];
         Floats<2> b[Base::swapped ? 1 : Wgmma::shape.n / span];
@@ -162,6 +188,7 @@ private:
     }
 
     typename Wgmma::Accumulators fresh_[in_flight];
+    Scales scales_;  ///< of the round that is added next
 };
 
 }  // namespace tilecast

@@ -41,15 +41,21 @@ public:
         });
 
         const int pieces = arguments.tiling.cluster_split;
-        const unsigned runs = smaller(Tile::rows, larger(0, work.end_row - work.row)) * runs_across;
-        const unsigned each = round_up<unsigned>(ceil_div<unsigned>(runs, pieces), arch::wave_size);
-        const Share share{rank / tile_blocks * each + arch::thread_id(),
-                          smaller(runs, (rank / tile_blocks + 1) * each)};
+        const unsigned thread = arch::thread_id();
+        const Share share{
+            (thread / arch::wave_size * pieces + rank / tile_blocks) * arch::wave_size +
+                thread % arch::wave_size,
+            Gemm::threads * static_cast<unsigned>(pieces),
+            static_cast<unsigned>(smaller(Tile::rows, larger(0, work.end_row - work.row)) * runs_across)};
         const bool fused = fuses<Config> && needs_fused_output<Config>(arguments.fusion, FusionLevel::scalar);
         const auto store = [&](int row, int column, const Accumulators& accumulators) {
             if (fused) return arch::store_shared(tile.at(row, column * accumulator_bytes), accumulators);
-            store_run<C>(arguments.c, work.batch, work.row + row, work.column + column,
-                         times<C>(arguments.fusion, factor, accumulators));
+            const auto values = times<C>(arguments.fusion, factor, accumulators);
+            if constexpr (is_plain_variant<Config>) {
+                store_aligned_run<C>(arguments.c, work.row + row, work.column + column, values);
+            } else {
+                store_run<C>(arguments.c, work.batch, work.row + row, work.column + column, values);
+            }
         };
         arch::cluster_barrier();  // every block's accumulators are written
         if (pieces == 2) {
@@ -70,9 +76,9 @@ private:
     static constexpr int most_pieces = max_cluster_blocks / tile_blocks;
     static constexpr int runs_across = Tile::columns / vector_accumulators;
 
-    /// A thread's first run, and the end of its block's.
+    /// A thread's runs. The blocks take a warp's worth each in turn.
     struct Share {
-        unsigned first, end;
+        unsigned first, stride, end;
     };
 
     /// From the tile, where the thread has left its totals.
@@ -80,7 +86,7 @@ private:
                                             const Work& work, float factor) {
         const FusedOutput<C, FunctorOf<Config>> output(arguments.c, arguments.fusion, work.batch, factor);
         TILECAST_NO_UNROLL
-        for (unsigned run = share.first; run < share.end; run += Gemm::threads) {
+        for (unsigned run = share.first; run < share.end; run += share.stride) {
             const int row = run / runs_across, column = run % runs_across * vector_accumulators;
             if (work.column + column < arguments.columns)
                 output.store(work.row + row, work.column + column,
@@ -94,28 +100,23 @@ private:
         constexpr int in_flight =
             smaller(MostPieces > 2 ? 2 : 4,
                     ceil_div(Tile::rows * runs_across, Gemm::threads * smaller(MostPieces, 3)));
-        const int own = rank / tile_blocks;
         const unsigned end = share.end;
         TILECAST_NO_UNROLL
-        for (unsigned first = share.first; first < end; first += in_flight * Gemm::threads) {
-            Accumulators loaded[in_flight][MostPieces] = {};
+        for (unsigned first = share.first; first < end; first += in_flight * share.stride) {
+            Accumulators loaded[in_flight][MostPieces];
             TILECAST_UNROLL
             for (int i = 0; i < in_flight; ++i) {
-                const unsigned run = smaller(first + i * Gemm::threads, end - 1);
+                const unsigned run = first + i * share.stride;
                 const unsigned address = tile.at(run / runs_across, run % runs_across * vector_bytes);
                 TILECAST_UNROLL
                 for (int piece = 0; piece < MostPieces; ++piece) {
-                    if (piece == own) {
-                        loaded[i][piece] = arch::load_shared<Accumulators>(address);
-                    } else if (piece < pieces) {
-                        loaded[i][piece] = bit_cast<Accumulators>(
-                            arch::load_from_block(rank % tile_blocks + piece * tile_blocks, address));
-                    }
+                    loaded[i][piece] = bit_cast<Accumulators>(arch::load_from_block_or_zero(
+                        run < end && piece < pieces, rank % tile_blocks + piece * tile_blocks, address));
                 }
             }
             TILECAST_UNROLL
             for (int i = 0; i < in_flight; ++i) {
-                const unsigned run = first + i * Gemm::threads;
+                const unsigned run = first + i * share.stride;
                 if (run >= end) break;
                 TILECAST_UNROLL
                 for (int piece = 1; piece < MostPieces; ++piece) add_to(loaded[i][0], loaded[i][piece]);

@@ -24,8 +24,10 @@ class WideningGemm : public WarpgroupGemm<Config> {
     static constexpr int vector_registers = 24 * stack;
     /// Each slice ends in a wait, so they are as deep as leaves two in a K tile, and registers to spare.
     static constexpr int slice_vectors = [] {
-        int vectors = smaller(4, Config::block_tile.k / vector_depth / 2);
-        while (vectors > 1 && Base::lane_values + vectors * vector_registers > 128) vectors /= 2;
+        int vectors = smaller(2, Config::block_tile.k / vector_depth / 2);
+        while (vectors > 1 &&
+               Base::lane_values + vectors * vector_registers > smaller(128, Base::register_budget - 16))
+            vectors /= 2;
         return vectors;
     }();
     static constexpr int slice_depth = slice_vectors * vector_depth;
@@ -33,6 +35,15 @@ class WideningGemm : public WarpgroupGemm<Config> {
     static constexpr int operands = slice_depth / Wgmma::shape.k;
     static constexpr bool scaled = has_group_scales<Config>;
     static constexpr int slice_groups = scaled ? ceil_div(slice_depth, scale_depth<Config>) : 1;
+    /// Whether a slice is queued behind the one before. Otherwise the other warpgroup must fill the gap.
+    /// Without scales, ptxas would serialise the queued instructions.
+    static constexpr bool queues =
+        arch::queues_register_operands && scaled && (stack == 1 || slice_vectors == 1);
+
+    /// A wide tile that has few of its rows, as at the end of a group, takes a narrower instruction.
+    static constexpr int width = Wgmma::shape.n;
+    static constexpr int width_step = width > 64 && Config::warps.m == 1 ? larger(32, round_up(width / 4, 8))
+                                                                         : width;
 
     /// A lane has two rows, eight apart, of each instruction in the stack.
     struct Packed {
@@ -41,7 +52,7 @@ class WideningGemm : public WarpgroupGemm<Config> {
     };
 
 public:
-    static constexpr bool queues_a_k_tile = false, idles_between_k_tiles = false;
+    static constexpr bool queues_a_k_tile = false;
     static constexpr int registers =
         Base::lane_values + slice_vectors * vector_registers + (scaled ? 4 * stack * slice_groups : 0);
 
@@ -49,30 +60,29 @@ public:
 
     /// Each conversion has a loop of its own.
     template <class Loop>
-    TILECAST_DEVICE void run(const GemmOperand& b, Loop loop) {
+    TILECAST_DEVICE void run(const GemmOperand& b, int rows, Loop loop) {
         this->clear();
         if constexpr (scaled && Weights::has_fast_path) {
             this->hold_accumulators();  // or the compiler clears them inside each loop
-            if (b.scales.zero_points == nullptr) return loop(KTiles<true>{*this});
+            if (b.scales.zero_points == nullptr) return loop(KTiles<true>{*this, rows});
         }
-        loop(KTiles<false>{*this});
+        loop(KTiles<false>{*this, rows});
     }
 
 private:
     template <bool Short>
     struct KTiles {
         WideningGemm& gemm;
+        int rows;
 
         template <class Release>
         TILECAST_DEVICE void multiply(int stage, Table table, bool is_first, Release release) const {
-            gemm.multiply_k_tile<Short>(stage, table, is_first, release);
+            gemm.multiply_k_tile<Short>(stage, table, rows, is_first, release);
         }
 
         template <class Release>
         TILECAST_DEVICE void finish(Release release) const {
-            constexpr float shortfall = Short    ? Weights::fast_path_shortfall
-                                        : scaled ? 1
-                                                 : Weights::shortfall;
+            constexpr float shortfall = Weights::template remaining_factor<scaled, Short>;
             Wgmma::template wait<0>();
             gemm.hold_accumulators();
             release();
@@ -81,7 +91,7 @@ private:
     };
 
     template <bool FastPath, class Release>
-    TILECAST_DEVICE void multiply_k_tile(int stage, Table table, bool is_first, Release release) {
+    TILECAST_DEVICE void multiply_k_tile(int stage, Table table, int rows, bool is_first, Release release) {
         Packed packed = read(stage, table, 0);
         TILECAST_UNROLL
         for (int slice = 0; slice < slices; ++slice) {
@@ -91,24 +101,39 @@ private:
             TILECAST_UNROLL
             for (int at = 0; at < stack * operands; ++at)
                 Wgmma::hold(converted[at / operands][at % operands]);
-            // With a slice still queued here, ptxas would serialise all instructions. The other warpgroup
-            // fills the gap.
-            Wgmma::template wait<0>();
-            if (slice == 0 && !is_first) release();
-            this->hold_accumulators();
-            Wgmma::fence();
-            TILECAST_UNROLL
-            for (int j = 0; j < operands; ++j) {
-                const int k = slice * slice_depth + j * Wgmma::shape.k;
-                TILECAST_UNROLL
-                for (int i = 0; i < stack; ++i) {
-                    Wgmma::template multiply<Base::Second::major>(this->sums(i, 0), converted[i][j],
-                                                                  this->second_descriptor(stage, k),
-                                                                  !is_first || k > 0);
-                }
-            }
-            Wgmma::commit();
+            if (!queues) await<0>(slice == 0 && !is_first, release);
+            queue<ceil_div(width, width_step)>(converted, stage, slice, rows, is_first);
+            if (queues) await<1>(slice == 0 && !is_first, release);
         }
+    }
+
+    /// Leaves `Queued` slices in flight. With the first slice of a K tile, that frees the stage before it.
+    template <int Queued, class Release>
+    static TILECAST_DEVICE void await(bool frees_stage, Release release) {
+        Wgmma::template wait<Queued>();
+        if (frees_stage) release();
+    }
+
+    /// With the narrowest of the first `Widths` instructions that covers the rows.
+    template <int Widths>
+    TILECAST_DEVICE void queue(const Operand (&converted)[stack][operands], int stage, int slice, int rows,
+                               bool is_first) {
+        if constexpr (Widths > 1) {
+            if (TILECAST_RARELY(rows <= (Widths - 1) * width_step))
+                return queue<Widths - 1>(converted, stage, slice, rows, is_first);
+        }
+        this->hold_accumulators();
+        Wgmma::fence();
+        TILECAST_UNROLL
+        for (int j = 0; j < operands; ++j) {
+            const int k = slice * slice_depth + j * Wgmma::shape.k;
+            TILECAST_UNROLL
+            for (int i = 0; i < stack; ++i) {
+                Wgmma::template multiply<Base::Second::major, smaller(Widths * width_step, width)>(
+                    this->sums(i, 0), converted[i][j], this->second_descriptor(stage, k), !is_first || k > 0);
+            }
+        }
+        Wgmma::commit();
     }
 
     /// The four lanes of a row all read its whole vectors.
@@ -148,9 +173,7 @@ private:
                 const unsigned bytes = arch::pick_bytes(packed.vectors[i][half][v][w], 0, own_byte_);
                 const auto& terms = packed.terms[i][half][v * slice_groups / slice_vectors];
                 converted[i][2 * v + w / 2][w % 2 * 2 + half] =
-                    FastPath ? Weights::scaled_by_fast_path(bytes, terms)
-                    : scaled ? Weights::scaled(bytes, terms)
-                             : Weights::unscaled(bytes);
+                    Weights::template convert<scaled, FastPath>(bytes, terms);
             }
         }
     }

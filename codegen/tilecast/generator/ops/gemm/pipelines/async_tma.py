@@ -20,15 +20,18 @@ from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
 from tilecast.generator.ops.gemm.traits import DIRECT, STAGED
 from tilecast.generator.refusal import Refusal
-from tilecast.generator.shape import UNIT, Shape
+from tilecast.generator.shape import UNIT, Shape, ceil_div
 from tilecast.generator.targets import Target
 
-MAX_WARPGROUPS = 2
+MAX_WARPGROUPS = 3
 MAX_EXTENT = 256  # of a TMA box
 BLOCK_DEPTHS = {16: (64, 128, 256), 8: (128, 256, 512), 4: (64, 128, 256, 512)}  # by the bits of B's type
 MAX_ACCUMULATORS = 192  # per lane
 MAX_TRANSPOSED_ACCUMULATORS = 176  # where the stores transpose, which takes more registers
 MAX_HELD = 208  # with what else a lane holds throughout a tile
+THIRD_WARPGROUP_REGISTERS = 80  # what it takes from each of those limits
+CHUNK_REGISTERS = 8  # of A, for each 32 of K against a preshuffled B
+CHUNK_DEPTH = 32
 WIDENING_REGISTERS = 24  # for each instruction of a warpgroup's stack: ops/gemm/hopper/widening_gemm.hpp
 GROUP_REGISTERS = 4  # likewise, for its scales and zero points
 SCALE_BYTES = 4
@@ -39,7 +42,8 @@ MAX_BLOCKS_FILLED_AHEAD = 2
 MIN_STAGES = 2
 MAX_DEFAULT_STAGES = 8
 STAGE_BARRIER_BYTES = 16
-EPILOGUE_BYTES = 8192  # a warpgroup's, unless it stores directly
+PIECE_WIDTH = 64  # ops/gemm/hopper/output_piece.hpp
+EPILOGUE_BYTES = 8192  # a warpgroup's pieces, unless it stores directly
 CLUSTER_EXTENTS = (1, 2, 4)
 MAX_CLUSTER_BLOCKS = 8
 PANEL_ELEMENTS = 64  # along an operand's contiguous side: one 128-byte swizzle
@@ -61,7 +65,19 @@ class AsyncTma(Pipeline):
         return WGMMA.threads * (instance.warps.volume + 1)
 
     def shared_bytes(self, instance: Instance) -> int:
-        return instance.stages * _stage_bytes(instance) + _epilogue_bytes(instance)
+        unbuffered = instance.stages * _stage_bytes(instance) + _epilogue_bytes(instance)
+        return unbuffered + (_buffer_bytes(instance) if self.buffers_c(instance) else 0)
+
+    def buffers_c(self, instance: Instance) -> bool:
+        """Whether a tile of C waits in shared memory for its stores: ops/gemm/hopper/deferred_epilogue.hpp.
+
+        The stages come first. A single warpgroup leaves the room to a second block.
+        """
+        is_plain = instance.dtype.b.bits == 16 and not self.takes_preshuffled_b
+        if is_plain or instance.epilogue != STAGED or instance.warps.volume == 1:
+            return False
+        needed = instance.stages * _stage_bytes(instance) + _epilogue_bytes(instance)
+        return 0 < _buffer_bytes(instance) <= instance.target.shared_bytes - needed
 
     def instruction_type(self, instance: Instance) -> str:
         tile = instance.warp_tile
@@ -155,14 +171,19 @@ def _register_violations(instance: Instance) -> Iterator[Refusal]:
     most = (
         MAX_TRANSPOSED_ACCUMULATORS if is_swapped(instance) != instance.column_major_c else MAX_ACCUMULATORS
     )
-    purpose = "its accumulators"
+    lost = THIRD_WARPGROUP_REGISTERS if warps.volume == MAX_WARPGROUPS else 0
+    most, purpose = most - lost, "its accumulators"
     if (instance.dtype.a in OCP or instance.scales is BLOCK_SCALES) and needed <= most:
-        needed, most = needed + tile.m * tile.n // WGMMA.threads, MAX_HELD
+        needed, most = needed + tile.m * tile.n // WGMMA.threads, MAX_HELD - lost
         purpose = "its accumulators and one instruction's, which are added to them in fp32"
     if instance.dtype.b is INT4 and needed <= most:
         each = WIDENING_REGISTERS + (GROUP_REGISTERS if instance.scales.are_groups else 0)
-        needed, most = needed + block.n // (warps.n * WGMMA.rows) * each, MAX_HELD
+        needed, most = needed + block.n // (warps.n * WGMMA.rows) * each, MAX_HELD - lost
         purpose = "its accumulators and its widened B"
+    if instance.pipeline.takes_preshuffled_b and needed <= most:
+        chunks = block.m // (warps.m * WGMMA.rows) * block.k // CHUNK_DEPTH
+        needed, most = needed + chunks * CHUNK_REGISTERS, MAX_HELD - lost
+        purpose = "its accumulators and its share of A"
     if needed > most:
         message = (
             f"block_tile {block} with warps {warps} needs {needed} registers a lane for {purpose}; "
@@ -200,6 +221,16 @@ def _epilogue_bytes(instance: Instance) -> int:
     rows, columns, _ = _transposed_if(instance.block_tile, instance.column_major_c)
     broadcast = (rows + 2 * columns) * SCALE_BYTES + STAGE_BARRIER_BYTES  # ops/gemm/hopper/broadcast.hpp
     return instance.warps.volume * EPILOGUE_BYTES + broadcast
+
+
+def _buffer_bytes(instance: Instance) -> int:
+    """What a whole tile of C takes beyond the first piece of each warp."""
+    swapped = is_swapped(instance)
+    block, warps, tile = (
+        _transposed_if(s, swapped) for s in (instance.block_tile, instance.warps, instance.warp_tile)
+    )
+    pieces = block.m // (warps.m * WGMMA.rows) * ceil_div(tile.n, PIECE_WIDTH)
+    return instance.warps.volume * (pieces - 1) * EPILOGUE_BYTES
 
 
 def _default_stages(instance: Instance) -> int:

@@ -1,8 +1,8 @@
-// Converting int4 for wgmma's register operand, where each register is a pair of neighbours along K: one
-// byte.
+// Converting int4 for the register operand of wgmma or mma.sync, where each register is a pair of neighbours
+// along K: one byte.
 #pragma once
 
-#include <tilecast/tile/widen.hpp>
+#include <tilecast/ops/gemm/mainloop/group_scales.hpp>
 
 namespace tilecast {
 
@@ -48,6 +48,22 @@ struct Int4Operand {
     static TILECAST_DEVICE unsigned scaled_by_fast_path(unsigned bytes, Terms terms) {
         return arch::multiply_add_pairs<T>(bytes & 0x000f00f0, terms.scales, terms.offsets);
     }
+
+    /// For the fast path wherever it applies.
+    static TILECAST_DEVICE Terms terms_of(const GroupScale& group) {
+        if (has_fast_path && group.has_zero == 0) return fast_path_terms(group.scale_bits);
+        return terms(group.scale_bits, group.zero_point());
+    }
+
+    /// A register of the operand, and what the accumulators must be multiplied by in the end.
+    template <bool Scaled, bool FastPath>
+    static TILECAST_DEVICE unsigned convert(unsigned bytes, const Terms& terms) {
+        return FastPath ? scaled_by_fast_path(bytes, terms) : Scaled ? scaled(bytes, terms) : unscaled(bytes);
+    }
+    template <bool Scaled, bool FastPath>
+    static constexpr float remaining_factor = FastPath ? fast_path_shortfall
+                                              : Scaled ? 1
+                                                       : shortfall;
 
 private:
     /// In fp16 (64 + z, 1024 + z), and in bf16 (-z / 4, -32 - z / 4).

@@ -1,0 +1,74 @@
+// Finding a tile's group with a whole warp, for a grid in which each block starts from the first group.
+#pragma once
+
+#include <tilecast/ops/gemm/schedule.hpp>
+#include <tilecast/tile/distribution.hpp>
+
+namespace tilecast {
+
+struct ScannedGroup : Group {
+    /// As Group::seek(). Each lane takes a few neighbouring groups, and prefix sums place them.
+    template <class Items>
+    TILECAST_DEVICE bool seek(const Batch& batch, int all_rows, unsigned& item, Items items) {
+        constexpr int each = 4, last_lane = arch::wave_size - 1;
+        const auto add_rows = [&](unsigned a, unsigned b) { return smaller<unsigned>(a + b, all_rows); };
+        TILECAST_NO_UNROLL
+        for (; index < batch.count; index += each * arch::wave_size) {
+            const int first = index + each * lane_id();
+            unsigned counts[each], total = 0;
+            TILECAST_UNROLL
+            for (int i = 0; i < each; ++i) {
+                counts[i] = first + i < batch.count
+                                ? larger(0, arch::load_global<int>(batch.group_rows + first + i))
+                                : 0;
+                total = add_rows(total, counts[i]);
+            }
+            unsigned starts[each + 1] = {add_rows(first_row, sum_before(total, add_rows))}, own_items = 0;
+            TILECAST_UNROLL
+            for (int i = 0; i < each; ++i) {
+                starts[i + 1] = add_rows(starts[i], counts[i]);
+                own_items += items(starts[i + 1] - starts[i]);
+            }
+
+            // It wraps round in the lanes past the item's.
+            unsigned left = item - sum_before(own_items, [](unsigned a, unsigned b) { return a + b; });
+            const int owner = arch::first_lane_with(left < own_items);
+            if (owner < 0) {
+                item = arch::shuffle(left - own_items, last_lane);
+                first_row = static_cast<int>(arch::shuffle(starts[each], last_lane));
+                continue;
+            }
+            Group own{first, static_cast<int>(starts[0]), static_cast<int>(starts[1] - starts[0])};
+            TILECAST_UNROLL
+            for (int i = 1; i < each; ++i) {
+                if (own.index == first + i - 1 && left >= items(own.rows)) {
+                    left -= items(own.rows);
+                    own = {first + i, static_cast<int>(starts[i]),
+                           static_cast<int>(starts[i + 1] - starts[i])};
+                }
+            }
+            index = arch::shuffle(own.index, owner);
+            first_row = arch::shuffle(own.first_row, owner);
+            rows = arch::shuffle(own.rows, owner);
+            item = arch::shuffle(left, owner);
+            return true;
+        }
+        return false;
+    }
+
+private:
+    /// Of the lanes before this one.
+    template <class Add>
+    static TILECAST_DEVICE unsigned sum_before(unsigned value, Add add) {
+        const auto from_below = [](unsigned x, int distance) {
+            const unsigned other = arch::shuffle(x, lane_id() - distance);
+            return lane_id() >= distance ? other : 0;
+        };
+        TILECAST_UNROLL
+        for (int distance = 1; distance < arch::wave_size; distance *= 2)
+            value = add(value, from_below(value, distance));
+        return from_below(value, 1);
+    }
+};
+
+}  // namespace tilecast

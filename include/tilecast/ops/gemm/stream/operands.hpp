@@ -1,0 +1,82 @@
+// The tiles of A and B in a stage of the `stream` pipeline, and their copies.
+#pragma once
+
+#include <tilecast/block/operand_stage.hpp>
+#include <tilecast/ops/gemm/operand.hpp>
+
+namespace tilecast {
+
+/// A warp multiplies this much of B's rows at a time: a vector for each of the four lanes of a row.
+inline constexpr int stream_step_bytes = 4 * vector_bytes;
+
+/// For two neighbouring rows whose four lanes each read the same one of their `Run` neighbouring vectors.
+template <int RowBytes, int Run>
+struct QuadSwizzle {
+    static_assert(RowBytes % (2 * stream_step_bytes) == 0 && (Run == 1 || Run == 4));
+    static constexpr unsigned period = 2;
+
+    static TILECAST_DEVICE unsigned at(unsigned base, unsigned row, unsigned byte) {
+        const unsigned swizzle = Run == 1 ? row % 2 * 4 : row % 2 * 2 + byte / (8 * vector_bytes) % 2;
+        return base + row * RowBytes + (byte ^ swizzle * vector_bytes);
+    }
+};
+
+template <class T, int Rows, int Depth, int Run = 1>
+using StreamTile = SharedTile<T, Rows, Depth / values_in<T>, QuadSwizzle<Depth * bits_of<T> / 8, Run>>;
+
+/// A thread's share of the asynchronous copies of a tile, in which a warp takes as much of a row as it can.
+/// Rows past the edge are not written, and reach only accumulators that are never stored.
+template <class Tile, int Threads, class Map>
+class RowCopy {
+    /// A pass has an even number of rows, so that the swizzle and SwiGLU's row map repeat.
+    static constexpr int lanes_across =
+        power_of_two_in(Tile::row_vectors, power_of_two_in(Threads / 2, Threads));
+    static constexpr int pass_rows = Threads / lanes_across, passes = ceil_div(Tile::rows, pass_rows);
+    static constexpr int pass_bytes = lanes_across * vector_bytes;
+
+public:
+    /// The rows of a tile lie less than 2 GiB apart.
+    TILECAST_DEVICE RowCopy(const Matrix& operand, Map map, int first_row, int first_k_tile)
+        : next_(operand.at(map(first_row + own_row()), 0) + own_byte() +
+                int64_t{first_k_tile} * Tile::row_bytes),
+          pass_stride_(arch::kept(map(pass_rows) * static_cast<unsigned>(operand.row_stride))),
+          length_(operand.columns * sizeof(typename Tile::Element)),
+          rows_(arch::kept(smaller(operand.rows - first_row, Tile::rows) - own_row())),
+          place_(arch::kept(Tile{0}.at(own_row(), own_byte()))) {}
+
+    /// For each K tile in turn, and then for some that are not `wanted`. Unless it is `Whole`, what lies past
+    /// the end of K becomes zero.
+    template <bool Whole>
+    TILECAST_DEVICE void start(Tile tile, int k_tile, bool wanted) {
+        const int rows = wanted ? rows_ : 0;
+        TILECAST_UNROLL
+        for (int pass = 0; pass < passes; ++pass) {
+            TILECAST_UNROLL
+            for (int across = 0; across < Tile::row_bytes; across += pass_bytes) {
+                const unsigned to = tile.base + place_ + pass * pass_rows * Tile::row_bytes + across;
+                const char* const from = next_ + uint64_t{pass_stride_} * pass + across;
+                if constexpr (Whole) {
+                    arch::copy_async_if<vector_bytes>(pass * pass_rows < rows, to, from);
+                } else if (pass * pass_rows < rows) {
+                    const int left = length_ - (k_tile * Tile::row_bytes + own_byte() + across);
+                    arch::copy_part_async<vector_bytes>(to, from, larger(0, smaller(left, vector_bytes)));
+                }
+            }
+        }
+        next_ += Tile::row_bytes;
+    }
+
+private:
+    static TILECAST_DEVICE int own_row() { return static_cast<unsigned>(arch::thread_id()) / lanes_across; }
+    static TILECAST_DEVICE int own_byte() {
+        return static_cast<unsigned>(arch::thread_id()) % lanes_across * vector_bytes;
+    }
+
+    const char* next_;
+    unsigned pass_stride_;
+    int length_;  ///< of a row, in bytes
+    int rows_;    ///< from the thread's first on
+    unsigned place_;
+};
+
+}  // namespace tilecast

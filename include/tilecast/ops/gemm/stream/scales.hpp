@@ -1,0 +1,195 @@
+// The scales in a stage of the `stream` pipeline. They are copied asynchronously, as the operands are, since
+// a wait for an ordinary load would also wait for the loads of later stages.
+//
+// Each kind has a thread's Copy, which starts the copies of a K tile, and finishes them once they have
+// landed. `Regular` is GemmArguments::is_regular.
+#pragma once
+
+#include <tilecast/block/operand_stage.hpp>
+#include <tilecast/core/work.hpp>
+#include <tilecast/ops/gemm/int4_operand.hpp>
+
+namespace tilecast {
+
+struct NoStreamScales {
+    static constexpr int bytes = 0;
+
+    unsigned base;
+
+    struct Copy {
+        TILECAST_DEVICE Copy(const GemmOperand& /*a*/, const GemmOperand& /*b*/, const Work& /*work*/) {}
+        template <bool Regular>
+        TILECAST_DEVICE void start(NoStreamScales /*table*/, int /*k_tile*/, bool /*wanted*/) const {}
+        template <bool Regular>
+        TILECAST_DEVICE void finish(NoStreamScales /*table*/) const {}
+    };
+};
+
+/// Calls `each(pass, entry)` for the thread's entries of a table.
+template <int Entries, int Threads, class Each>
+TILECAST_DEVICE void for_own_entries(Each each) {
+    TILECAST_UNROLL
+    for (int pass = 0; pass * Threads < Entries; ++pass) {
+        const unsigned entry = pass * Threads + arch::thread_id();
+        if ((pass + 1) * Threads <= Entries || entry < Entries) each(pass, entry);
+    }
+}
+
+/// For each block of K: a scale for each row of A, and then for each 16 rows of B the scales of the even and
+/// the odd ones, which differ with SwiGLU.
+template <class Config>
+struct StreamBlockScales {
+    static constexpr int rows = Config::block_tile.m, blocks = Config::block_tile.k / scale_block;
+    static constexpr int block_entries = rows + Config::block_tile.n / 8, entries = blocks * block_entries;
+    static constexpr int bytes = round_up<int>(entries * sizeof(float), vector_bytes);
+
+    unsigned base;
+
+    /// Of an even row and the next.
+    TILECAST_DEVICE Floats<2> of_a(int block, int row) const {
+        return arch::load_shared<Floats<2>>(at(block, row));
+    }
+    TILECAST_DEVICE float of_b(int block, int row) const {
+        return arch::load_shared<float>(at(block, rows + row / 16 * 2 + row % 2));
+    }
+    TILECAST_DEVICE unsigned at(int block, int index) const {
+        return base + (block * block_entries + index) * sizeof(float);
+    }
+
+    class Copy {
+    public:
+        TILECAST_DEVICE Copy(const GemmOperand& a, const GemmOperand& b, const Work& work)
+            : last_block_((a.columns - 1) / scale_block) {
+            for_own_entries<entries, threads>([&](int pass, unsigned entry) {
+                const int index = entry / blocks, column = (index - rows) / 2 * 16 + index % 2;
+                const auto line = [&](const ScaleGrid& grid, unsigned first) {
+                    return Line{grid.data != nullptr ? grid.data + sizeof(float) * first : nullptr,
+                                grid.column_stride};
+                };
+                lines_[pass] = index < rows ? line(a.scales, a.scales.row_index(work.row + index))
+                                            : line(b.scales, b.block_scale_index(work.column + column));
+            });
+        }
+
+        template <bool Regular>
+        TILECAST_DEVICE void start(StreamBlockScales table, int k_tile, bool wanted) const {
+            for_own_entries<entries, threads>([&](int pass, unsigned entry) {
+                const Line& line = lines_[pass];
+                const unsigned to = table.at(entry % blocks, entry / blocks);
+                if (!Regular && line.first == nullptr) return arch::store_shared(to, 1.0F);
+                const unsigned block = smaller<unsigned>(k_tile * blocks + entry % blocks, last_block_);
+                arch::copy_async_if<sizeof(float)>(wanted, to,
+                                                   line.first + sizeof(float) * (block * line.stride));
+            });
+        }
+        template <bool Regular>
+        TILECAST_DEVICE void finish(StreamBlockScales /*table*/) const {}
+
+    private:
+        static constexpr int threads = block_threads<Config>;
+
+        /// The scales along K.
+        struct Line {
+            const char* first;
+            unsigned stride;
+        };
+
+        Line lines_[ceil_div(entries, threads)];
+        int last_block_;
+    };
+};
+
+/// For each row of B, the Int4Operand terms of each group of K.
+template <class Config>
+struct StreamGroupScales {
+    using Weights = Int4Operand<typename Config::A>;
+    using Terms = typename Weights::Terms;
+    static constexpr int depth = scale_depth<Config>, groups = Config::block_tile.k / depth;
+    static constexpr int entries = Config::block_tile.n * groups;
+    /// One entry of padding puts the rows that a warp reads together in different banks.
+    static constexpr int bytes = Config::block_tile.n * (groups + 1) * sizeof(Terms);
+
+    unsigned base;
+
+    TILECAST_DEVICE unsigned at(int row, int group) const {
+        return base + (row * (groups + 1) + group) * sizeof(Terms);
+    }
+    TILECAST_DEVICE Terms read(int row, unsigned k) const {
+        return arch::load_shared<Terms>(at(row, k / depth));
+    }
+
+    /// The smallest copy is an aligned word. An entry first gets the words in which its scale and its zero
+    /// point end, and then the terms that they give.
+    class Copy {
+    public:
+        TILECAST_DEVICE Copy(const GemmOperand& /*a*/, const GemmOperand& b, const Work& work)
+            : grid_(b.scales) {
+            for_own_entries<entries, threads>([&](int pass, unsigned entry) {
+                rows_[pass] = arch::kept(grid_.row_index(b.row_map()(work.column + entry / groups)));
+                depths_[pass] = arch::kept(entry % groups * depth);
+                places_[pass] = arch::kept(StreamGroupScales{0}.at(entry / groups, entry % groups));
+            });
+        }
+
+        template <bool Regular>
+        TILECAST_DEVICE void start(StreamGroupScales table, int k_tile, bool wanted) {
+            for_own_entries<entries, threads>([&](int pass, unsigned /*entry*/) {
+                const unsigned index =
+                    rows_[pass] + grid_.k_index(k_tile * Config::block_tile.k + depths_[pass]);
+                const char* const scale = grid_.data + sizeof(uint16_t) * index;
+                const unsigned to = table.base + places_[pass];
+                offsets_[pass] = offsets_[pass] << 4 | in_word(scale);
+                if constexpr (Regular) {
+                    arch::copy_async_if<word_bytes>(wanted, to, word_of(scale));
+                } else if (wanted) {
+                    arch::copy_part_async<word_bytes>(to, word_of(scale), in_word(scale) + sizeof(uint16_t));
+                    if (grid_.zero_points == nullptr) return;
+                    const char* const zero_point = reinterpret_cast<const char*>(grid_.zero_points) + index;
+                    offsets_[pass] |= in_word(zero_point) << 2;
+                    arch::copy_part_async<word_bytes>(to + word_bytes, word_of(zero_point),
+                                                      in_word(zero_point) + 1);
+                }
+            });
+        }
+
+        /// For the oldest K tile in flight.
+        template <bool Regular>
+        TILECAST_DEVICE void finish(StreamGroupScales table) const {
+            for_own_entries<entries, threads>([&](int pass, unsigned /*entry*/) {
+                const unsigned at = table.base + places_[pass],
+                               offsets = offsets_[pass] >> 4 * (Config::stages - 2);
+                GroupScale group{arch::load_shared<uint16_t>(at + offsets % word_bytes), 0,
+                                 !Regular && grid_.zero_points != nullptr};
+                if (group.has_zero != 0)
+                    group.loaded_zero =
+                        arch::load_shared<uint8_t>(at + word_bytes + offsets / 4 % word_bytes);
+                arch::store_shared(at, Weights::terms_of(group));
+            });
+        }
+
+    private:
+        static constexpr int threads = block_threads<Config>, passes = ceil_div(entries, threads),
+                             word_bytes = 4;
+        static_assert(4 * (Config::stages - 1) <= 32);
+
+        static TILECAST_DEVICE unsigned in_word(const char* address) {
+            return reinterpret_cast<uintptr_t>(address) % word_bytes;
+        }
+        static TILECAST_DEVICE const char* word_of(const char* address) {
+            return reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(address) / word_bytes *
+                                                 word_bytes);
+        }
+
+        ScaleGrid grid_;
+        unsigned rows_[passes], places_[passes], depths_[passes];
+        /// A nibble for each K tile in flight, the latest lowest: where its scale and its zero point lie in
+        /// their words.
+        unsigned offsets_[passes] = {};
+    };
+};
+
+template <class Config>
+using StreamScales = Either<has_group_scales<Config>, StreamGroupScales<Config>,
+                            Either<has_block_scales<Config>, StreamBlockScales<Config>, NoStreamScales>>;
+
+}  // namespace tilecast
