@@ -110,6 +110,16 @@ def test_an_unclear_choice_is_refused(draw, arguments, start):
     assert not Path("out.svg").exists()
 
 
+def test_a_kernel_that_has_no_picture_is_refused(draw):
+    Path("kernels.yaml").write_text(
+        "instances: [{targets: sm_90a, dtype: bf16, block_tile: 16x32x256, pipeline: stream}]"
+    )
+    status, message = draw("kernels.yaml")
+    assert status == 2
+    assert "there is no picture of sm_90a_bf16_rcr_stream" in message
+    assert not Path("out.svg").exists()
+
+
 @pytest.mark.parametrize(
     ("output", "reason"),
     [("logo.svg", "would overwrite"), ("", "must name a file"), ("absent/out.svg", "cannot write")],
