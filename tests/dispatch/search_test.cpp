@@ -51,6 +51,14 @@ TEST(Search, ChoosesTheLowestEstimateForEachKindOfProblem) {
     }
 }
 
+TEST(Search, ABatchInvariantProductWithFewColumnsStillHasTilesForManyRows) {
+    for (const int64_t n : {16, 64, 256}) {
+        Problem problem = problem_of(8192, n, 7168);
+        problem.batch_invariant = 1;
+        EXPECT_NE(planned(problem).find("_async_"), std::string::npos) << planned(problem);
+    }
+}
+
 TEST(Search, TheWorkspaceThatItAsksForGivesTheSamePlan) {
     for (Problem problem : random_problems(1000, 8)) {
         const std::string unlimited = planned(problem);

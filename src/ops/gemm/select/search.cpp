@@ -25,14 +25,16 @@ public:
 
     const Candidate& best() const { return best_; }
 
-    tilecast_status run() {
+    tilecast_status run(bool with_streams = true) {
         int best_affinity = 0;
         Candidate chosen;
         for (const TargetRow& target : targets_of(*desc_.library)) {
             const int affinity = gpu::affinity(device_, target);
             if (affinity <= best_affinity) continue;
             best_ = {};
-            for (const InstanceRow& instance : instances_of(target)) try_instance(target, instance);
+            for (const InstanceRow& instance : instances_of(target)) {
+                if (with_streams || !streams(instance)) try_instance(target, instance);
+            }
             if (!found()) continue;
             chosen = best_;
             best_affinity = affinity;
@@ -110,6 +112,11 @@ tilecast_status find_reference(const Device& device, const GemmDesc& desc, const
     Search search(usual, device);
     TILECAST_TRY(search.run());
     reference = search.best().plan.instance;
+    if (!streams(*reference) || desc.instance != nullptr) return TILECAST_SUCCESS;
+    // No tile for many rows rounds as that one does.
+    if (search.run(/*with_streams=*/false) == TILECAST_SUCCESS &&
+        search.best().plan.instance->loads == Loads::tma)
+        reference = search.best().plan.instance;
     return TILECAST_SUCCESS;
 }
 
