@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 #include "common/rows.hpp"
 #include "runtime/cuda/check.hpp"
@@ -101,8 +102,9 @@ tilecast_status launch(const KernelRow& kernel, Grid grid, const void* arguments
 
     cudaLaunchAttribute attributes[2] = {};
     unsigned count = 0;
-    const Overlap overlap(static_cast<cudaStream_t>(stream));
-    if (is_hopper_or_later(kernel.target) && overlap.pays()) {
+    std::optional<Overlap> overlap;
+    if (is_hopper_or_later(kernel.target)) overlap.emplace(static_cast<cudaStream_t>(stream));
+    if (overlap && overlap->pays()) {
         // The kernel may start early; it calls arch::grid_dependency_wait before it touches memory.
         attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
         attributes[count++].val.programmaticStreamSerializationAllowed = 1;
@@ -117,7 +119,7 @@ tilecast_status launch(const KernelRow& kernel, Grid grid, const void* arguments
                                     count};
     void* parameters[] = {const_cast<void*>(arguments)};
     TILECAST_TRY(check("cudaLaunchKernelExC", cudaLaunchKernelExC(&config, address, parameters)));
-    overlap.remember_kernel();
+    if (overlap) overlap->remember_kernel();
     return TILECAST_SUCCESS;
 }
 

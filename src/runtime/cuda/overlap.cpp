@@ -23,16 +23,18 @@ struct CaptureEnd {
 
 constinit thread_local CaptureEnd our_last_kernel;
 
-/// If the query fails then so does the launch, which reports it.
+/// A driver that lacks the query gives nothing. A bad stream is for the launch to report.
 std::optional<CaptureEnd> end_of_capture(cudaStream_t stream) {
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
     CaptureEnd end;
     const cudaGraphNode_t* nodes = nullptr;
     const cudaGraphEdgeData* edges = nullptr;
     size_t count = 0;
-    if (get_capture_info(stream, &status, &end.capture, nullptr, &nodes, &edges, &count) != cudaSuccess ||
-        status != cudaStreamCaptureStatusActive)
+    if (get_capture_info(stream, &status, &end.capture, nullptr, &nodes, &edges, &count) != cudaSuccess) {
+        static_cast<void>(cudaGetLastError());
         return std::nullopt;
+    }
+    if (status != cudaStreamCaptureStatusActive) return std::nullopt;
     if (count == 1) end.node = nodes[0];
     return end;
 }
