@@ -40,7 +40,7 @@ instances:
   - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: [128x128x256, 128x64x256, 16x64x512]}
   - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: {m: 64, n: [32, 64, 96, 128], k: 256}}
   - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 128x192x128, stages: 4}
-  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 192x128x128, warps: 3x1x1, stages: 4}
+  - {targets: sm_90a, dtype: *fp8, scales: block, pipeline: async, block_tile: 192x128x128, warps: 3x1x1, stages: 4}
 
   # Hopper, an int4 B.
   - {targets: sm_90a, dtype: &weights [fp16i4, bf16i4], block_tile: 16x64x256, stages: 6}
@@ -48,7 +48,7 @@ instances:
   - {targets: sm_90a, dtype: *weights, scales: group32, block_tile: 16x64x256, stages: 5}
   - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [32x64x256, 32x128x256, 64x64x256, 96x128x256]}
   - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [128x128x128, 192x128x128]}
-  - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [64x192x128, 128x192x128], warps: 1x3x1, stages: 4}
+  - {targets: sm_90a, dtype: *weights, scales: group128, pipeline: async, block_tile: [64x192x128, 128x192x128], warps: 1x3x1, stages: 4}
   - {targets: sm_90a, dtype: *weights, scales: [none, group32, group128], block_tile: 64x128x256}
   - {targets: sm_90a, dtype: *weights, scales: [none, group32, group128], block_tile: 256x128x64, cluster: 1x2}
   - {targets: sm_90a, dtype: *weights, layout: ccr, block_tile: 256x128x64, cluster: 1x2}

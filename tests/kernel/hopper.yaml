@@ -9,7 +9,7 @@ instances:
   - {<<: *async, block_tile: 128x80x64, cluster: 2x1, layout: rcc}
   - {<<: *async, block_tile: 128x256x64, cluster: 2x1, layout: rrr, dtype: bf16_bf16_fp32}
   - {<<: *async, block_tile: 64x48x64, cluster: 1x1, layout: rcc, epilogue: direct}
-  - {<<: *async, block_tile: 192x144x64, cluster: 1x1, layout: rcr, warps: 3x1x1}
+  - {<<: *async, block_tile: 192x144x64, cluster: 1x1, layout: rcr, pipeline: async, warps: 3x1x1}
 
   # 8-bit types.
   - &narrow {targets: sm_90a, dtype: fp8, block_tile: 256x128x128, cluster: 1x2}
@@ -33,7 +33,7 @@ instances:
   - {<<: *block, block_tile: 64x256x128, cluster: 1x2, warps: 1x2x1, dtype: int8_int8_fp32}
   - {<<: *block, block_tile: 64x64x256, cluster: 1x1, layout: rcc, epilogue: direct}
   - {<<: *block, block_tile: 24x128x256, cluster: 1x1}  # swapped
-  - {<<: *block, block_tile: 192x128x128, cluster: 1x1, warps: 3x1x1, stages: 4}  # C waits in shared memory
+  - {<<: *block, block_tile: 192x128x128, cluster: 1x1, pipeline: async, warps: 3x1x1, stages: 4}  # C waits in shared memory
   # Each of these shares out the loads of its scales in another way.
   - {<<: *block, block_tile: 64x64x128, cluster: 1x1, stages: 2}
   - {<<: *block, block_tile: 16x64x512, cluster: 1x1}
@@ -43,7 +43,7 @@ instances:
   - {<<: *group, block_tile: 128x128x64, cluster: 2x1, scales: group128}
   - {<<: *group, block_tile: 64x128x64, layout: rcc, scales: group64, dtype: fp16i4}
   - {<<: *group, block_tile: 8x128x256, epilogue: direct, scales: group64, dtype: fp16i4}
-  - {<<: *group, block_tile: 96x192x128, warps: 1x3x1, scales: group128, stages: 4}
+  - {<<: *group, block_tile: 96x192x128, pipeline: async, warps: 1x3x1, scales: group128, stages: 4}
 
   # A preshuffled B.
   - &shuffled {targets: sm_90a, dtype: bf16, pipeline: preshuffle, block_tile: 128x176x64, warp_tile: 64x176x16, cluster: 2x1}

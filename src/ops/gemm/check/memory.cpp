@@ -40,7 +40,7 @@ tilecast_status check_batch_of_c(const Problem& problem) {
     return fail(TILECAST_OVERLAP, "c_batch_stride makes the batch's matrices of c overlap each other");
 }
 
-/// Each element is then read by the thread that writes it.
+/// Each element is then read by the warp that writes it.
 bool is_in_place(const Matrix& residual, const Matrix& c) {
     return residual.data == c.data && residual.row_stride == c.row_stride &&
            residual.column_stride == c.column_stride && residual.batch_stride == c.batch_stride;

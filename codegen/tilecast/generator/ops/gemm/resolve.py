@@ -65,7 +65,7 @@ def _resolve_in_first_legal(combination: Combination) -> Instance | Refusal:
     """If it is legal in none, the refusal is that of the first that suits it."""
     target, refusal = combination.target, None
     pipelines = [pipeline_on(target, name) for name in target.pipelines]
-    plain = [pipeline for pipeline in pipelines if pipeline.may_be_default]
+    plain = [pipeline for pipeline in pipelines if pipeline.is_default_for(combination)]
     for pipeline in [pipeline for pipeline in plain if _suits(pipeline, combination)] or plain[:1]:
         outcome = _resolve_in(pipeline.name, combination)
         if isinstance(outcome, Instance):

@@ -37,7 +37,7 @@ GROUP_REGISTERS = 4  # likewise, for its scales and zero points
 SCALE_BYTES = 4
 B_SCALE_SLOTS = 8  # after A's scales of one block along K
 GROUP_BYTES = 8  # a scale and a zero point
-# With this few scale blocks in a K tile, ops/gemm/hopper/stage_scales.hpp fills several stages at once.
+# With this few scale blocks in a K tile, ops/gemm/hopper/block_scale_ring.hpp fills several stages at once.
 MAX_BLOCKS_FILLED_AHEAD = 2
 MIN_STAGES = 2
 MAX_DEFAULT_STAGES = 8
@@ -60,6 +60,10 @@ class AsyncTma(Pipeline):
     direct_epilogue_type = "WarpgroupDirectEpilogue"
     loads = "tma"
     has_clusters = True
+
+    def is_default_for(self, combination: Combination) -> bool:
+        """Three `warps` without a pipeline are those of `compute`, and a config's names never change."""
+        return not combination.warps or combination.warps.volume != MAX_WARPGROUPS
 
     def threads(self, instance: Instance) -> int:
         return WGMMA.threads * (instance.warps.volume + 1)
