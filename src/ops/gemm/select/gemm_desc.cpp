@@ -65,7 +65,7 @@ tilecast_status describe_gemm(const Catalog& catalog, const Problem& problem, Ge
             .a = operand_of(problem.a, problem.a_major),
             .b = operand_of(problem.b, problem.b_major),
             .batches = problem.batch.count,
-            .scale_span = problem.scale_span,
+            .scale_span = static_cast<uint16_t>(problem.scale_span),
             .column_major_c = problem.batch_invariant ? problem.column_major_c : !c.row_major(),
             .aligned_c = c.has_aligned_rows() || c.transposed().has_aligned_rows(),
             .grouped = problem.batch.is_grouped(),
@@ -73,7 +73,8 @@ tilecast_status describe_gemm(const Catalog& catalog, const Problem& problem, Ge
             .batch_invariant = problem.batch_invariant,
             .batched_a = problem.a.batch_stride != 0,
             .batched_b = problem.b.batch_stride != 0,
-            .schedule = static_cast<uint8_t>(problem.schedule),
+            .has_zero_points = problem.b.scales.zero_points != nullptr,
+            .schedule = static_cast<uint16_t>(problem.schedule),
             .split_k = problem.split_k,
             .b_target = problem.b_target};
     // An instance for a column-major A would add in another order, so such an A is repacked by rows.

@@ -33,12 +33,13 @@ struct GemmDesc {
     int m, n, k;
     int a_dtype, b_dtype, c_dtype;
     Operand a, b;
-    int batches = 1;  ///< or groups
-    int scale_span;   ///< as in Problem
+    int batches = 1;      ///< or groups
+    uint16_t scale_span;  ///< as in Problem
     bool column_major_c, aligned_c;
     bool grouped, gated, batch_invariant;
     bool batched_a, batched_b;  ///< whether each product has its own
-    uint8_t schedule;
+    bool has_zero_points;
+    uint16_t schedule;
     int split_k;
     TargetName b_target{};  ///< for which B was preshuffled; empty if it is plain
 

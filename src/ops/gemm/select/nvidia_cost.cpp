@@ -75,13 +75,15 @@ private:
     /// Of a wave's share of the traffic. A line that several pairs of units read also crosses the cache's two
     /// halves, and so weighs more.
     double memory(double active) const {
-        const auto weighted = [&](double rows, double readers) {
-            return rows * (c_.memory_slowdown + c_.shallow_read_slowdown / depth_ +
+        const auto weighted = [&](double rows, double depth, double readers) {
+            return rows * (c_.memory_slowdown + c_.shallow_read_slowdown / depth +
                            c_.spread_read_slowdown * (1 - 1 / std::max(1.0, readers)));
         };
         const double rows =
-            weighted(m_ * plan_.products, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
-            weighted(n_ * b_share_ * b_copies_, tiles_m_ / (pair_shares_b_ ? 2.0 : 1.0));
+            weighted(m_ * plan_.products, depth_, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
+            weighted(
+                n_ * b_share_ * b_copies_ * (desc_.b_dtype == TILECAST_INT4 ? c_.widened_read_weight : 1),
+                depth_ * b_share_, tiles_m_ / (pair_shares_b_ ? 2.0 : 1.0));
         return (rows * desc_.k / blocks_ + accumulators_ * c_.write_weight) * active * element_bytes_ /
                bandwidth_;
     }

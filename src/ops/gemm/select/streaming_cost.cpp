@@ -41,9 +41,11 @@ private:
                                                             : 0;
         const double lines = (tile_.n * b_share_ + rows) * depth_;
         constexpr double kilo = 1e-3;
+        const bool is_regular = desc_.k % tile_.k == 0 && !desc_.has_zero_points;
+        const double per_thread = c_.stream_per_thread + (is_regular ? 0 : c_.stream_irregular_per_thread);
         return (values * kilo * (widen + tile_.m * c_.stream_multiply) + lines * c_.stream_per_line +
-                instance_.threads * c_.stream_per_thread) *
-               nanosecond;
+                instance_.threads * per_thread) *
+               nanosecond * (is_regular ? 1 : c_.stream_irregular_slowdown);
     }
 
     double memory() const {
