@@ -45,6 +45,8 @@ public:
     static constexpr int warpgroups = Config::warps.m * Config::warps.n, threads = block_threads<Config>;
     /// How many of a lane's registers may hold accumulators and operands.
     static constexpr int register_budget = warpgroups > 2 ? 112 : 192;
+    /// Whether the accumulators leave next to no registers.
+    static constexpr bool is_crowded = Config::block_tile.m * Config::block_tile.n > 160 * threads;
 
     TILECAST_DEVICE explicit WarpgroupGemm(unsigned first_stage) : WarpgroupGemm(first_stage, warp_id()) {}
 

@@ -98,7 +98,11 @@ using FastestInstruction = Wgmma<T, Width>;
 
 /// Whether ptxas lets a warp write one wgmma's register operand while two others are in flight. An older one
 /// serialises every wgmma of such a kernel.
-constexpr bool queues_register_operands = __CUDACC_VER_MAJOR__ >= 13;
+#if __CUDACC_VER_MAJOR__ >= 13
+constexpr bool queues_register_operands = true;
+#else
+constexpr bool queues_register_operands = false;
+#endif
 
 /// A long run of multiply-adds keeps the other warpgroup from issuing its wgmma, unless some of them yield
 /// the warp scheduler. ptxas arranges that from 12.9 on, but before it only for additions. So with 12.8, an

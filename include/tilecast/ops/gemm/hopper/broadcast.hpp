@@ -42,7 +42,7 @@ class BroadcastTable {
 public:
     /// The largest tiles have too few registers for a residual or SwiGLU after it.
     static constexpr FusionLevel highest =
-        Gemm::lane_values > 160 ? FusionLevel::broadcast : FusionLevel::residual_or_gated;
+        Gemm::is_crowded ? FusionLevel::broadcast : FusionLevel::residual_or_gated;
     static constexpr int shared_bytes = Ring::stage_bytes + Ring::barrier_bytes;
 
     TILECAST_DEVICE explicit BroadcastTable(unsigned shared) : ring_(shared, shared + Table::bytes) {}

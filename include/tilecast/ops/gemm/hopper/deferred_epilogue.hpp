@@ -30,7 +30,7 @@ class DeferredEpilogue {
     static constexpr bool defers = in_registers || (in_shared && pieces > 1);
     /// A block's last tile can wait in the ring of stages.
     static constexpr bool ends_in_ring =
-        !in_shared &&
+        !in_shared && !Gemm::is_crowded &&
         Gemm::threads / arch::wave_size * pieces * Patch::bytes <= Config::stages * Gemm::OperandStage::bytes;
     /// Whether a residual is loaded while its tile is multiplied.
     static constexpr bool loads_ahead = in_registers || pieces == 1;

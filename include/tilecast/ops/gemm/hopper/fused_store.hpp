@@ -31,7 +31,7 @@ public:
 
     TILECAST_DEVICE void store_all(float factor) const {
         // A vector of C, unless the accumulators leave too few registers for that.
-        constexpr int count = Gemm::lane_values > 160 ? vector_accumulators : 2 * vector_accumulators,
+        constexpr int count = Gemm::is_crowded ? vector_accumulators : 2 * vector_accumulators,
                       across = Patch::columns / count;
         const FusedOutput<C, FunctorOf<Config>> output(arguments_.c, arguments_.fusion, work_.batch, factor);
         for_each_piece([&](int index, int lane) {

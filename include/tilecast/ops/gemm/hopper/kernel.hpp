@@ -63,8 +63,9 @@ private:
     // Warpgroups start with equal shares of the registers. Where that is too few for the accumulators, the
     // producer's go to the consumers.
     static constexpr bool moves_registers =
-        resident == 2 ? Gemm::registers > 32
-                      : Gemm::warpgroups > 1 && Gemm::registers > (Gemm::warpgroups == 2 ? 64 : 32);
+        resident == 2
+            ? Gemm::registers > 32
+            : Gemm::warpgroups > 1 && Gemm::registers > (Gemm::warpgroups == 2 && Gemm::down < 3 ? 64 : 32);
     static constexpr int producer_registers = Pipeline::producer_registers;
     static constexpr int equal_share = resident == 1 && Gemm::warpgroups == 2 ? 168 : 128;
     static constexpr int consumer_registers =
@@ -138,12 +139,14 @@ private:
             });
             if (tiling.cluster_split > 1)
                 return SplitEpilogue<Config>::reduce_in_cluster(gemm, arguments, output, factor, ring, rank);
-            more = schedule.advance(arguments);
+            // The largest tiles have no register for what comes next, and store each tile as their last.
+            more = !Gemm::is_crowded && schedule.advance(arguments);
             if (!plain && tiling.parts > 1) {
                 SplitEpilogue<Config>::store_part(gemm, arguments, output);
             } else {
                 epilogue.store(gemm, output, factor, !more, ring);
             }
+            if (Gemm::is_crowded) more = schedule.advance(arguments);
         }
     }
 };

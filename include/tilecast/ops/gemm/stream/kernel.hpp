@@ -97,8 +97,11 @@ public:
             Gemm gemm(warp_id());
             const GemmOperand a = arguments.a.of_batch(work.batch, work.end_row),
                               b = arguments.b.of_batch(work.batch, arguments.b_rows);
-            plain || arguments.is_regular ? Pipeline::template run<true>(gemm, a, b, work, shared)
-                                          : Pipeline::template run<false>(gemm, a, b, work, shared);
+            if (plain || arguments.is_regular) {
+                Pipeline::template run<true>(gemm, a, b, work, shared);
+            } else {
+                Pipeline::template run<false>(gemm, a, b, work, shared);
+            }
             store(gemm, arguments, work, shared);
             if (!schedule.advance(arguments)) break;
             arch::barrier();  // the accumulators are read

@@ -55,9 +55,9 @@ public:
     template <bool Regular>
     TILECAST_DEVICE void finish([[maybe_unused]] const GemmOperand& b) {
         if constexpr (is_packed<B>) {
-            const float factor = Regular || takes_fast_path(b)
-                                     ? Weights::template remaining_factor<scaled, has_fast_path>
-                                     : Weights::template remaining_factor<scaled, false>;
+            constexpr float fast = Weights::template remaining_factor<scaled, has_fast_path>,
+                            exact = Weights::template remaining_factor<scaled, false>;
+            const float factor = Regular || takes_fast_path(b) ? fast : exact;
             this->map([&](float x) { return x * factor; });
         }
     }
