@@ -34,7 +34,13 @@ public:
 
     /// No more than microseconds(), and quicker to compute: only the MMAs and memory limit the main loop.
     double roofline_microseconds() const {
-        return with_loops([&](double active) { return std::max(k_tiles_ * matrix(), memory(active)); });
+        // A fit may put any of with_register_work()'s slowdowns below 1.
+        const double least =
+            has_plain_operands()
+                ? 1
+                : std::min({1.0, c_.widened_slowdown, c_.preshuffled_slowdown, c_.promoted_slowdown});
+        return with_loops(
+            [&](double active) { return std::max(k_tiles_ * matrix() * least, memory(active)); });
     }
 
 private:
@@ -139,6 +145,10 @@ private:
                               c_.promote_per_k_tile / together_);
     }
 
+    bool has_plain_operands() const {
+        return desc_.b_dtype == desc_.a_dtype && element_bytes_ > 1 && !desc_.has_preshuffled_b();
+    }
+
     /// Of one tile of C.
     double store() const {
         if (plan_.split_k() > 1) return 0;
@@ -149,9 +159,8 @@ private:
     /// Tiles whose first operand or second set of accumulators takes the registers overlap less of their
     /// stores.
     double unhidden_store() const {
-        const bool is_plain =
-            desc_.b_dtype == desc_.a_dtype && element_bytes_ > 1 && !desc_.has_preshuffled_b();
-        return is_plain ? 0 : c_.crowded_tile + accumulators_ * c_.crowded_tile_per_sum * nanosecond;
+        return has_plain_operands() ? 0
+                                    : c_.crowded_tile + accumulators_ * c_.crowded_tile_per_sum * nanosecond;
     }
 
     /// More, for each tile of a C that lies in the other order than the instance is made for.
