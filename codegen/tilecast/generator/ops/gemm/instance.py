@@ -144,7 +144,6 @@ class Pipeline(ABC):
         False  # a ring of stages, which every wave fills with asynchronous copies
     )
     takes_preshuffled_b: ClassVar[bool] = False
-    may_be_default: ClassVar[bool] = True
     schedulers: ClassVar[tuple[str, ...]] = (INTRAWAVE,)
 
     def __str__(self) -> str:
@@ -152,7 +151,7 @@ class Pipeline(ABC):
 
     def is_default_for(self, combination: Combination) -> bool:
         """Whether it is tried for the combination, which names no pipeline."""
-        return self.may_be_default
+        return not self.takes_preshuffled_b
 
     def type_for(self, instance: Instance) -> str:
         """The C++ type of its main loop."""

@@ -69,8 +69,7 @@ class AsyncTma(Pipeline):
         return WGMMA.threads * (instance.warps.volume + 1)
 
     def shared_bytes(self, instance: Instance) -> int:
-        unbuffered = instance.stages * _stage_bytes(instance) + _epilogue_bytes(instance)
-        return unbuffered + (_buffer_bytes(instance) if self.buffers_c(instance) else 0)
+        return _unbuffered_bytes(instance) + (_buffer_bytes(instance) if self.buffers_c(instance) else 0)
 
     def buffers_c(self, instance: Instance) -> bool:
         """Whether a tile of C waits in shared memory for its stores: ops/gemm/hopper/deferred_epilogue.hpp.
@@ -80,8 +79,7 @@ class AsyncTma(Pipeline):
         is_plain = instance.dtype.b.bits == 16 and not self.takes_preshuffled_b
         if is_plain or instance.epilogue != STAGED or instance.warps.volume == 1:
             return False
-        needed = instance.stages * _stage_bytes(instance) + _epilogue_bytes(instance)
-        return 0 < _buffer_bytes(instance) <= instance.target.shared_bytes - needed
+        return 0 < _buffer_bytes(instance) <= instance.target.shared_bytes - _unbuffered_bytes(instance)
 
     def instruction_type(self, instance: Instance) -> str:
         tile = instance.warp_tile
@@ -225,6 +223,10 @@ def _epilogue_bytes(instance: Instance) -> int:
     rows, columns, _ = _transposed_if(instance.block_tile, instance.column_major_c)
     broadcast = (rows + 2 * columns) * SCALE_BYTES + STAGE_BARRIER_BYTES  # ops/gemm/hopper/broadcast.hpp
     return instance.warps.volume * EPILOGUE_BYTES + broadcast
+
+
+def _unbuffered_bytes(instance: Instance) -> int:
+    return instance.stages * _stage_bytes(instance) + _epilogue_bytes(instance)
 
 
 def _buffer_bytes(instance: Instance) -> int:

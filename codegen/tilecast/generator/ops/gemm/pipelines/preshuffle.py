@@ -23,7 +23,6 @@ ROW_BYTES_MULTIPLE = 512  # PreshuffledFormat in ops/gemm/preshuffled.hpp
 
 class Preshuffle(ThroughRegisters):
     takes_preshuffled_b = True
-    may_be_default = False
 
     def shared_bytes(self, instance: Instance) -> int:
         loop = STAGES * instance.operand_bytes[0]

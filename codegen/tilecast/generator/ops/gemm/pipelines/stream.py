@@ -36,7 +36,9 @@ class Stream(Pipeline):
     kernel_header = "ops/gemm/stream/kernel.hpp"
     kernel_type = "StreamKernel"
     loads = "stream"
-    may_be_default = False
+
+    def is_default_for(self, combination: Combination) -> bool:
+        return False
 
     def threads(self, instance: Instance) -> int:
         return instance.warps.volume * instance.target.wave_size
