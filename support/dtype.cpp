@@ -14,6 +14,7 @@ using Names = std::vector<std::string>;
 struct Row {
     DataType type;
     const char *array_name, *aliases, *suffix, *weights, *results;
+    int group;
 };
 
 #define TILECAST_ROW(name, id, bits, exponent, encoding, ...) {name, __VA_ARGS__},
@@ -32,9 +33,11 @@ Names words_of(const std::string& text) {
 /// The first of a product's names is the one that the generator writes, given the types' own names.
 Names combine(const Precision& precision, const Names& as, const Names& bs, const Names& cs) {
     Names names;
-    const bool usual = precision.c.name == words_of(row_named(precision.a.name).results).front();
+    const std::string suffix = precision.b != precision.a ? row_named(precision.b.name).suffix : "";
+    const bool usual = precision.c.name == words_of(row_named(precision.a.name).results).front() &&
+                       (precision.b == precision.a || !suffix.empty());
     for (const std::string& a : as) {
-        if (usual) names.push_back(a + row_named(precision.b.name).suffix);
+        if (usual) names.push_back(a + suffix);
         if (usual && precision.b != precision.a) names.push_back(a + precision.b.name);
         for (const std::string& b : bs) {
             for (const std::string& c : cs) names.push_back(std::string(a).append("_" + b).append("_" + c));

@@ -16,15 +16,21 @@ struct DataType {
     const char* name;
     tilecast_dtype id;
     Format format;
+    int group;  ///< how many values share a scale, in a type that always has scales
 
     bool operator==(const DataType& other) const { return id == other.id; }
     bool is_8_bit_float() const { return format.bits() == 8 && !format.is_integer(); }
+    bool is_packed() const { return format.bits() < 8; }
+    bool has_e8m0_scales() const { return group == 32; }
 };
 
 // fp16, int8 and so on.
-#define TILECAST_ROW(name, id, bits, exponent, encoding, ...) \
-    inline constexpr DataType name{                           \
-        #name, static_cast<tilecast_dtype>(id), {exponent, (bits) - 1 - (exponent), Encoding::encoding}};
+#define TILECAST_ROW(name, id, bits, exponent, encoding, array_name, aliases, suffix, weights, results, \
+                     group)                                                                             \
+    inline constexpr DataType name{#name,                                                               \
+                                   static_cast<tilecast_dtype>(id),                                     \
+                                   {exponent, (bits) - 1 - (exponent), Encoding::encoding},             \
+                                   group};
 TILECAST_DTYPES(TILECAST_ROW)
 #undef TILECAST_ROW
 

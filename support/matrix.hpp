@@ -27,6 +27,9 @@ public:
     void set(int64_t row, int64_t column, double value) {
         layout_.type.format.store(bytes_.data(), layout_.index(row, column), value);
     }
+    uint32_t code(int64_t row, int64_t column) const {
+        return layout_.type.format.load_code(bytes_.data(), layout_.index(row, column));
+    }
     void set_code(int64_t row, int64_t column, uint32_t code) {
         layout_.type.format.store_code(bytes_.data(), layout_.index(row, column), code);
     }

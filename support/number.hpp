@@ -26,6 +26,7 @@ enum class Encoding {
     ieee,             ///< the last exponent holds the infinities and NaNs
     finite,           ///< no infinity; NaN has every bit of its magnitude set
     fnuz,             ///< no infinity, a bias larger by one, and NaN in the place of -0
+    saturating,       ///< neither infinity nor NaN
     twos_complement,  ///< an integer
     excess,           ///< an integer, stored with half of its range added
 };
@@ -81,7 +82,8 @@ struct Format {
         return code != magnitude ? -value : value;
     }
 
-    /// Rounds to nearest even. What is too large becomes infinity, or else NaN; an integer wraps.
+    /// Rounds to nearest even. What is too large becomes infinity, or else NaN, or else the largest
+    /// number; an integer wraps.
     TILECAST_ANYWHERE uint32_t encode(double value) const {
         if (is_integer()) {
             const auto excess = static_cast<uint32_t>(static_cast<int64_t>(round_to_whole(value)) + sign());
@@ -99,6 +101,7 @@ struct Format {
                                        ? sign()
                                        : (static_cast<uint32_t>(binade) << mantissa_bits) +
                                              static_cast<uint32_t>(round_to_whole(units));
+        if (magnitude > largest_code() && encoding == Encoding::saturating) return sign_bit | largest_code();
         if (magnitude > largest_code())
             return encoding == Encoding::ieee ? sign_bit | (largest_code() + 1) : nan;
         return magnitude == 0 && encoding == Encoding::fnuz ? 0 : sign_bit | magnitude;
@@ -106,10 +109,12 @@ struct Format {
 
     TILECAST_ANYWHERE double round(double value) const { return decode(encode(value)); }
 
-    // Four-bit elements lie two to a byte, the first in the high half.
+    // Four-bit elements lie two to a byte, the first in the high half if they are integers.
+    TILECAST_ANYWHERE bool is_high_half(int64_t index) const { return (index % 2 == 0) == is_integer(); }
+
     TILECAST_ANYWHERE uint32_t load_code(const void* array, int64_t index) const {
         const uint8_t* const at = static_cast<const uint8_t*>(array) + index * bits() / 8;
-        if (bits() == 4) return index % 2 == 0 ? at[0] >> 4 : at[0] & 15;
+        if (bits() == 4) return is_high_half(index) ? at[0] >> 4 : at[0] & 15;
         uint32_t code = 0;
         for (int shift = 0; shift < bits(); shift += 8) code |= static_cast<uint32_t>(at[shift / 8]) << shift;
         return code;
@@ -117,7 +122,7 @@ struct Format {
 
     TILECAST_ANYWHERE void store_code(void* array, int64_t index, uint32_t code) const {
         uint8_t* const at = static_cast<uint8_t*>(array) + index * bits() / 8;
-        if (bits() == 4) code = index % 2 == 0 ? code << 4 | (at[0] & 15) : (at[0] & 0xf0) | code;
+        if (bits() == 4) code = is_high_half(index) ? code << 4 | (at[0] & 15) : (at[0] & 0xf0) | code;
         for (int shift = 0; shift < bits(); shift += 8) at[shift / 8] = static_cast<uint8_t>(code >> shift);
     }
 
@@ -131,6 +136,12 @@ struct Format {
     /// The bit in which an integer's code differs from its excess code.
     TILECAST_ANYWHERE uint32_t flipped_bit() const { return encoding == Encoding::excess ? 0 : sign(); }
 };
+
+/// E8M0 has no sign, and so is no Format.
+TILECAST_ANYWHERE double decode_e8m0(uint32_t code) {
+    return code == 255 ? __builtin_bit_cast(double, ~uint64_t{0})
+                       : power_of_two(static_cast<int>(code) - 127);
+}
 
 /// Element `index` of the sequence `seed`: uniform in [-1, 1), by SplitMix64's mixing function.
 /// What would be subnormal in fp16 is zero instead, as gfx90a would take it for zero anyway.

@@ -29,6 +29,7 @@ struct TargetFigures {
 
 // Each is in ops/<name>/table.hpp.
 struct GemmTable;
+struct MoeTable;
 struct QuantizeTable;
 
 struct TargetRow {
@@ -38,6 +39,7 @@ struct TargetRow {
 
     // A table for each operation, in alphabetical order. Null if the config gives the target none of it.
     const GemmTable* gemm = nullptr;
+    const MoeTable* moe = nullptr;
     const QuantizeTable* quantize = nullptr;
 };
 
@@ -69,6 +71,8 @@ struct Backend {
     tilecast_status (*set_tuning)(const tilecast_library&, const char* text, size_t bytes);
     size_t (*get_tuning_warnings)(const tilecast_library&, char* out, size_t capacity);
     int32_t (*version)();
+    tilecast_status (*moe)(const tilecast_library&, const tilecast_moe_layer*, void* stream);
+    tilecast_status (*get_moe_workspace_bytes)(const tilecast_library&, const tilecast_moe_layer*, size_t*);
 };
 
 // The build defines TILECAST_BACKEND as hip_backend, cuda_backend or emulator_backend. Host code lives in

@@ -63,10 +63,14 @@ enum tilecast_dtype {
     /* B only, with K contiguous: two to a byte, the high nibble first, each its value plus 8. Each row starts
      * on a byte, so b_stride is even, and a packed row is K rounded up to that. */
     TILECAST_INT4 = 6,
-    TILECAST_E4M3 = 7,     /* OCP's fp8 */
-    TILECAST_E5M2 = 8,     /* OCP's bf8 */
-    TILECAST_E4M3FNUZ = 9, /* gfx942's fp8 */
-    TILECAST_E5M2FNUZ = 10 /* gfx942's bf8 */
+    TILECAST_E4M3 = 7,      /* OCP's fp8 */
+    TILECAST_E5M2 = 8,      /* OCP's bf8 */
+    TILECAST_E4M3FNUZ = 9,  /* gfx942's fp8 */
+    TILECAST_E5M2FNUZ = 10, /* gfx942's bf8 */
+    /* E2M1 floats, which lie as int4 does but with the low nibble first. They need TILECAST_SCALING_GROUPS.
+     */
+    TILECAST_MXFP4 = 11, /* an E8M0 scale for each 32 */
+    TILECAST_NVFP4 = 12  /* an e4m3 scale for each 16 */
 };
 
 /* The order of A as M x K, of B as K x N, and of C as M x N. Layout `rcr` is row, column, row: K is
@@ -87,7 +91,8 @@ enum tilecast_scaling {
     /* An fp32 for each 1 x 128 of an 8-bit A, or 128 x 128 of an 8-bit B. Needs `scales: block`. */
     TILECAST_SCALING_BLOCKS = 3,
     /* A number of A's 16-bit type for each 1 x group_size of an int4 B. Needs `scales: group128` or the like.
-     * A weight is scale * (nibble - zero point), rounded to A's type. */
+     * A weight is scale * (nibble - zero point), rounded to A's type. For MXFP4 and NVFP4, the format's own
+     * scales of one byte each; group_size may then be 0. */
     TILECAST_SCALING_GROUPS = 4
 };
 
@@ -98,7 +103,13 @@ enum tilecast_activation {
     TILECAST_ACTIVATION_GELU_TANH = 3, /* GELU's approximation by tanh */
     TILECAST_ACTIVATION_SILU = 4,
     /* B's first N / 2 rows are the gate and the rest are "up". C is M x N / 2, and gets SiLU(gate) * up. */
-    TILECAST_ACTIVATION_SWIGLU = 5
+    TILECAST_ACTIVATION_SWIGLU = 5,
+    TILECAST_ACTIVATION_GEGLU = 6,      /* the same with GELU */
+    TILECAST_ACTIVATION_GEGLU_TANH = 7, /* and with its approximation */
+    /* gpt-oss's. B's even rows are the gate and its odd rows are "up". With g = min(gate, 7), C gets
+     * g * sigmoid(1.702 g) * (clamp(up, -7, 7) + 1). */
+    TILECAST_ACTIVATION_SWIGLU_OAI = 8,
+    TILECAST_ACTIVATION_RELU2 = 9 /* the square of ReLU */
 };
 
 /* The scales of A or of B: a matrix with a row for each row, or block of rows, and a column for each block or
@@ -183,6 +194,14 @@ typedef struct tilecast_problem {
 
     /* 1: with group_rows, C's rows that no group takes become zeros, at the cost of one more launch. */
     int64_t zero_ungrouped_rows;
+
+    /* A second level over b_scales, such as NVFP4's for a tensor: TILECAST_SCALING_TENSOR or _ROWS. */
+    tilecast_scales b_global_scales;
+
+    /* 1: the groups lie as a batch does, with its strides. Product i is the first group_rows[i] of its M
+     * rows. */
+    int32_t masked_groups;
+    int32_t typical_rows; /* of a masked group, for the choice of the instance; 0: M */
 } tilecast_problem;
 
 /* Activations, or weights, that are to be quantized to 8 bits. Both matrices are row-major. */
@@ -196,9 +215,64 @@ typedef struct tilecast_quantization {
     int64_t scales_row_stride, scales_k_stride; /* as in tilecast_scales */
     int32_t in_dtype;                           /* fp16, bf16 or fp32 */
     int32_t out_dtype;                          /* an 8-bit float, or int8 */
-    int32_t scaling;  /* TILECAST_SCALING_ROWS, or TILECAST_SCALING_BLOCKS for 1 x 128; 0: rows */
+    /* TILECAST_SCALING_ROWS, or _BLOCKS for 1 x 128; 0: rows. With _TENSOR, `scales` is one static scale that
+     * is read and not written, and values beyond its range saturate. */
+    int32_t scaling;
     int32_t reserved; /* 0 */
 } tilecast_quantization;
+
+/* One of a layer's two stacks of weights. It lies inside tilecast_moe_layer, so it never grows. Each field
+ * means what B's does in a tilecast_problem whose batch is the experts. */
+typedef struct tilecast_experts {
+    const void* w;
+    int64_t stride, expert_stride; /* the latter must be given, unless there is one expert */
+    int32_t dtype, order;          /* dtype 0: the layer's */
+    const tilecast_preshuffled* preshuffled;
+    tilecast_scales scales, global_scales;
+    const uint8_t* zero_points;
+    const void* bias;
+    int64_t bias_expert_stride;
+    int32_t bias_dtype;
+
+    /* The type to which the activations are quantized first: an 8-bit one, or 0 to leave them as they are.
+     * They get a scale for each block if `scales` has blocks, and otherwise one for each row. */
+    int32_t input_dtype;
+    const float* input_scale; /* device memory: one static scale in place of those; optional */
+
+    const char* instance; /* NULL: the library chooses */
+} tilecast_experts;
+
+/* A mixture of experts. With e = topk_ids[t, j]:
+ *     out[t] = sum over j of topk_weights[t, j] * (w2[e] activation(w1[e] x[t] + bias1[e]) + bias2[e]) */
+typedef struct tilecast_moe_layer {
+    size_t struct_size;
+    int64_t tokens, hidden, intermediate, experts, top_k;
+
+    const void* x; /* device memory: tokens x hidden, row-major, as `out` is */
+    void* out;
+    int64_t x_stride, out_stride; /* elements between rows; 0: packed */
+    int32_t dtype;                /* of both: fp16, bf16 or fp32 */
+    int32_t activation;           /* tilecast_activation */
+
+    /* Device memory: tokens x top_k, packed. An id that names no expert adds nothing. */
+    const void* topk_ids;
+    const void* topk_weights;
+    int32_t id_bytes;           /* of a signed id: 4 or 8; 0: 4 */
+    int32_t topk_weights_dtype; /* fp16, bf16 or fp32; 0: fp32 */
+
+    /* Device memory: for each id its expert here, or -1 if another GPU has it. NULL: an id is its expert. */
+    const int32_t* expert_map;
+    int64_t expert_map_size;
+
+    /* w1 is intermediate x hidden, with twice the rows for a gated activation. w2 is hidden x intermediate.
+     */
+    tilecast_experts w1, w2;
+
+    void* workspace; /* device memory that the call overwrites: see tilecast_get_moe_workspace_bytes */
+    size_t workspace_bytes;
+    int32_t split_k;  /* of the product with w2; 0: the library chooses */
+    int32_t reserved; /* 0 */
+} tilecast_moe_layer;
 
 /* How a problem runs. Strings live as long as the library. */
 typedef struct tilecast_plan {
@@ -285,6 +359,15 @@ TILECAST_API tilecast_status tilecast_get_workspace_bytes(const tilecast_library
 /* What tilecast_gemm would do with this problem and its workspace_bytes. Set plan->struct_size first. */
 TILECAST_API tilecast_status tilecast_get_plan(const tilecast_library* library,
                                                const tilecast_problem* problem, tilecast_plan* plan);
+
+/* Queues the layer on `stream`. */
+TILECAST_API tilecast_status tilecast_moe(const tilecast_library* library, const tilecast_moe_layer* layer,
+                                          void* stream);
+
+/* The workspace that the layer needs, whatever its routes. x, out and the weights may be NULL, and then count
+ * as aligned. */
+TILECAST_API tilecast_status tilecast_get_moe_workspace_bytes(const tilecast_library* library,
+                                                              const tilecast_moe_layer* layer, size_t* bytes);
 
 /* The target that the current device runs, and its compute units. Set device->struct_size first. */
 TILECAST_API tilecast_status tilecast_get_device(const tilecast_library* library, tilecast_device* device);

@@ -17,6 +17,7 @@ using Instance = Sized<tilecast_instance>;
 using Weights = Sized<tilecast_weights>;
 using Preshuffled = Sized<tilecast_preshuffled>;
 using Quantization = Sized<tilecast_quantization>;
+using MoeLayer = Sized<tilecast_moe_layer>;
 using Gpu = Sized<tilecast_device>;
 using Explanation = Sized<tilecast_explanation>;
 
@@ -40,6 +41,12 @@ public:
     }
     Status get_plan(const tilecast_problem& problem, Plan& plan) const noexcept {
         return with_message(tilecast_get_plan(handle_, &problem, &plan));
+    }
+    Status moe(const tilecast_moe_layer& layer, void* stream = nullptr) const noexcept {
+        return with_message(tilecast_moe(handle_, &layer, stream));
+    }
+    Status get_moe_workspace_bytes(const tilecast_moe_layer& layer, size_t& bytes) const noexcept {
+        return with_message(tilecast_get_moe_workspace_bytes(handle_, &layer, &bytes));
     }
     Status get_device(Gpu& device) const noexcept {
         return with_message(tilecast_get_device(handle_, &device));

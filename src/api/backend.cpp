@@ -7,6 +7,7 @@
 #include "ops/gemm/explain.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "ops/gemm/preshuffle.hpp"
+#include "ops/moe/moe.hpp"
 #include "ops/quantize/quantize.hpp"
 #include "tuning/library_state.hpp"
 
@@ -77,6 +78,8 @@ constinit const Backend backend{
     .set_tuning = set_tuning,
     .get_tuning_warnings = get_tuning_warnings,
     .version = version,
+    .moe = moe,
+    .get_moe_workspace_bytes = get_moe_workspace_bytes,
 };
 
 }  // namespace tilecast::TILECAST_BACKEND

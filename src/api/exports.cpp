@@ -18,6 +18,21 @@ tilecast_status tilecast_get_plan(const tilecast_library* library, const tilecas
     return library == nullptr ? TILECAST_NULL_POINTER : library->backend->get_plan(*library, problem, plan);
 }
 
+tilecast_status tilecast_moe(const tilecast_library* library, const tilecast_moe_layer* layer, void* stream) {
+    if (library == nullptr) return TILECAST_NULL_POINTER;
+    if (library->backend->struct_size <= offsetof(tilecast::Backend, moe))
+        return TILECAST_UNSUPPORTED_PROBLEM;
+    return library->backend->moe(*library, layer, stream);
+}
+
+tilecast_status tilecast_get_moe_workspace_bytes(const tilecast_library* library,
+                                                 const tilecast_moe_layer* layer, size_t* bytes) {
+    if (library == nullptr) return TILECAST_NULL_POINTER;
+    if (library->backend->struct_size <= offsetof(tilecast::Backend, moe))
+        return TILECAST_UNSUPPORTED_PROBLEM;
+    return library->backend->get_moe_workspace_bytes(*library, layer, bytes);
+}
+
 tilecast_status tilecast_get_preshuffled_bytes(const tilecast_library* library,
                                                const tilecast_weights* weights, size_t* bytes,
                                                tilecast_preshuffled* descriptor) {

@@ -13,6 +13,7 @@ struct Dtype {
     const char* name;  ///< as in a config
     int bits;
     const char *suffix, *weights, *results;  ///< as in core/dtypes.hpp
+    int group;                               ///< likewise
     int bytes = (bits + 7) / 8;
     int per_byte = bits < 8
                        ? 8 / bits
@@ -38,5 +39,8 @@ inline constexpr auto dtypes = [] {
 constexpr const Dtype* find_dtype(int id) {
     return id >= 1 && id <= std::ssize(dtypes) ? &dtypes[id - 1] : nullptr;
 }
+
+/// Whether a known type has two values in each byte.
+constexpr bool has_nibbles(int id) { return dtypes[id - 1].per_byte > 1; }
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -39,4 +39,11 @@ tilecast_status current_device_target(const tilecast_library& library, const Dev
     return find_device_target(library, ordinal, on);
 }
 
+tilecast_status refuse_device(const char* kind, const tilecast_library& library, const Device& device) {
+    fail(TILECAST_UNSUPPORTED_DEVICE, "%s %s does not run on this GPU, a %s; it was built for", kind,
+         library.name, device.architecture);
+    add_targets_to_message(library);
+    return TILECAST_UNSUPPORTED_DEVICE;
+}
+
 }  // namespace tilecast::TILECAST_BACKEND

@@ -17,4 +17,7 @@ DeviceTarget match_target(const tilecast_library& library, const Device& device)
 tilecast_status find_device_target(const tilecast_library& library, int ordinal, const DeviceTarget*& on);
 tilecast_status current_device_target(const tilecast_library& library, const DeviceTarget*& on);
 
+/// For a device without a target. `kind` says what the library is to its user.
+tilecast_status refuse_device(const char* kind, const tilecast_library& library, const Device& device);
+
 }  // namespace tilecast::TILECAST_BACKEND

@@ -15,12 +15,7 @@ tilecast_status check_and_launch(const tilecast_library& library, const OwnKerne
     const DeviceTarget* on = nullptr;
     TILECAST_TRY(current_device_target(library, on));
     const Device& device = on->device;
-    if (on->target == nullptr) {
-        fail(TILECAST_UNSUPPORTED_DEVICE, "kernel %s does not run on this GPU, a %s; it was built for", name,
-             device.architecture);
-        add_targets_to_message(library);
-        return TILECAST_UNSUPPORTED_DEVICE;
-    }
+    if (on->target == nullptr) return refuse_device("kernel", library, device);
     const OwnKernelRow& row = rows[on->target - library.targets];
     if (row.shared_bytes > device.block_shared_bytes) {
         return fail(TILECAST_UNSUPPORTED_DEVICE, "kernel %s needs %d bytes of shared memory; this %s has %d",

@@ -55,7 +55,8 @@ bool read_dtypes(std::string_view word, ProblemKey& key) {
 
 std::string dtypes_word(const ProblemKey& key) {
     const Dtype &a = *find_dtype(key.a_dtype), &b = *find_dtype(key.b_dtype);
-    if (key.c_dtype == usual_c(a)) return std::string(a.name) + b.suffix;
+    if (key.c_dtype == usual_c(a) && &b == &a) return a.name;
+    if (key.c_dtype == usual_c(a) && *b.suffix != '\0') return std::string(a.name) + b.suffix;
     return std::string(a.name) + '_' + b.name + '_' + find_dtype(key.c_dtype)->name;
 }
 

@@ -32,7 +32,8 @@ std::string describe(const char* side, const Scales& scales) {
 }
 
 std::string describe(const Epilogue& epilogue) {
-    constexpr const char* activations[] = {"", " relu", " gelu", " gelu_tanh", " silu", " swiglu"};
+    constexpr const char* activations[] = {"",        " relu",  " gelu",       " gelu_tanh",  " silu",
+                                           " swiglu", " geglu", " geglu_tanh", " swiglu_oai", " relu2"};
     std::string text;
     if (epilogue.alpha) text += concat(" alpha(", *epilogue.alpha, ")");
     if (epilogue.beta) text += concat(" beta(", *epilogue.beta, ")");
@@ -49,7 +50,8 @@ std::string describe(const Epilogue& epilogue) {
 
 std::string describe(const Batch& batch) {
     if (batch.count == 0 && !batch.is_grouped()) return "";
-    std::string text = batch.is_grouped() ? "\n  groups of" : concat("\n  a batch of ", batch.count);
+    std::string text = batch.is_grouped() ? concat("\n  ", batch.masked ? "masked " : "", "groups of")
+                                          : concat("\n  a batch of ", batch.count);
     for (const int32_t rows : batch.group_rows) text += concat(" ", rows);
     return concat(text, batch.shares_a ? ", one A" : "", batch.shares_b ? ", one B" : "",
                   batch.shares_the_rest ? ", one set of scales, bias and residual" : "",
@@ -67,11 +69,14 @@ Case case_for(const Instance& instance, Size size) {
               .preshuffled = takes_preshuffled_b(instance),
               .functor = functor_of(instance).value_or(Functor::none)};
     if (instance.scale_depth == 0) return what;
-    if (what.precision->b == int4) {
-        what.b_scales = {
-            .scaling = TILECAST_SCALING_GROUPS, .group_size = instance.scale_depth, .zero_points = true};
+    const Precision& types = *what.precision;
+    if (types.b.is_packed()) {
+        what.b_scales = {.scaling = TILECAST_SCALING_GROUPS,
+                         .group_size = instance.scale_depth,
+                         .zero_points = types.b == int4};
     } else {
-        what.a_scales.scaling = what.b_scales.scaling = TILECAST_SCALING_BLOCKS;
+        what.b_scales.scaling = TILECAST_SCALING_BLOCKS;
+        if (types.a == types.b) what.a_scales.scaling = TILECAST_SCALING_BLOCKS;
     }
     return what;
 }
@@ -89,7 +94,8 @@ const char* name_of(Functor functor) {
 
 std::string describe_features(const Case& what) {
     return concat(what.preshuffled ? "\n  B is preshuffled" : "", describe("A", what.a_scales),
-                  describe("B", what.b_scales), describe(what.epilogue),
+                  describe("B", what.b_scales), describe("all of B", what.b_global_scales),
+                  describe(what.epilogue),
                   what.functor != Functor::none ? concat("\n  ", name_of(what.functor)) : "",
                   describe(what.batch), what.batch_invariant ? "\n  batch-invariant" : "");
 }

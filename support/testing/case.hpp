@@ -45,6 +45,8 @@ struct Scales {
     bool k_contiguous = true;
     Placement placement = Placement::packed;
     ScaleValues values = ScaleValues::coarse;  ///< with Values::random, coarse stands for fine
+    std::function<uint8_t(int64_t row, int64_t group)> codes =
+        nullptr;  ///< replace those, for one-byte scales
 
     bool vary_along_k() const {
         return scaling == TILECAST_SCALING_BLOCKS || scaling == TILECAST_SCALING_GROUPS;
@@ -75,8 +77,11 @@ struct Batch {
     bool shares_b = false;
     bool shares_the_rest = false;  ///< scales, bias and residual
     bool aligned = true;           ///< whether batch strides are multiples of 16 bytes
+    bool masked = false;
+    int typical_rows = 0;
 
     bool is_grouped() const { return !group_rows.empty(); }
+    bool shares_rows() const { return is_grouped() && !masked; }
     int64_t products() const { return is_grouped() ? std::ssize(group_rows) : count > 0 ? count : 1; }
 };
 
@@ -91,13 +96,16 @@ struct Case {
     int split_k = 0;
     tilecast_schedule schedule = TILECAST_SCHEDULE_AUTO;
     bool preshuffled = false;  ///< B, on the device, from the order and placement above
-    Scales a_scales{}, b_scales{};
+    Scales a_scales{}, b_scales{}, b_global_scales{};
     Epilogue epilogue{};
     Functor functor = Functor::none;
     Batch batch{};
     bool batch_invariant = false;
 
-    bool is_gated() const { return epilogue.activation == TILECAST_ACTIVATION_SWIGLU; }
+    bool is_gated() const {
+        return epilogue.activation >= TILECAST_ACTIVATION_SWIGLU &&
+               epilogue.activation <= TILECAST_ACTIVATION_SWIGLU_OAI;
+    }
     int64_t c_columns() const { return is_gated() ? size.n / 2 : size.n; }
 };
 

@@ -38,16 +38,21 @@ Bounded operator*(Bounded x, Bounded y) {
 }
 
 double smooth_step(tilecast_activation activation, double x) {
-    if (activation == TILECAST_ACTIVATION_GELU) return std::erfc(-x / std::numbers::sqrt2) / 2;
-    if (activation == TILECAST_ACTIVATION_GELU_TANH)
+    if (activation == TILECAST_ACTIVATION_GELU || activation == TILECAST_ACTIVATION_GEGLU)
+        return std::erfc(-x / std::numbers::sqrt2) / 2;
+    if (activation == TILECAST_ACTIVATION_GELU_TANH || activation == TILECAST_ACTIVATION_GEGLU_TANH)
         return (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
-    return 1 / (1 + std::exp(-x));
+    return 1 / (1 + std::exp(activation == TILECAST_ACTIVATION_SWIGLU_OAI ? -1.702 * x : -x));
 }
 
-/// For SwiGLU, the gate's.
+/// For a gated one, the gate's.
 Bounded activate(tilecast_activation activation, Bounded x) {
     if (activation == TILECAST_ACTIVATION_NONE) return x;
     if (activation == TILECAST_ACTIVATION_RELU) return {x.value < 0 ? 0 : x.value, x.error};
+    if (activation == TILECAST_ACTIVATION_RELU2) {
+        const Bounded positive = activate(TILECAST_ACTIVATION_RELU, x);
+        return positive * positive;
+    }
     return {x.value * smooth_step(activation, x.value),
             steepest_slope * x.error + activation_error * std::max(1.0, std::abs(x.value))};
 }
@@ -90,12 +95,19 @@ private:
         return value * (*in_.a_scales)[index_].get(row, depth / scale_block);
     }
 
+    static double own_scale(const DataType& type, const HostMatrix& scales, int64_t row, int64_t depth) {
+        const int64_t group = depth / type.group;
+        return type.has_e8m0_scales() ? decode_e8m0(scales.code(row, group)) : scales.get(row, group);
+    }
+
     double b(int64_t depth, int64_t column) const {
         const double value = in_.b[index_].get(depth, column);
         if (!in_.b_scales || !what_.b_scales.vary_along_k()) return value;
         const HostMatrix& scales = (*in_.b_scales)[index_];
         if (what_.b_scales.scaling == TILECAST_SCALING_BLOCKS)
             return value * scales.get(column / scale_block, depth / scale_block);
+        if (what_.precision->b.group != 0)
+            return value * own_scale(what_.precision->b, scales, column, depth);
         const int64_t group = depth / what_.b_scales.group_size;
         const double nibble = value + 8;
         const double zero = in_.zero_points ? (*in_.zero_points)[index_].get(column, group) : 8;
@@ -145,7 +157,8 @@ private:
                                      : tolerance_.relative * std::abs(value) + tolerance_.absolute};
         const double factors[] = {what_.epilogue.alpha.value_or(1),
                                   outer_scale(what_.a_scales, in_.a_scales, row),
-                                  outer_scale(what_.b_scales, in_.b_scales, column)};
+                                  outer_scale(what_.b_scales, in_.b_scales, column) *
+                                      outer_scale(what_.b_global_scales, in_.b_global_scales, column)};
         if (std::ranges::count(factors, 1) == std::ssize(factors)) return sum;
         return Bounded{factors[0]} * Bounded{factors[1]} * Bounded{factors[2]} * sum.in_fp32();
     }
@@ -158,9 +171,21 @@ private:
         return result;
     }
 
+    Bounded activated(int64_t row, int64_t column) const {
+        const tilecast_activation activation = what_.epilogue.activation;
+        if (activation == TILECAST_ACTIVATION_SWIGLU_OAI) {
+            constexpr double limit = 7;
+            Bounded gate = before_activation(row, 2 * column), up = before_activation(row, 2 * column + 1);
+            gate.value = std::min(gate.value, limit);
+            up.value = std::clamp(up.value, -limit, limit);
+            return activate(activation, gate) * (up + Bounded{1});
+        }
+        const Bounded result = activate(activation, before_activation(row, column));
+        return what_.is_gated() ? result * before_activation(row, column + size_.n / 2) : result;
+    }
+
     Bounded element(int64_t row, int64_t column) const {
-        Bounded result = activate(what_.epilogue.activation, before_activation(row, column));
-        if (what_.is_gated()) result = result * before_activation(row, column + size_.n / 2);
+        Bounded result = activated(row, column);
         if (what_.epilogue.residual != Residual::none)
             result = result + Bounded{(in_.residual ? *in_.residual : in_.c)[index_].get(row, column)};
         if (in_.row_terms) {
@@ -195,13 +220,14 @@ Expected expected_c(const Stream& stream, const Operands& operands, int64_t inde
     }
     int64_t row = 0;
     for (int64_t group = 0; group < what.batch.products(); ++group) {
+        if (what.batch.masked && group != index) continue;
         const int64_t rows = std::clamp<int64_t>(what.batch.group_rows[group], 0, what.size.m - row);
         OneProduct(operands, group, row, rows).compute(stream, accumulation, expected);
         row += rows;
     }
     for (; row < what.size.m; ++row) {
         for (int64_t column = 0; column < columns; ++column)
-            expected.values[row * columns + column] = operands.c[0].get(row, column);
+            expected.values[row * columns + column] = operands.c[index].get(row, column);
     }
     return expected;
 }

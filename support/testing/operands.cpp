@@ -9,7 +9,19 @@ namespace tilecast::support {
 namespace {
 
 /// Each argument has a sequence of random numbers of its own in each product.
-enum class Seed { a = 1, b, c, a_scales, b_scales, zero_points, bias, residual, row_terms, count };
+enum class Seed {
+    a = 1,
+    b,
+    c,
+    a_scales,
+    b_scales,
+    zero_points,
+    bias,
+    residual,
+    row_terms,
+    b_global_scales,
+    count
+};
 
 uint64_t seed_of(Seed argument, int64_t product) {
     return static_cast<uint64_t>(argument) + product * static_cast<uint64_t>(Seed::count);
@@ -33,7 +45,11 @@ int largest_small_integer(const Precision& precision) {
 
 void fill_factor(HostMatrix& matrix, const Case& what, uint64_t seed) {
     const DataType& type = matrix.layout().type;
-    if (type == int4 || (type == int8 && what.values == Values::random)) {
+    if (type.is_packed() && type != int4) {
+        matrix.fill([seed, format = type.format](int64_t i) {
+            return format.decode(static_cast<uint32_t>(8 + uniform_whole(seed, i, 8)));
+        });
+    } else if (type == int4 || (type == int8 && what.values == Values::random)) {
         matrix.fill([seed, reach = random_reach(type, what.precision->c)](int64_t i) {
             return uniform_whole(seed, i, reach);
         });
@@ -65,6 +81,9 @@ Layout layout_of(const Scales& scales, const Case& what, bool of_b) {
             return Layout::packed(fp32, of_b ? count(rows, scale_block) : rows, count(k, scale_block),
                                   scales.k_contiguous);
         case TILECAST_SCALING_GROUPS:
+            // E8M0 is held as e4m3's codes, whose poison is a NaN in both.
+            if (const int group = (of_b ? what.precision->b : what.precision->a).group; group != 0)
+                return Layout::packed(e4m3, rows, count(k, group), scales.k_contiguous);
             return Layout::packed(what.precision->a, rows, count(k, scales.group_size), scales.k_contiguous);
         default:
             return Layout::packed(fp32, scales.scaling == TILECAST_SCALING_ROWS ? rows : 1, 1,
@@ -76,7 +95,11 @@ Layout layout_of(const Scales& scales, const Case& what, bool of_b) {
 constexpr double coarse_scales[] = {0.5,  -1.25, 1.75,  -0.25, 0.75,  -1.5, 1.25,
                                     -0.5, 0.25,  -1.75, 1.5,   -0.75, -1};
 
-void fill_scales(Stack& stack, ScaleValues values, Seed argument) {
+/// From 1/4 to 4, and a prime count too.
+constexpr uint8_t e8m0_scales[] = {126, 128, 125, 127, 129};
+
+void fill_scales(Stack& stack, const Scales& scales, bool is_e8m0, Seed argument) {
+    const ScaleValues values = scales.values;
     const Layout& layout = stack.layout();
     const int64_t period = values == ScaleValues::repeated ? (layout.columns + 1) / 2 : layout.columns;
     for (int64_t product = 0; product < stack.count(); ++product) {
@@ -88,6 +111,11 @@ void fill_scales(Stack& stack, ScaleValues values, Seed argument) {
                 if (values == ScaleValues::fine || values == ScaleValues::repeated)
                     scale = 0.75 + uniform(seed, row * period + column % period) / 4;
                 stack[product].set(row, column, scale);
+                if (is_e8m0) {
+                    const uint64_t at = row + 2 * (column % period) + seed;
+                    stack[product].set_code(row, column, e8m0_scales[at % std::size(e8m0_scales)]);
+                }
+                if (scales.codes) stack[product].set_code(row, column, scales.codes(row, column));
             }
         }
     }
@@ -110,10 +138,10 @@ tilecast_scales describe(const Scales& scales, const std::optional<Stack>& stack
 Operands::Operands(const Stream& stream, const Case& described)
     : what(described),
       gemm(lay_out(what)),
-      a(stream, gemm.a, what.a, copies(what, what.batch.shares_a || what.batch.is_grouped()),
+      a(stream, gemm.a, what.a, copies(what, what.batch.shares_a || what.batch.shares_rows()),
         what.batch.aligned),
       b(stream, gemm.b, what.b, copies(what, what.batch.shares_b), what.batch.aligned),
-      c(stream, gemm.c, what.c, copies(what, what.batch.is_grouped()), what.batch.aligned),
+      c(stream, gemm.c, what.c, copies(what, what.batch.shares_rows()), what.batch.aligned),
       stream_(&stream) {
     fill_factors();
     add_scales();
@@ -144,15 +172,19 @@ void Operands::fill_factors() {
 
 void Operands::add_scales() {
     const bool shared = what.batch.shares_the_rest;
-    const auto add = [&](std::optional<Stack>& stack, const Scales& scales, Seed argument, bool is_shared) {
+    const auto add = [&](std::optional<Stack>& stack, Scales scales, Seed argument, bool is_shared) {
         if (scales.scaling == TILECAST_SCALING_NONE) return;
-        stack = make(layout_of(scales, what, argument == Seed::b_scales), scales.placement, is_shared);
-        const bool refines = what.values == Values::random && scales.values == ScaleValues::coarse;
-        fill_scales(*stack, refines ? ScaleValues::fine : scales.values, argument);
+        const bool of_b = argument != Seed::a_scales;
+        stack = make(layout_of(scales, what, of_b), scales.placement, is_shared);
+        if (what.values == Values::random && scales.values == ScaleValues::coarse)
+            scales.values = ScaleValues::fine;
+        const DataType& type = of_b ? what.precision->b : what.precision->a;
+        fill_scales(*stack, scales, scales.vary_along_k() && type.has_e8m0_scales(), argument);
     };
-    const bool follow_groups = what.batch.is_grouped() && what.a_scales.scaling != TILECAST_SCALING_TENSOR;
+    const bool follow_groups = what.batch.shares_rows() && what.a_scales.scaling != TILECAST_SCALING_TENSOR;
     add(a_scales, what.a_scales, Seed::a_scales, shared || follow_groups);
     add(b_scales, what.b_scales, Seed::b_scales, shared);
+    add(b_global_scales, what.b_global_scales, Seed::b_global_scales, shared);
     if (!b_scales || !what.b_scales.zero_points) return;
 
     Stack& zeros = zero_points.emplace(*stream_, *b_scales, int8, what.b_scales.placement);
@@ -181,7 +213,7 @@ void Operands::add_epilogue() {
     }
     if (epilogue.residual == Residual::apart) {
         residual = make(Layout::packed(gemm.c.type, gemm.c.rows, gemm.c.columns, gemm.c.row_major),
-                        epilogue.residual_placement, shared || what.batch.is_grouped());
+                        epilogue.residual_placement, shared || what.batch.shares_rows());
         fill_terms(*residual, what, Seed::residual);
     }
     if (what.functor == Functor::stamp) {
@@ -225,6 +257,8 @@ Problem Operands::problem() const {
     Problem problem = plain_problem();
     problem.batch_invariant = what.batch_invariant ? 1 : 0;
     problem.batch_count = what.batch.is_grouped() ? what.batch.products() : what.batch.count;
+    problem.masked_groups = what.batch.masked ? 1 : 0;
+    problem.typical_rows = what.batch.typical_rows;
     problem.a_batch_stride = a.batch_stride();
     problem.b_batch_stride = preshuffled_b_ ? preshuffled_pitch_ : b.batch_stride();
     problem.c_batch_stride = c.batch_stride();
@@ -233,6 +267,7 @@ Problem Operands::problem() const {
 
     problem.a_scales = describe(what.a_scales, a_scales);
     problem.b_scales = describe(what.b_scales, b_scales);
+    problem.b_global_scales = describe(what.b_global_scales, b_global_scales);
     if (zero_points) problem.b_zero_points = reinterpret_cast<const uint8_t*>(zero_points->data());
 
     const Epilogue& epilogue = what.epilogue;
@@ -265,6 +300,7 @@ const char* Operands::changed_input() const {
     if (preshuffled_b_ && !preshuffled_b_->guards_are_intact()) return "the preshuffled B";
     for (const auto& [name, stack] : {std::pair{"a_scales", &a_scales},
                                       {"b_scales", &b_scales},
+                                      {"b_global_scales", &b_global_scales},
                                       {"b_zero_points", &zero_points},
                                       {"the bias", &bias},
                                       {"the residual", &residual},

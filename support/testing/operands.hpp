@@ -32,7 +32,8 @@ public:
     Gemm gemm;  ///< of one product. With SwiGLU, C has half of B's columns
     Stack a, b, c;
     /// Scales have a row for each row, or block of rows, of A or B. The other vectors are one row.
-    std::optional<Stack> a_scales, b_scales, zero_points, bias, residual, group_rows, row_terms;
+    std::optional<Stack> a_scales, b_scales, b_global_scales, zero_points, bias, residual, group_rows,
+        row_terms;
     StampArguments stamp{};
 
 private:

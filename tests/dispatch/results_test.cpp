@@ -182,7 +182,7 @@ TEST_P(Results, ADemandedSplitIsRunOrRefusedButNeverDropped) {
 
 TEST_P(Results, EveryLayoutIsCorrect) {
     for (const char* orders : {"rcr", "rrr", "crr", "ccr", "rcc", "rrc", "crc", "ccc"}) {
-        if (GetParam()->b == int4 && orders[1] == 'r') continue;
+        if (GetParam()->b.is_packed() && orders[1] == 'r') continue;
         for (const Placement placement : {Placement::aligned, Placement::packed, Placement::shifted}) {
             Case what = of_size(emulated ? Size{133, 75, 70} : Size{533, 375, 470}, placement);
             what.orders = orders;

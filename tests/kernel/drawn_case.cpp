@@ -95,7 +95,7 @@ private:
         if (!is_bound() && dice_.one_in(2)) what_.orders = {order(), order(), order()};
         if (dice_.one_in(4)) what_.orders[2] = order();
         if (what_.preshuffled) what_.orders[1] = order();
-        if (what_.precision->b == int4) what_.orders[1] = 'c';
+        if (what_.precision->b.is_packed()) what_.orders[1] = 'c';
         what_.a = placement();
         what_.b = placement();
         what_.c = placement();
@@ -104,13 +104,16 @@ private:
     void draw_scales() {
         Scales &a = what_.a_scales, &b = what_.b_scales;
         // One side is enough to need blocks.
-        if (a.vary_along_k() && dice_.one_in(3)) dice_.one_of({&a, &b})->scaling = TILECAST_SCALING_NONE;
-        if (b.scaling == TILECAST_SCALING_GROUPS) {
+        if (a.scaling == TILECAST_SCALING_BLOCKS && dice_.one_in(3))
+            dice_.one_of({&a, &b})->scaling = TILECAST_SCALING_NONE;
+        if (b.scaling == TILECAST_SCALING_GROUPS && what_.precision->b == int4) {
             const auto whole_row = static_cast<int>(std::max<int64_t>(what_.size.k, 1));
             b.group_size =
                 dice_.one_of({b.group_size, b.group_size, 2 * b.group_size, 3 * b.group_size, whole_row});
             b.zero_points = dice_.one_in(2);
         }
+        if (b.vary_along_k() && dice_.one_in(3))
+            what_.b_global_scales.scaling = dice_.one_of({TILECAST_SCALING_TENSOR, TILECAST_SCALING_ROWS});
         for (Scales* scales : {&a, &b}) {
             if (!scales->vary_along_k() && dice_.one_in(3))
                 scales->scaling = dice_.one_of({TILECAST_SCALING_TENSOR, TILECAST_SCALING_ROWS});
@@ -129,15 +132,18 @@ private:
         epilogue.bias_placement = placement();
         epilogue.residual_placement = placement();
         if (dice_.one_in(6) && (!is_bound() || takes_swiglu(instance_))) {
-            epilogue.activation = TILECAST_ACTIVATION_SWIGLU;
+            epilogue.activation = dice_.one_of({TILECAST_ACTIVATION_SWIGLU, TILECAST_ACTIVATION_SWIGLU,
+                                                TILECAST_ACTIVATION_GEGLU, TILECAST_ACTIVATION_GEGLU_TANH,
+                                                TILECAST_ACTIVATION_SWIGLU_OAI});
             const int64_t unit = what_.b_scales.scaling == TILECAST_SCALING_BLOCKS ? 2 * scale_block : 2;
             what_.size.n = (what_.size.n + unit - 1) / unit * unit;
             return;
         }
         if (dice_.one_in(4)) epilogue.beta = dice_.one_of({1.0F, -0.75F, 0.5F, 0.0F});
         if (dice_.one_in(2)) {
-            epilogue.activation = static_cast<tilecast_activation>(
-                dice_.between(TILECAST_ACTIVATION_RELU, TILECAST_ACTIVATION_SILU));
+            epilogue.activation = dice_.one_of({TILECAST_ACTIVATION_RELU, TILECAST_ACTIVATION_GELU,
+                                                TILECAST_ACTIVATION_GELU_TANH, TILECAST_ACTIVATION_SILU,
+                                                TILECAST_ACTIVATION_RELU2});
         }
     }
 
@@ -153,13 +159,15 @@ private:
             return;
         }
         // Some groups are empty, and some rows may be left to none.
+        batch.masked = dice_.one_in(3);
+        if (batch.masked && dice_.one_in(2)) batch.typical_rows = static_cast<int>(dice_.between(1, 40));
         int64_t left = what_.size.m;
         for (int64_t groups = dice_.between(1, 5); groups > 0; --groups) {
             const int64_t rows = groups == 1 && dice_.one_in(2) ? left
                                  : dice_.one_in(4)              ? 0
                                                                 : dice_.between(0, left);
             batch.group_rows.push_back(static_cast<int32_t>(rows));
-            left -= rows;
+            if (!batch.masked) left -= rows;
         }
     }
 

@@ -89,7 +89,7 @@ TEST_P(EachFeature, WorksWithTheNextTwo) {
 TEST_P(EachFeature, WorksInOtherLayouts) {
     for (const char* orders : {"ccc", "rrc", "rcc", "crr"}) {
         Case what = small();
-        if (what.precision->b == int4 && orders[1] == 'r') continue;
+        if (what.precision->b.is_packed() && orders[1] == 'r') continue;
         what.orders = orders;
         GetParam().add(what);
         EXPECT_TRUE(is_correct(what));

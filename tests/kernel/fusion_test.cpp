@@ -189,6 +189,33 @@ TEST_P(Fusion, RunsGroups) {
     }
 }
 
+TEST_P(Fusion, RunsMaskedGroups) {
+    if (!takes_groups) GTEST_SKIP() << "its A or its C is column-major";
+    const auto rows = static_cast<int32_t>(tile_m + 3);
+    for (size_t i = 0; i < std::size(settings); ++i) {
+        if (emulated && i != (turn + 1) % std::size(settings)) continue;
+        for (const Recipe recipe : some_recipes(i)) {
+            Case what = grouped({rows - 2, -1, emulated ? 2 : rows + 1}, rows, settings[i].split_k);
+            what.batch.masked = true;
+            what.batch.typical_rows = 1;
+            EXPECT_TRUE(is_correct(in(settings[i], with(recipe, what))));
+        }
+    }
+}
+
+TEST_P(Fusion, AppliesTheRarerActivations) {
+    if (!has_float_c(GetParam())) GTEST_SKIP() << "an int32 C has no epilogue";
+    for (const tilecast_activation activation : {TILECAST_ACTIVATION_GEGLU, TILECAST_ACTIVATION_GEGLU_TANH,
+                                                 TILECAST_ACTIVATION_SWIGLU_OAI, TILECAST_ACTIVATION_RELU2}) {
+        if (emulated && (activation + turn) % 4 != 0) continue;
+        Case what = with(Recipe::swiglu, case_for(GetParam(), {5, tile_n + 6, 75}));
+        what.epilogue.activation = activation;
+        what.epilogue.alpha = 4 * small_alpha;  // so that some values pass gpt-oss's limits
+        if (what.is_gated() && !takes_swiglu(GetParam())) continue;
+        EXPECT_TRUE(is_correct(what));
+    }
+}
+
 TEST_P(Fusion, CutsGroupsOffAtTheLastRow) {
     if (!takes_groups) GTEST_SKIP() << "its A or its C is column-major";
     constexpr int32_t most = std::numeric_limits<int32_t>::max(), least = std::numeric_limits<int32_t>::min();

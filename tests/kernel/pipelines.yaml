@@ -82,6 +82,16 @@ instances:
   - {<<: *group, targets: gfx942, pipeline: memory, layout: rcr, block_tile: 16x32x512, warps: 1x1x2, warp_tile: 16x16x64}
   - {targets: gfx942, dtype: fp8i4, pipeline: memory, layout: ccc, block_tile: 32x32x64, warps: 1x1x1}
 
+  # 4-bit floats. With fp16, MXFP4's scales go to the accumulators.
+  - &float4 {targets: [gfx942, sm_80], dtype: bf16mxfp4, pipeline: compute, block_tile: 32x32x64}
+  - {<<: *float4, dtype: bf16nvfp4, pipeline: memory, block_tile: 16x32x256, warps: 1x2x1}
+  - {<<: *float4, dtype: fp16nvfp4, pipeline: preshuffle, block_tile: 16x32x128}
+  - {<<: *float4, dtype: fp16mxfp4, block_tile: 32x48x32, warps: 1x1x1, layout: ccr, pipeline: basic}
+
+  # 8-bit weights with 16-bit activations.
+  - {<<: *float4, dtype: bf16_int8_bf16, layout: rrr}
+  - {<<: *float4, dtype: bf16_fp8_bf16, scales: block, pipeline: memory}
+
   # Functors.
   - &functor {targets: [gfx942, sm_80], dtype: fp16, block_tile: 32x32x32, functor: {name: "tests::Stamp", header: functors.hpp}}
   - {<<: *functor, layout: rcc, epilogue: direct, functor: {name: "tests::Tilt", header: functors.hpp}}

@@ -83,7 +83,7 @@ TEST_P(PreshuffledType, TheHostAndTheGpuWriteTheSameBytesFromAnyB) {
     using enum Placement;
     for (const Size size : {Size{1, 1, 1}, {1, 32, 256}, {1, 37, 301}}) {
         for (const char* orders : {"rcr", "rrr"}) {
-            if (GetParam()->b == int4 && orders[1] == 'r') continue;
+            if (GetParam()->b.is_packed() && orders[1] == 'r') continue;
             for (const Placement placement : {aligned, packed, shifted, odd}) {
                 Case what = plain(size, GetParam());
                 what.orders = orders;

@@ -39,7 +39,7 @@ public:
         note("an odd N", what.size.n % 2 == 1);
         note("K a multiple of 16", what.size.k % 16 == 0);
         note("a column-major A", what.orders[0] == 'c');
-        if (what.precision->b != int4) note("a row-major B", what.orders[1] == 'r');
+        if (!what.precision->b.is_packed()) note("a row-major B", what.orders[1] == 'r');
         note("a column-major C", what.orders[2] == 'c');
         for (const auto& [name, placement] : {std::pair{"A", what.a}, {"B", what.b}, {"C", what.c}}) {
             note(concat("a packed ", name), placement == Placement::packed);

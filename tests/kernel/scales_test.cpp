@@ -51,6 +51,8 @@ TEST_P(BlockScales, MayBeOnOneSideOnly) {
         for (Scales Case::* const side : {&Case::a_scales, &Case::b_scales}) {
             Case what = ragged();
             (what.*side).scaling = other;
+            if (!what.a_scales.vary_along_k() && !what.b_scales.vary_along_k())
+                continue;  // a 16-bit A has none
             check(what);
         }
     }
@@ -82,6 +84,7 @@ TEST_P(BlockScales, FollowKThroughEverySplit) {
 
 TEST_P(BlockScales, OfAAloneLetSwigluTakeAnyEvenN) {
     if (!takes_swiglu(GetParam())) GTEST_SKIP() << "it takes no SwiGLU";
+    if (GetParam().a_dtype != GetParam().b_dtype) GTEST_SKIP() << "a 16-bit A has no block scales";
     Case what = ragged();
     what.b_scales = {};
     check(with(Recipe::swiglu, what));
@@ -103,7 +106,7 @@ TEST_P(BlockScales, AreNeededByTheirInstance) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Table, BlockScales, testing::ValuesIn(instances_where([](const Instance& instance) {
-                             return instance.scale_depth != 0 && instance.b_dtype != TILECAST_INT4;
+                             return instance.scale_depth != 0 && !precision_of(instance).b.is_packed();
                          })),
                          testing::PrintToStringParamName());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(BlockScales);
@@ -184,6 +187,75 @@ INSTANTIATE_TEST_SUITE_P(Table, GroupScales, testing::ValuesIn(instances_where([
                          })),
                          testing::PrintToStringParamName());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(GroupScales);
+
+class OwnScales : public Scaled {
+protected:
+    const bool is_e8m0 = precision_of(GetParam()).b.has_e8m0_scales();
+};
+
+// Each element of C is one weight times a power of two, which brings it into C's range where A's type can.
+TEST_P(OwnScales, GiveEachByteItsMeaning) {
+    constexpr int codes = 16, bytes_at_once = 16;
+    const Precision& types = precision_of(GetParam());
+    for (int first = 0; first < 256; first += bytes_at_once) {
+        const bool is_at_an_end = first == 0 || first == 256 - bytes_at_once;
+        if (emulated && !is_at_an_end && first != 112) continue;
+        const int wanted = is_e8m0 ? 120 - first : 0;
+        const double factor = power_of_two(
+            std::clamp(wanted, types.a.format.min_exponent(), 1 - types.a.format.min_exponent()));
+        Case what = case_for(GetParam(), {codes, bytes_at_once, 2 * depth});
+        what.b_scales.codes = [=](int64_t row, int64_t group) { return group == 1 ? first + row : 0x40; };
+        what.inputs = [&](HostMatrix& a, HostMatrix& b) {
+            for (int64_t k = 0; k < what.size.k; ++k) {
+                for (int64_t row = 0; row < codes; ++row) a.set(row, k, k == depth + row ? factor : 0);
+                for (int64_t column = 0; column < what.size.n; ++column) b.set_code(k, column, k % codes);
+            }
+        };
+        // With fp16, what is left goes to alpha.
+        what.epilogue.alpha = static_cast<float>(power_of_two(wanted) / factor);
+        EXPECT_TRUE(is_correct(what)) << "from byte " << first;
+    }
+}
+
+TEST_P(OwnScales, CoverAShortLastGroup) {
+    for (const int64_t k : {1, depth + 1, 3 * depth}) check(case_for(GetParam(), {m, n, k}));
+}
+
+// gpt-oss's K is 90 groups, so its rows of scales are no whole words.
+TEST_P(OwnScales, CoverAKOf2880) {
+    Case what = case_for(GetParam(), {m, emulated ? 7 : n, 2880});
+    what.a = what.b = Placement::packed;
+    check(what);
+}
+
+TEST_P(OwnScales, HaveAnyStrides) { check_strides(case_for(GetParam(), {m, n, 5 * depth - 8})); }
+
+TEST_P(OwnScales, TakeASecondLevel) {
+    for (const tilecast_scaling scaling : {TILECAST_SCALING_TENSOR, TILECAST_SCALING_ROWS}) {
+        Case what = case_for(GetParam(), {m, n, 2 * depth});
+        what.b_global_scales.scaling = scaling;
+        what.batch.count = 2;
+        check(what);
+    }
+}
+
+TEST_P(OwnScales, AreNeededAndHaveOneSize) {
+    Trial trial(case_for(GetParam(), {m, n, 4 * depth}));
+    trial.problem.b_scales.group_size = 2 * depth;
+    EXPECT_TRUE(is_refused(trial, TILECAST_BAD_SIZE, "group_size"));
+    trial.problem.b_scales.group_size = 0;
+    trial.problem.b_zero_points = static_cast<const uint8_t*>(trial.problem.b_scales.data);
+    EXPECT_TRUE(is_refused(trial, TILECAST_UNSUPPORTED_PROBLEM, "zero_points"));
+    trial.problem.b_zero_points = nullptr;
+    trial.problem.b_scales = {};
+    EXPECT_TRUE(is_refused(trial, TILECAST_UNSUPPORTED_PROBLEM, "needs b_scales"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Table, OwnScales, testing::ValuesIn(instances_where([](const Instance& instance) {
+                             return precision_of(instance).b.group != 0;
+                         })),
+                         testing::PrintToStringParamName());
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(OwnScales);
 
 }  // namespace
 }  // namespace tilecast::support

@@ -45,3 +45,7 @@ instances:
   - {targets: *rdna, dtype: fp8, block_tile: 32x32x64, scales: block}
   - {targets: *rdna, dtype: fp16i4, block_tile: 32x32x64, scales: group32}
   - {targets: [gfx950, gfx1100, gfx1201], dtype: bf16i4, block_tile: 16x32x128, warps: 1x2x1, scales: group32, pipeline: memory}
+
+  # 4-bit floats. These two targets flush subnormals, and so apply MXFP4's scales to their accumulators.
+  - {targets: [gfx90a, gfx1100], dtype: bf16mxfp4, block_tile: 32x32x128, warps: 1x2x2, pipeline: memory}
+  - {targets: gfx1100, dtype: bf16nvfp4, block_tile: 16x32x128, warps: 1x2x1, pipeline: memory}

@@ -8,7 +8,8 @@ import pytest
 HEADERS = Path(__file__).resolve().parents[2] / "include/tilecast"
 LAYERS = ["core", "arch", "tile", "warp", "block", "pipeline"]
 # Each of these may include itself, the layers and the host's headers.
-TOP_FOLDERS = ["ops/gemm", "ops/quantize", "own"]
+TOP_FOLDERS = ["ops/gemm", "ops/moe", "ops/quantize", "own"]
+BUILT_ON = {"ops/moe": ["ops/gemm"]}  # its products are GEMM's
 # What a user's host code includes, each with all that it may include.
 HOST_HEADERS = {"tilecast.h": [], "tilecast.hpp": ["tilecast.h"], "table.hpp": ["tilecast.h"]}
 
@@ -25,7 +26,8 @@ HOST_LAYERS = {
     "ops/gemm/select": [*BELOW_OPERATIONS, "ops/gemm/check"],
     "ops/gemm": [*BELOW_OPERATIONS, "ops/gemm/check", "ops/gemm/select"],
     "ops/quantize": BELOW_OPERATIONS,
-    "api": [*BELOW_OPERATIONS, "ops/gemm", "ops/quantize"],
+    "ops/moe": [*BELOW_OPERATIONS, "ops/gemm", "ops/gemm/select", "ops/quantize"],
+    "api": [*BELOW_OPERATIONS, "ops/gemm", "ops/moe", "ops/quantize"],
 }
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -66,7 +68,7 @@ def stray_includes(name, code):
     if layer in HOST_HEADERS:
         allowed = HOST_HEADERS[layer]
     elif layer in TOP_FOLDERS:
-        allowed = [layer, *LAYERS, *HOST_HEADERS]
+        allowed = [layer, *BUILT_ON.get(layer, ()), *LAYERS, *HOST_HEADERS]
     else:
         allowed = LAYERS[: LAYERS.index(layer) + 1]
     # A path in quotes would hide its layer.

@@ -19,6 +19,7 @@ class Element:
     suffix: str
     weights: tuple[str, ...]
     results: tuple[str, ...]
+    group: int
 
     def __str__(self) -> str:
         return self.name
@@ -26,12 +27,17 @@ class Element:
     @cached_property
     def cpp_type(self) -> str:
         """In core/number.hpp."""
-        return f"{self.name}x2" if self.bits < 8 else self.name
+        return f"{self.name}x2" if self.is_packed else self.name
 
     @cached_property
     def enumerator(self) -> str:
         """In tilecast.h."""
         return f"TILECAST_{self.name.upper()}"
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether a byte holds two values."""
+        return self.bits < 8
 
     def bytes_of(self, count: int) -> int:
         return count * self.bits // 8
@@ -39,7 +45,7 @@ class Element:
 
 def _element(row: str) -> Element:
     cells = (cell.strip(' "') for cell in row.split(","))
-    name, number, bits, _, _, array_name, aliases, suffix, weights, results = cells
+    name, number, bits, _, _, array_name, aliases, suffix, weights, results, group = cells
     return Element(
         name,
         int(bits),
@@ -49,6 +55,7 @@ def _element(row: str) -> Element:
         suffix=suffix,
         weights=tuple(weights.split()),
         results=tuple(results.split()),
+        group=int(group),
     )
 
 

@@ -9,8 +9,8 @@ from tilecast.common.elements import STORED
 from tilecast.common.elements import Element as Element
 
 # Those that some rule names.
-FP16, BF16, FP32, INT32, INT8, INT4 = (
-    STORED[name] for name in ("fp16", "bf16", "fp32", "int32", "int8", "int4")
+FP16, BF16, FP32, INT32, INT8, INT4, MXFP4 = (
+    STORED[name] for name in ("fp16", "bf16", "fp32", "int32", "int8", "int4", "mxfp4")
 )
 OCP = E4M3, E5M2 = STORED["e4m3"], STORED["e5m2"]
 FNUZ = E4M3FNUZ, E5M2FNUZ = STORED["e4m3fnuz"], STORED["e5m2fnuz"]
@@ -63,5 +63,5 @@ class Dtype(NamedTuple):
 # The products that one word names: fp16, or fp16i4.
 NAMED_DTYPES = (
     *(Dtype.usual(a, a) for a in PRODUCTS),
-    *(Dtype.usual(a, b) for a in PRODUCTS for b in types_of_b(a)[1:]),
+    *(Dtype.usual(a, b) for a in PRODUCTS for b in types_of_b(a)[1:] if b.suffix),
 )

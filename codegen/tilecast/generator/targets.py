@@ -46,6 +46,7 @@ class Generation:
     fp8_encodings: tuple[Element, Element] = OCP  # what a config's fp8 and bf8 mean
     has_wave_priority: bool = False
     has_tma: bool = False
+    flushes_bf16_subnormals: bool = False  # in its matrix instructions
     max_counted_loads: int | None = None  # of a wave, where its waits count loads: max_vmcnt in isa.hpp
     transposed_reads: tuple[Element, ...] = ()  # that it can transpose as it reads shared memory
     lane_order: str = "vectors"  # of preshuffled B: an enumerator of LaneOrder in ops/gemm/preshuffled.hpp
@@ -111,9 +112,10 @@ _CDNA2 = Generation(
     pipelines=("compute", "basic", "memory", "preshuffle"),
     preferred_stages=1,
     has_wave_priority=True,
+    flushes_bf16_subnormals=True,
 )
 
-_CDNA3 = replace(_CDNA2, isa="cdna3", instructions=CDNA3, fp8_encodings=FNUZ)
+_CDNA3 = replace(_CDNA2, isa="cdna3", instructions=CDNA3, fp8_encodings=FNUZ, flushes_bf16_subnormals=False)
 
 _CDNA4 = replace(
     _CDNA2,
@@ -121,13 +123,14 @@ _CDNA4 = replace(
     shared_bytes=163_840,
     instructions=CDNA4,
     pipelines=(*_CDNA2.pipelines, "async"),
+    flushes_bf16_subnormals=False,
     max_counted_loads=63,
     transposed_reads=(FP16, BF16),
 )
 
 _RDNA3 = replace(_CDNA2, isa="rdna3", wave_size=32, share_registers=_rdna_registers, instructions=RDNA3)
 
-_RDNA4 = replace(_RDNA3, isa="rdna4", instructions=RDNA4)
+_RDNA4 = replace(_RDNA3, isa="rdna4", instructions=RDNA4, flushes_bf16_subnormals=False)
 
 _AMPERE = Generation(
     isa="ampere",

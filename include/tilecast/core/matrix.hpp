@@ -10,8 +10,8 @@ namespace tilecast {
 /// Which side of an operand is contiguous in memory: K, or else A's M or B's N.
 enum class Major { k, mn };
 
-/// Kernels see A as M x K, B as N x K and C as M x N, whatever their order in memory. The elements of an
-/// int4 matrix are its bytes, so it has K / 2 columns, rounded up.
+/// Kernels see A as M x K, B as N x K and C as M x N, whatever their order in memory. The elements of a
+/// 4-bit matrix are its bytes, so it has K / 2 columns, rounded up.
 struct Matrix {
     char* data;
     int64_t row_stride, column_stride;  ///< in bytes; one of them is element_bytes
@@ -63,5 +63,13 @@ struct Matrix {
         }
     }
 };
+
+/// As Matrix::describe(), for an array that may be NULL.
+template <class Visit>
+void describe_indices(Visit& visit, const char* name, const int32_t* indices, int64_t count,
+                      bool writable = false) {
+    const int64_t bytes = count * int64_t{sizeof(int32_t)};
+    visit(name, indices, 1, bytes, bytes, writable);
+}
 
 }  // namespace tilecast

@@ -44,6 +44,19 @@ struct int4x2 {
     uint8_t bits;
 };
 
+/// Two E2M1 floats that are neighbours along K, the first in the low nibble. `Group` of them share a scale.
+template <int Group>
+struct Float4x2 {
+    static constexpr int value_bits = 4, group = Group;
+
+    uint8_t bits;
+};
+using mxfp4x2 = Float4x2<32>;  ///< with E8M0 scales
+using nvfp4x2 = Float4x2<16>;  ///< with e4m3 scales
+
+template <class T>
+inline constexpr bool is_float4 = same_type<T, mxfp4x2> || same_type<T, nvfp4x2>;
+
 /// The zero point of int4 values that come without one.
 inline constexpr unsigned usual_zero_point = 8;
 

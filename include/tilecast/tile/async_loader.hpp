@@ -16,9 +16,9 @@ public:
 
     TILECAST_DEVICE AsyncLoader(const Source& source, int first_row)
         : rows_(source, first_row), corner_(arch::in_scalar_register(rows_.base())) {
+        rows_.find_offsets(offsets_, [](int i) TILECAST_INLINE { return Places::row(i); });
         TILECAST_UNROLL
-        for (int i = 0; i < copies; ++i)
-            offsets_[i] = rows_.offset(Places::row(i)) + Places::column(i) * sizeof(Element);
+        for (int i = 0; i < copies; ++i) offsets_[i] += Places::column(i) * sizeof(Element);
     }
 
     /// The i-th vector of a K tile that lies wholly inside the matrix. If that is not `wanted`, nothing is

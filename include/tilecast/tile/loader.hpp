@@ -42,9 +42,9 @@ public:
     using Registers = RegisterTile<Tile, Threads>;
 
     TILECAST_DEVICE VectorLoader(const Source& source, int first_row) : rows_(source, first_row) {
+        rows_.find_offsets(offsets_, [](int i) TILECAST_INLINE { return Registers::row(i); });
         TILECAST_UNROLL
-        for (int i = 0; i < Registers::down; ++i)
-            offsets_[i] = rows_.offset(Registers::row(i)) + Registers::column(0) * sizeof(Element);
+        for (unsigned& offset : offsets_) offset += Registers::column(0) * sizeof(Element);
     }
 
     /// From a K tile that lies wholly inside the matrix.

@@ -18,7 +18,8 @@ struct PanelTile {
     static constexpr int interleaved = Interleaved;
     static constexpr int lines = Order == Major::k ? Rows : Depth;
     static constexpr int length_bytes = (Order == Major::k ? Depth : Rows) * sizeof(T) / values_in<T>;
-    static constexpr int line_bytes = smaller(length_bytes, Widest);  ///< less only in a short K tile of int4
+    static constexpr int line_bytes =
+        smaller(length_bytes, Widest);  ///< less only in a short K tile of 4 bits
     static constexpr int panel_width = line_bytes / sizeof(T);
     static constexpr int panels = length_bytes / line_bytes;
     static constexpr int panel_bytes = lines * line_bytes;

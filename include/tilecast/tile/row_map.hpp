@@ -16,6 +16,14 @@ struct GatheredRows {
     TILECAST_DEVICE int operator()(int row) const { return arch::load_global<int32_t>(indices + row); }
 };
 
+/// The same, or the identity if `indices` is NULL.
+struct OptionallyGatheredRows {
+    const int32_t* indices;
+    bool is_linear = indices == nullptr;
+
+    TILECAST_DEVICE int operator()(int row) const { return is_linear ? row : GatheredRows{indices}(row); }
+};
+
 /// Memory is cut into pages of `page_rows` rows, and `pages` lists the operand's pages in order.
 struct PagedRows {
     static constexpr bool is_linear = false;
@@ -50,8 +58,6 @@ inline constexpr bool has_row_map = !same_type<decltype(Source{}.row_map()), Ide
 /// a linear map these rows must span less than 2 GiB, and with any other map the whole matrix must.
 template <class Source, int Rows>
 class TileRows {
-    static constexpr bool is_linear = decltype(Source{}.row_map())::is_linear;
-
 public:
     TILECAST_DEVICE TileRows(const Source& source, int first) : source_(source), first_(first) {}
 
@@ -64,12 +70,21 @@ public:
         return source_.at(source_.row_map()(first_ + row), column);
     }
 
-    TILECAST_DEVICE const char* base() const { return is_linear ? at(0, 0) : source_.data; }
+    TILECAST_DEVICE const char* base() const { return source_.row_map().is_linear ? at(0, 0) : source_.data; }
 
-    /// Rows past the edge repeat the last one. They reach only accumulators that are never stored.
-    TILECAST_DEVICE unsigned offset(int row) const {
-        return source_.row_map()((is_linear ? 0 : first_) + smaller(row, count() - 1)) *
-               static_cast<unsigned>(source_.row_stride);
+    /// Those of the rows `row_of(i)`. Rows past the edge repeat the last one. They reach only accumulators
+    /// that are never stored.
+    template <int Count, class RowOf>
+    TILECAST_DEVICE void find_offsets(unsigned (&offsets)[Count], RowOf row_of) const {
+        const auto map = source_.row_map();
+        const auto find_from = [&](int first) TILECAST_INLINE {
+            TILECAST_UNROLL
+            for (int i = 0; i < Count; ++i)
+                offsets[i] =
+                    map(first + smaller(row_of(i), count() - 1)) * static_cast<unsigned>(source_.row_stride);
+        };
+        // One branch for all, so that a map's loads are in flight together.
+        map.is_linear ? find_from(0) : find_from(first_);
     }
 
 private:

@@ -83,7 +83,7 @@ TILECAST_DEVICE unsigned nibbles_as(unsigned nibbles, int index, unsigned zero_p
     }
 }
 
-/// Whether int4 becomes `To` by way of fp32, for want of arithmetic on pairs of `To`.
+/// Whether 4-bit weights become `To` by way of fp32, for want of arithmetic on pairs of `To`.
 template <class To>
 inline constexpr bool widens_in_fp32 = same_type<To, bf16> && !arch::has_bf16_arithmetic;
 
@@ -129,6 +129,43 @@ TILECAST_DEVICE unsigned widen_int4(unsigned word, int index, unsigned zero_poin
     }
 }
 
+/// Two of the four int8 in `codes`, as fp16.
+TILECAST_DEVICE unsigned int8_as_fp16(unsigned codes, bool upper) {
+    constexpr unsigned base = 0x64;  // from 1024 on, fp16 counts in ones
+    return arch::subtract_pairs<fp16>(zip_bytes(codes ^ in_each_byte(0x80), in_each_byte(base), upper),
+                                      in_each_half(base << 8 | 0x80));
+}
+
+/// Four of the eight E2M1 codes in a word: the lower or the upper ones, each in the low nibble of a byte.
+class Float4Codes {
+public:
+    /// One byte of the 16-bit number for each of the eight magnitudes.
+    using Table = Words<2>;
+
+    TILECAST_DEVICE Float4Codes(unsigned word, bool upper) : nibbles_(zip_bytes(word, word >> 4, upper)) {}
+
+    TILECAST_DEVICE unsigned look_up(Table table) const {
+        return arch::pick_bytes(table[0], table[1], nibbles_ & in_each_byte(7));
+    }
+    TILECAST_DEVICE unsigned signs() const { return nibbles_ << 4 & in_each_byte(0x80); }
+
+private:
+    unsigned nibbles_;
+};
+
+/// Without their scale.
+template <class To>
+TILECAST_DEVICE unsigned widen_float4(unsigned word, int index) {
+    using Table = Float4Codes::Table;
+    constexpr bool is_fp16 = same_type<To, fp16>;
+    // 0, 0.5, 1, 1.5, 2, 3, 4 and 6
+    const Float4Codes codes(word, index >= 2);
+    const unsigned high =
+        codes.look_up(is_fp16 ? Table{0x3e3c3800, 0x46444240} : Table{0x3f3f3f00, 0x40404040});
+    const unsigned low = is_fp16 ? 0 : codes.look_up(Table{0xc0800000, 0xc0804000});
+    return zip_bytes(low, high | codes.signs(), index % 2 != 0);
+}
+
 /// The values in `word`, as `To`, fill growth<From, To> words. This is the one at `index`.
 template <class From, class To>
 TILECAST_DEVICE unsigned widen(unsigned word, int index) {
@@ -136,6 +173,13 @@ TILECAST_DEVICE unsigned widen(unsigned word, int index) {
         return word;
     } else if constexpr (same_type<From, int4x2>) {
         return widen_int4<To>(word, index);
+    } else if constexpr (is_float4<From>) {
+        return widen_float4<To>(word, index);
+    } else if constexpr (same_type<To, bf16>) {
+        const unsigned halves = widen<From, fp16>(word, index);
+        return cut_to_bf16(arch::unpack<fp16>(halves, false), arch::unpack<fp16>(halves, true));
+    } else if constexpr (same_type<From, int8>) {
+        return int8_as_fp16(word, index != 0);
     } else {
         static_assert(is_float8<From> && same_type<To, fp16>);
         return float8_as_fp16<From>(word, index != 0);

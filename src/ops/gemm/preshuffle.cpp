@@ -77,9 +77,9 @@ tilecast_status find_target(const tilecast_library& library, const Weights& weig
         const char* const type = find_dtype(weights.dtype)->name;
         return fail(TILECAST_UNSUPPORTED_PROBLEM,
                     "library %s has no instance for a preshuffled %s B on %s; this config entry would serve: "
-                    "{dtype: %s, %s}",
+                    "{dtype: %s%s, %s}",
                     library.name, type, weights.target != nullptr ? weights.target : "this GPU",
-                    weights.dtype == TILECAST_INT4 ? "{a: fp16, b: int4, c: fp16}" : type, preshuffle_entry);
+                    has_nibbles(weights.dtype) ? "bf16" : "", type, preshuffle_entry);
     }
     fail(TILECAST_UNSUPPORTED_DEVICE, "library %s cannot preshuffle B", library.name);
     if (weights.target != nullptr) add_to_message(" for %.200s", weights.target);

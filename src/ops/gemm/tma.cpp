@@ -111,7 +111,8 @@ tilecast_status launch_with_tensor_maps(const InstanceRow& instance, Grid grid, 
                 arguments.a);
     tensors.add(gemm.b, {b_major(instance), tile.n, b_depth, cluster.m, false, takes_preshuffled_b(instance)},
                 arguments.b);
-    if (!instance.direct && gemm.tiling.parts * gemm.tiling.cluster_split == 1 && gemm.b.gate_rows == 0) {
+    if (!instance.direct && gemm.tiling.parts * gemm.tiling.cluster_split == 1 &&
+        !is_gated(gemm.fusion.activation)) {
         const int width = is_swapped(instance) ? instance.warp_tile.m : instance.warp_tile.n;
         arguments.gemm.has_c_map = tensors.add_c(
             OutputBoxes::of(width, is_swapped(instance) != stores_columns(instance)), arguments.c);

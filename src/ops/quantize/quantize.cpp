@@ -43,15 +43,16 @@ tilecast_status read_enums(const tilecast_quantization& q, Arguments& arguments)
         return fail(TILECAST_BAD_STRUCT_SIZE, "reserved is %d; this version of tilecast needs it to be 0",
                     q.reserved);
     }
-    if (q.scaling != 0 && q.scaling != TILECAST_SCALING_ROWS && q.scaling != TILECAST_SCALING_BLOCKS) {
-        return fail(TILECAST_BAD_ENUM,
-                    "scaling is %d; it must be TILECAST_SCALING_ROWS or TILECAST_SCALING_BLOCKS", q.scaling);
+    if (q.scaling < 0 || q.scaling > TILECAST_SCALING_BLOCKS) {
+        return fail(TILECAST_BAD_ENUM, "scaling is %d; it must be TILECAST_SCALING_TENSOR, _ROWS or _BLOCKS",
+                    q.scaling);
     }
     if (q.in_dtype != TILECAST_FP16 && q.in_dtype != TILECAST_BF16 && q.in_dtype != TILECAST_FP32)
         return fail(TILECAST_BAD_ENUM, "in_dtype is %d; it must be fp16, bf16 or fp32", q.in_dtype);
     const OutType* const out = std::ranges::find(out_types, q.out_dtype, &OutType::dtype);
     if (out == std::end(out_types))
         return fail(TILECAST_BAD_ENUM, "out_dtype is %d; it must be an 8-bit float or int8", q.out_dtype);
+    arguments.is_static = q.scaling == TILECAST_SCALING_TENSOR;
     arguments.in_is_bf16 = q.in_dtype == TILECAST_BF16;
     arguments.format = out->format;
     return TILECAST_SUCCESS;
@@ -72,6 +73,10 @@ struct Side {
 
 tilecast_status read_scales(const tilecast_quantization& q, int64_t row_spans, Arguments& arguments) {
     const bool packed = q.scales_row_stride == 0 && q.scales_k_stride == 0;
+    if (arguments.is_static) {
+        if (!packed) return fail(TILECAST_BAD_STRIDE, "a static scale has no strides, so they must be 0");
+        return read_rows("scales", q.scales, TILECAST_FP32, 1, 1, 0, arguments.scales);
+    }
     Side down{"scales_row_stride", q.rows, packed ? row_spans : q.scales_row_stride};
     Side across{"scales_k_stride", row_spans, packed ? 1 : q.scales_k_stride};
     const bool empty = q.rows == 0 || row_spans == 0;
@@ -97,24 +102,24 @@ tilecast_status read_scales(const tilecast_quantization& q, int64_t row_spans, A
 }
 
 /// All but the team's size.
-tilecast_status read_quantization(const tilecast_quantization* given, Arguments& arguments, int64_t& spans) {
-    tilecast_quantization q;
-    TILECAST_TRY(read_struct("quantization", given, offsetof(tilecast_quantization, scaling), q));
+tilecast_status read_quantization(const tilecast_quantization& q, int64_t in_rows, Arguments& arguments,
+                                  int64_t& spans) {
     TILECAST_TRY(read_enums(q, arguments));
     TILECAST_TRY(check_size("rows", q.rows));
     TILECAST_TRY(check_size("k", q.k));
-    const bool blocks = q.scaling == TILECAST_SCALING_BLOCKS;
+    // With a static scale, blocks only share out the work.
+    const bool blocks = q.scaling == TILECAST_SCALING_BLOCKS || arguments.is_static;
     const int64_t row_spans = blocks ? ceil_div<int64_t>(q.k, scale_block) : 1;
     spans = q.rows * row_spans;
     TILECAST_TRY(check_size("the count of scales", spans));
     arguments.row_spans = Divisor::of(larger<unsigned>(row_spans, 1));
     arguments.span_length = blocks ? scale_block : static_cast<int>(q.k);
 
-    TILECAST_TRY(read_rows("in", q.in, q.in_dtype, q.rows, q.k, q.in_stride, arguments.in));
+    TILECAST_TRY(read_rows("in", q.in, q.in_dtype, in_rows, q.k, q.in_stride, arguments.in));
     TILECAST_TRY(read_rows("out", q.out, q.out_dtype, q.rows, q.k, q.out_stride, arguments.out));
     TILECAST_TRY(read_scales(q, row_spans, arguments));
     TILECAST_TRY(check_memory({"out", arguments.out}, {"in", arguments.in}));
-    TILECAST_TRY(check_memory({"scales", arguments.scales}, {"in", arguments.in}));
+    if (!arguments.is_static) TILECAST_TRY(check_memory({"scales", arguments.scales}, {"in", arguments.in}));
     return check_memory({"scales", arguments.scales}, {"out", arguments.out});
 }
 
@@ -134,9 +139,17 @@ int choose_team_shift(int span_length, int64_t spans, const Device& device) {
 }  // namespace
 
 tilecast_status quantize(const tilecast_library& library, const tilecast_quantization* given, void* stream) {
+    tilecast_quantization q;
+    TILECAST_TRY(read_struct("quantization", given, offsetof(tilecast_quantization, scaling), q));
+    return quantize_rows(library, q, q.rows, nullptr, stream);
+}
+
+tilecast_status quantize_rows(const tilecast_library& library, const tilecast_quantization& q,
+                              int64_t in_rows, const int32_t* gathered_rows, void* stream) {
     Arguments arguments{};
     int64_t spans = 0;
-    TILECAST_TRY(read_quantization(given, arguments, spans));
+    TILECAST_TRY(read_quantization(q, in_rows, arguments, spans));
+    arguments.gathered_rows = gathered_rows;
     if (spans == 0) return TILECAST_SUCCESS;
     const DeviceTarget* current = nullptr;
     TILECAST_TRY(current_device_target(library, current));

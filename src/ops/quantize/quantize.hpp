@@ -7,6 +7,10 @@ namespace tilecast::TILECAST_BACKEND {
 
 tilecast_status quantize(const tilecast_library& library, const tilecast_quantization* given, void* stream);
 
+/// The same, where `in` has `in_rows` rows, and row i of `out` comes from row `gathered_rows[i]` of them.
+tilecast_status quantize_rows(const tilecast_library& library, const tilecast_quantization& q,
+                              int64_t in_rows, const int32_t* gathered_rows, void* stream);
+
 tilecast_status convert_to_fnuz(int32_t dtype, uint8_t* codes, size_t count, float* scales,
                                 size_t scale_count);
 

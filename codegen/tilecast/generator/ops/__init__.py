@@ -6,4 +6,4 @@ from tilecast.generator.ops.gemm.operation import GEMM
 OPERATIONS: tuple[Operation, ...] = (GEMM,)
 
 # Those that every library has, and that no config describes. Each has only its folder in templates/.
-BUILT_IN = ("quantize",)
+BUILT_IN = ("moe", "quantize")

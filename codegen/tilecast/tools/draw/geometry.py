@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from tilecast.generator.dtypes import INT4
 from tilecast.generator.instructions import FMA, WGMMA
 from tilecast.generator.ops.gemm.instance import Instance
 from tilecast.generator.ops.gemm.pipelines import ASYNC_RING, ASYNC_TMA
@@ -126,7 +125,7 @@ class Operand:
         self.lines, length = (rows, k) if self.is_k_major else (k, rows)  # in global memory
         self.line_bytes = self.stored.bytes_of(length)
         # Whether it is int4 even in shared memory.
-        self.is_packed = self.stored is INT4 and (tiling.has_warpgroups or instance.has_packed_stage)
+        self.is_packed = self.stored.is_packed and (tiling.has_warpgroups or instance.has_packed_stage)
         self.is_read_transposed = instance.pipeline is ASYNC_RING and not self.is_k_major
         self._staged = self.stored if self.is_packed else instance.operand
         self.shared = self._shared_tile()

@@ -196,6 +196,13 @@ TILECAST_DEVICE unsigned pick_bytes(unsigned low, unsigned high, unsigned indice
     return __byte_perm(low, high, (nibbles & 0xff) | (nibbles >> 8 & 0xff00));
 }
 
+/// Byte `index` of each word, as two signed integers of 16 bits.
+TILECAST_DEVICE unsigned sign_extend_bytes(unsigned low, unsigned high, unsigned index) {
+    // A selector's top bit fills the byte with the sign of the one that it picks.
+    asm("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(0xc480 + index * 0x1111));
+    return low;
+}
+
 /// a × b + c, on pairs of type T.
 template <class T>
 TILECAST_DEVICE unsigned multiply_add_pairs(unsigned a, unsigned b, unsigned c) {

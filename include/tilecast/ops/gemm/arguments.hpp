@@ -22,7 +22,7 @@ struct Partials {
     uint32_t* data;
     int parts;
     int rows, stride;
-    int batch_rows;  ///< of each product, if there are several; groups share one
+    int batch_rows;  ///< of each product, if there are several; groups may share one
 
     TILECAST_HOST_DEVICE uint32_t* at(int part, int batch, int row, int column) const {
         return data + (int64_t{part} * rows + int64_t{batch} * batch_rows + row) * stride + column;
@@ -35,17 +35,19 @@ struct Partials {
     }
 };
 
-/// Several products in one launch: a strided batch, or groups that share out the rows of A and C.
+/// Several products in one launch: a strided batch, or groups. Those share out the rows of A and C, or if
+/// they are masked, each has the first rows of a batch's product.
 struct Batch {
     int count = 1;
+    bool is_masked = false;
     const int32_t* group_rows = nullptr;
 
     TILECAST_HOST_DEVICE bool is_grouped() const { return TILECAST_RARELY(group_rows != nullptr); }
+    TILECAST_HOST_DEVICE bool shares_rows() const { return is_grouped() && !is_masked; }
 
     template <class Visit>
     void describe(Visit& visit) const {
-        const int64_t bytes = count * int64_t{sizeof(int32_t)};
-        visit("the groups' counts", group_rows, 1, bytes, bytes, false);
+        describe_indices(visit, "the groups' counts", group_rows, count);
     }
 };
 
@@ -104,16 +106,18 @@ struct GemmArguments {
     Batch batch;
     Matrix c;           ///< transposed, as all that follows is too, if the instance is for a column-major C
     Fusion fusion;      ///< reading its level brings C's line too
-    int columns;        ///< of accumulators: C's, or twice as many with SwiGLU
+    int columns;        ///< of accumulators: C's, or twice as many with a gated activation
     Partials partials;  ///< used in place of C if tiling.parts > 1
     GemmOperand a, b;
     ChipletShares shares = ChipletShares::of(1, 0);
+    const int32_t* gathered_rows = nullptr;  ///< which row of `a` each of the product's is; NULL: the same
 
     template <class Visit>
     void for_each_region(Visit visit) const {
         a.describe(visit, "A", batch.count);
         b.describe(visit, "B", batch.count);
         batch.describe(visit);
+        describe_indices(visit, "the gathered rows", gathered_rows, a_rows);
         fusion.describe(visit, batch.count);
         if (tiling.parts > 1) {
             partials.describe(visit, true);

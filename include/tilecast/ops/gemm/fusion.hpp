@@ -8,7 +8,17 @@
 namespace tilecast {
 
 /// As tilecast_activation.
-enum class Activation { none, relu, gelu, gelu_tanh, silu, swiglu };
+enum class Activation { none, relu, gelu, gelu_tanh, silu, swiglu, geglu, geglu_tanh, swiglu_oai, relu2 };
+
+/// Whether it makes one element of C from two accumulators: those of a gate and of "up".
+TILECAST_HOST_DEVICE constexpr bool is_gated(Activation activation) {
+    return activation >= Activation::swiglu && activation <= Activation::swiglu_oai;
+}
+
+/// Whether the gate's rows are the first half of B's, and do not alternate with the others.
+TILECAST_HOST_DEVICE constexpr bool gate_is_first_half(Activation activation) {
+    return activation >= Activation::swiglu && activation < Activation::swiglu_oai;
+}
 
 /// How much of a Fusion is in use. Each level includes those before it, and costs more.
 enum class FusionLevel {

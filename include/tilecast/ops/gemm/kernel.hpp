@@ -25,7 +25,8 @@ struct GemmKernel {
             const GemmOperand a = fresh.a.of_batch(work.batch, work.end_row);
             const GemmOperand b = fresh.b.of_batch(work.batch, fresh.b_rows);
             BlockGemmOf<Config> gemm(a, b, work);
-            Pipeline::run(gemm, Input{a}, SourceOfB<Config>{b}, work, shared);
+            Pipeline::run(gemm, source_of_a<Config>(a, fresh.gathered_rows), SourceOfB<Config>{b}, work,
+                          shared);
             Epilogue::store(gemm, arch::reread(arguments), work, shared);
 
             if (!schedule.advance(arch::reread(arguments))) break;

@@ -47,7 +47,7 @@ struct GateUpRows {
 
 struct GemmOperand : Input {
     ScaleGrid scales;
-    int gate_rows;  ///< N / 2 in the B of a SwiGLU, and otherwise 0
+    int gate_rows;  ///< N / 2 in a B whose first half is a gate, and otherwise 0
 
     TILECAST_HOST_DEVICE GateUpRows row_map() const { return {gate_rows}; }
 

@@ -11,12 +11,22 @@ struct BlockScales {
     static constexpr int depth = scale_block;
 };
 
-/// A 16-bit scale and a zero point for each `Depth` values in a row of an int4 B. They are applied as B is
+/// A scale for each `Depth` values in a row of a 4-bit B, and in int4 a zero point. They are applied as B is
 /// converted.
 template <int Depth>
 struct GroupScales {
     static constexpr int depth = Depth;
 };
+
+/// MXFP4's scales, where the MMA's operands lack their range: in fp16, or in a bf16 whose subnormals it
+/// flushes. They multiply accumulators.
+struct AccumulatorGroupScales {
+    static constexpr int depth = mxfp4x2::group;
+};
+
+/// MXFP4's weights reach 6 × 2^127, which overflows bf16. So kernels with a 16-bit A take each scale for so
+/// many times less, and the host multiplies alpha by this.
+inline constexpr float mxfp4_headroom = 4;
 
 template <class Config>
 inline constexpr bool has_block_scales =
@@ -24,6 +34,9 @@ inline constexpr bool has_block_scales =
 template <class Config>
 inline constexpr bool has_group_scales =
     requires { requires same_type<typename Config::Scales, GroupScales<Config::Scales::depth>>; };
+template <class Config>
+inline constexpr bool has_accumulator_group_scales =
+    requires { requires same_type<typename Config::Scales, AccumulatorGroupScales>; };
 
 /// How much of K one scale covers.
 template <class Config>

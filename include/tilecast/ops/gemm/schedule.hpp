@@ -19,7 +19,7 @@ struct Group {
     template <class Items>
     TILECAST_DEVICE bool seek(const Batch& batch, int all_rows, unsigned& item, Items items) {
         TILECAST_NO_UNROLL
-        for (; index < batch.count; ++index, first_row += rows) {
+        for (; index < batch.count; ++index, first_row += batch.is_masked ? 0 : rows) {
             rows = smaller(larger(0, arch::load_uniform(batch.group_rows + index)), all_rows - first_row);
             if (item < items(rows)) return true;
             item -= items(rows);

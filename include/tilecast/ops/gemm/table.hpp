@@ -35,7 +35,7 @@ struct InstanceRow : KernelRow {
     int stages;
     int prefetch;  ///< the K tiles in the `memory` pipeline's ring of registers; otherwise 0
     bool pingpong;
-    bool packed_stage;  ///< whether an int4 B stays packed in the `memory` pipeline's stage
+    bool packed_stage;  ///< whether a 4-bit B stays packed in the `memory` pipeline's stage
     bool direct;        ///< whether its epilogue stores straight from the registers
     int scale_depth;    ///< how much of K one of its block or group scales covers; 0 if it takes none
     const FunctorRow* functor;
@@ -68,7 +68,8 @@ inline Major b_major(const InstanceRow& instance) { return instance.layout[1] ==
 /// Whether a TMA instance passes B to wgmma as the first operand: see WarpgroupTiling.
 inline bool is_swapped(const InstanceRow& instance) {
     constexpr int wgmma_rows = 64;
-    return instance.warp_tile.m != wgmma_rows || instance.b_dtype == TILECAST_INT4;
+    return instance.warp_tile.m != wgmma_rows || instance.b_dtype == TILECAST_INT4 ||
+           instance.b_dtype == TILECAST_MXFP4 || instance.b_dtype == TILECAST_NVFP4;
 }
 
 /// Whether the instance is made for a column-major C. Its kernel takes C, and the partial sums, transposed.

@@ -29,13 +29,16 @@ struct QuantizeArguments {
     int64_t scales_row_stride, scales_k_stride;  ///< in bytes
     Divisor row_spans;
     int span_length;
-    int team_shift;  ///< a team has 2 to this power of threads
+    int team_shift;                ///< a team has 2 to this power of threads
+    bool is_static;                ///< whether `scales` is one that is given
+    const int32_t* gathered_rows;  ///< which row of `in` each of `out` is; NULL: the same
 
     template <class Visit>
     void for_each_region(Visit visit) const {
         in.describe(visit, "in", false);
         out.describe(visit, "out", true);
-        scales.describe(visit, "scales", true);
+        scales.describe(visit, "scales", !is_static);
+        describe_indices(visit, "the gathered rows", gathered_rows, out.rows);
     }
 };
 

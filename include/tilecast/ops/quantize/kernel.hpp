@@ -1,4 +1,4 @@
-// Cuts a matrix down to 8 bits, with a scale for each row or each block of a row.
+// Cuts a matrix down to 8 bits, with a scale for each row or each block of a row, or with one that is given.
 //
 // A team holds its span in registers while it agrees on the scale, so memory is read once. Only a span that
 // is too long for that takes several rounds, all but one of which are read twice.
@@ -25,12 +25,13 @@ struct QuantizeKernel {
         const unsigned span = arch::block_id() * (threads >> shift) + (arch::thread_id() >> shift);
         const auto row = static_cast<int>(arguments.row_spans.quotient(span));
         const auto index = static_cast<int>(arguments.row_spans.remainder(span));
-        const bool exists = row < arguments.in.rows;
+        const bool exists = row < arguments.out.rows;
         const int start = index * arguments.span_length;
         const int end = exists ? smaller(start + arguments.span_length, arguments.in.columns) : 0;
         const int round_length = team * count;
         const int last_round = larger(arguments.span_length - 1, 0) / (piece * held) >> shift;
         arch::grid_dependency_wait();
+        const int in_row = OptionallyGatheredRows{arguments.gathered_rows}(exists ? row : 0);
 
         unsigned largest = 0;
         float scale = 1;
@@ -38,11 +39,14 @@ struct QuantizeKernel {
         TILECAST_NO_UNROLL
         for (int step = -last_round; step <= last_round; ++step) {
             const int column = start + larger(step, -step) * round_length + member * piece;
-            const Share share{exists ? row : 0, start, end, column, team * piece};
+            const Share share{in_row, exists ? row : 0, start, end, column, team * piece};
             float values[count];
             read(arguments, share, values);
             if (step <= 0) largest = largest_magnitude(values, largest);
-            if (step == 0) {
+            if (arguments.is_static) {
+                scale = arch::load_global<float>(arguments.scales.data);
+                clamp(values, arguments.format.largest * __builtin_fabsf(scale));
+            } else if (step == 0) {
                 scale = scale_for(largest_in_team(largest, team, shared), arguments.format);
                 if (exists && member == 0) {
                     arch::store_global(arguments.scales.data + row * arguments.scales_row_stride +
@@ -62,7 +66,7 @@ private:
 
     /// A thread's pieces in one round.
     struct Share {
-        int row, start, end;  ///< of the span
+        int in_row, out_row, start, end;  ///< of the span
         int first_column, column_step;
 
         TILECAST_DEVICE int column(int i) const { return first_column + i * column_step; }
@@ -77,7 +81,7 @@ private:
     static TILECAST_DEVICE void load(const Matrix& in, const Share& share,
                                      Words<4> (&vectors)[count * sizeof(T) / vector_bytes]) {
         constexpr int length = vector_bytes / sizeof(T), per_piece = piece / length;
-        const char* const row = in.at(share.row, 0);
+        const char* const row = in.at(share.in_row, 0);
         const auto column = [&](int v) TILECAST_INLINE {
             return share.column(v / per_piece) + v % per_piece * length;
         };
@@ -165,6 +169,12 @@ private:
         return largest == 0 ? 1 : __builtin_fmaxf(largest / format.largest, smallest_normal);
     }
 
+    /// Keeps a NaN. What lies beyond a static scale's range would otherwise overflow in divide().
+    static TILECAST_DEVICE void clamp(float (&values)[count], float limit) {
+        TILECAST_UNROLL
+        for (float& value : values) value = value > limit ? limit : value < -limit ? -limit : value;
+    }
+
     /// A product with the reciprocal can be a last place off, and so land on the other side of a tie between
     /// two codes. Its remainder corrects it, for a fraction of a division's cost.
     static TILECAST_DEVICE void divide(float (&values)[count], float scale) {
@@ -180,7 +190,7 @@ private:
                                       const float (&values)[count]) {
         unsigned words[count / 4];
         narrow(values, arguments.format, words);
-        char* const row = arguments.out.at(share.row, 0);
+        char* const row = arguments.out.at(share.out_row, 0);
         TILECAST_UNROLL
         for (int i = 0; i < count / 4; i += 2) {
             const int column = share.column(i / 2), left = share.end - column;

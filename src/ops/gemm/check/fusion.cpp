@@ -1,4 +1,6 @@
 // Reading a problem's epilogue.
+#include <tilecast/ops/gemm/scales.hpp>
+
 #include <cstring>
 
 #include "common/argument_checks.hpp"
@@ -9,7 +11,7 @@
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
-static_assert(static_cast<int>(Activation::swiglu) == TILECAST_ACTIVATION_SWIGLU);
+static_assert(static_cast<int>(Activation::relu2) == TILECAST_ACTIVATION_RELU2);
 
 tilecast_status read_bias(const tilecast_problem& p, Problem& problem) {
     // A caller may describe a bias or a residual that this call leaves out, but not with nonsense.
@@ -69,7 +71,7 @@ FusionLevel level_of(const Problem& problem) {
 
     const bool gated = activation == Activation::swiglu, adds = fusion.residual.data != nullptr;
     if (fusion.beta != 0 || problem.functor != nullptr || activation == Activation::gelu ||
-        activation == Activation::gelu_tanh)
+        activation == Activation::gelu_tanh || activation > Activation::swiglu)
         return FusionLevel::all;
     if (gated || adds) {
         const Matrix& c = problem.c;
@@ -86,16 +88,17 @@ FusionLevel level_of(const Problem& problem) {
 }  // namespace
 
 tilecast_status read_fusion(const tilecast_problem& given, Problem& problem) {
-    if (given.activation < TILECAST_ACTIVATION_NONE || given.activation > TILECAST_ACTIVATION_SWIGLU)
+    if (given.activation < TILECAST_ACTIVATION_NONE || given.activation > TILECAST_ACTIVATION_RELU2)
         return fail(TILECAST_BAD_ENUM, "activation is %d, which is no tilecast_activation", given.activation);
     Fusion& fusion = problem.fusion;
     fusion.activation = static_cast<Activation>(given.activation);
     fusion.alpha = given.alpha != nullptr ? *given.alpha : 1;
+    if (given.b_dtype == TILECAST_MXFP4) fusion.alpha *= mxfp4_headroom;
     fusion.beta = given.beta != nullptr ? *given.beta : 0;
-    if (fusion.beta != 0 && fusion.activation == Activation::swiglu) {
+    if (fusion.beta != 0 && is_gated(fusion.activation)) {
         return fail(TILECAST_UNSUPPORTED_PROBLEM,
-                    "beta must be 0 with SwiGLU, whose C has half as many columns as the product; give C as "
-                    "the residual");
+                    "beta must be 0 with SwiGLU or GeGLU, whose C has half as many columns as the product; "
+                    "give C as the residual");
     }
     TILECAST_TRY(read_bias(given, problem));
     TILECAST_TRY(read_residual(given, problem));

@@ -29,9 +29,11 @@ tilecast_status read_options(const tilecast_problem& p, Problem& problem) {
 }
 
 tilecast_status read_matrices(const tilecast_problem& p, Problem& problem) {
-    const bool gated = p.activation == TILECAST_ACTIVATION_SWIGLU;
+    const auto activation = static_cast<Activation>(p.activation);
+    const bool gated = is_gated(activation);
     if (gated && p.n % 2 != 0) {
-        return fail(TILECAST_BAD_SIZE, "n is %" PRId64 "; SwiGLU needs as many rows of up as of gate", p.n);
+        return fail(TILECAST_BAD_SIZE,
+                    "n is %" PRId64 "; SwiGLU or GeGLU needs as many rows of up as of gate", p.n);
     }
     TILECAST_TRY(
         read_matrix({"a", p.a, p.m, p.k, p.a_stride, p.a_dtype, p.a_order, TILECAST_ROW_MAJOR}, problem.a));
@@ -42,7 +44,7 @@ tilecast_status read_matrices(const tilecast_problem& p, Problem& problem) {
         {"c", p.c, p.m, gated ? p.n / 2 : p.n, p.c_stride, p.c_dtype, p.c_order, TILECAST_ROW_MAJOR},
         problem.c));
     problem.n = static_cast<int>(p.n);
-    problem.b.gate_rows = gated ? problem.n / 2 : 0;
+    problem.b.gate_rows = gate_is_first_half(activation) ? problem.n / 2 : 0;
     problem.a_major = p.a_order == TILECAST_COLUMN_MAJOR ? Major::mn : Major::k;
     problem.b_major = p.b_order == TILECAST_ROW_MAJOR && p.b_preshuffled == nullptr ? Major::mn : Major::k;
     problem.column_major_c = p.c_order == TILECAST_COLUMN_MAJOR;
@@ -57,10 +59,23 @@ tilecast_status read_matrices(const tilecast_problem& p, Problem& problem) {
     return TILECAST_SUCCESS;
 }
 
+tilecast_status read_mask(const tilecast_problem& p, Problem& problem) {
+    if (p.masked_groups != 0 && (p.masked_groups != 1 || p.group_rows == nullptr))
+        return fail(TILECAST_BAD_ENUM, "masked_groups is %d; it must be 0, or 1 with group_rows",
+                    p.masked_groups);
+    if (p.typical_rows < 0 || (p.typical_rows > 0 && p.masked_groups == 0)) {
+        return fail(TILECAST_BAD_SIZE, "typical_rows is %d; it must be 0, or positive with masked_groups",
+                    p.typical_rows);
+    }
+    problem.typical_rows = p.typical_rows > 0 ? smaller(p.typical_rows, problem.c.rows) : problem.c.rows;
+    return TILECAST_SUCCESS;
+}
+
 tilecast_status read_batch(const tilecast_problem& p, Problem& problem) {
     TILECAST_TRY(check_size("batch_count", p.batch_count));
     const int count = larger(1, static_cast<int>(p.batch_count));
-    problem.batch = {count, p.group_rows};
+    problem.batch = {count, p.masked_groups != 0, p.group_rows};
+    TILECAST_TRY(read_mask(p, problem));
     if (p.zero_ungrouped_rows != 0 && (p.zero_ungrouped_rows != 1 || p.group_rows == nullptr)) {
         return fail(TILECAST_BAD_ENUM,
                     "zero_ungrouped_rows is %" PRId64 "; it must be 0, or 1 with group_rows",
@@ -77,11 +92,11 @@ tilecast_status read_batch(const tilecast_problem& p, Problem& problem) {
         if (count > most_groups)
             return fail(TILECAST_BAD_SIZE, "batch_count is %d; there may be at most %d groups", count,
                         most_groups);
-        if (p.a_batch_stride != 0 || p.c_batch_stride != 0 || p.residual_batch_stride != 0) {
+        if (p.masked_groups == 0 && (p.a_batch_stride | p.c_batch_stride | p.residual_batch_stride) != 0) {
             return fail(
                 TILECAST_BAD_STRIDE,
                 "groups share out the rows of a, c and the residual, so a_batch_stride, c_batch_stride "
-                "and residual_batch_stride must be 0");
+                "and residual_batch_stride must be 0 unless masked_groups is 1");
         }
     }
     TILECAST_TRY(read_batch_stride("a", p.a_batch_stride, count, p.a_dtype, problem.a));

@@ -4,6 +4,7 @@
 #include <tilecast/ops/gemm/arguments.hpp>
 #include <tilecast/table.hpp>
 
+#include "common/overlap.hpp"
 #include "ops/gemm/check/preshuffled_descriptor.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
@@ -22,6 +23,7 @@ struct Problem {
     size_t workspace_bytes;
     TargetName b_target;  ///< empty if B is plain; otherwise `b` includes the format's padding
     Batch batch;
+    int typical_rows;  ///< M, unless the groups are masked
     Fusion fusion;
     /// An instance's scale_depth must divide this. It is 0 if no scales change along K.
     int scale_span;
@@ -31,6 +33,11 @@ struct Problem {
     bool zeroes_ungrouped_rows;
     const char* missing;  ///< scales that are asked for and have no data, which only a query allows
 
+    // Only a mixture of experts sets these.
+    /// In device memory: which row of `a` each of the product's is. NULL: the same.
+    const int32_t* gathered_rows;
+    bool keeps_partials;  ///< whether the caller adds split-K's parts, in a kernel that it launches anyway
+
     bool is_empty() const { return c.rows == 0 || c.columns == 0; }
 };
 
@@ -39,6 +46,9 @@ tilecast_status read_problem(const tilecast_problem* given, Problem& problem);
 
 /// Checks that the memory is there, and that nothing that is written overlaps anything else.
 tilecast_status check_memory(const Problem& problem);
+
+/// The part of that for B, its scales and the bias.
+tilecast_status check_weights(const Problem& problem, const Region (&written)[2]);
 
 // The last two steps of read_problem, in order. The matrices and the batch are read before them.
 

@@ -11,10 +11,15 @@ namespace {
 
 constexpr int group_multiple = 32;
 
-/// The scales of A, or of B.
+bool varies_along_k(const tilecast_scales& scales) {
+    return scales.scaling == TILECAST_SCALING_BLOCKS || scales.scaling == TILECAST_SCALING_GROUPS;
+}
+
+/// One of a problem's tilecast_scales.
 class Side {
 public:
-    Side(const tilecast_problem& p, bool is_b, Problem& problem) : p_(p), is_b_(is_b), problem_(problem) {}
+    Side(const tilecast_problem& p, const tilecast_scales& given, const char* name, Problem& problem)
+        : p_(p), given_(given), name_(name), problem_(problem) {}
 
     tilecast_status read() {
         if (given_.scaling < TILECAST_SCALING_NONE || given_.scaling > TILECAST_SCALING_GROUPS)
@@ -33,6 +38,10 @@ public:
         TILECAST_TRY(check_stride(name_, ".k_stride", given_.k_stride, p_.k));
         TILECAST_TRY(check_stride(name_, ".batch_stride", given_.batch_stride, problem_.batch.count));
         if (!scaled) return TILECAST_SUCCESS;
+        if (&given_ == &p_.b_global_scales && (varies_along_k(given_) || !varies_along_k(p_.b_scales))) {
+            return fail(TILECAST_UNSUPPORTED_PROBLEM,
+                        "%s is for a tensor or its rows, and needs b_scales of blocks or groups", name_);
+        }
         if (given_.scaling == TILECAST_SCALING_BLOCKS) return read_blocks();
         return given_.scaling == TILECAST_SCALING_GROUPS ? read_groups() : read_for_epilogue();
     }
@@ -59,9 +68,9 @@ private:
     }
 
     tilecast_status read_blocks() {
-        if (find_dtype(p_.a_dtype)->bytes != 1 || p_.b_dtype != p_.a_dtype)
-            return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s has blocks, which need A and B of one 8-bit type",
-                        name_);
+        if (type_.bits != 8 || has_nibbles(p_.b_dtype))
+            return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s has blocks, which need an 8-bit %s", name_,
+                        is_b_ ? "B" : "A and B");
         if (is_b_ && problem_.b.gate_rows % scale_block != 0) {
             return fail(TILECAST_UNSUPPORTED_PROBLEM,
                         "with SwiGLU and block scales, the gate's %d rows must be a multiple of %d",
@@ -71,10 +80,20 @@ private:
         return read_grid(is_b_ ? ceil_div(rows_, scale_block) : rows_, scale_block, sizeof(float));
     }
 
+    tilecast_status read_own_groups() {
+        if (given_.group_size != 0 && given_.group_size != type_.group) {
+            return fail(TILECAST_BAD_SIZE, "%s.group_size is %d, and that of %s is %d", name_,
+                        given_.group_size, type_.name, type_.group);
+        }
+        problem_.scale_span = type_.group;
+        return read_grid(rows_, type_.group, 1);
+    }
+
     tilecast_status read_groups() {
+        if (type_.group != 0) return read_own_groups();
         if (!is_b_ || p_.b_dtype != TILECAST_INT4 || find_dtype(p_.a_dtype)->bytes != 2) {
             return fail(TILECAST_UNSUPPORTED_PROBLEM,
-                        "%s has groups, which only an int4 B has, and only with an fp16 or bf16 A", name_);
+                        "%s has groups, which need a 4-bit B and an fp16 or bf16 A", name_);
         }
         const int size = given_.group_size;
         if (size <= 0 || (size % group_multiple != 0 && size < p_.k)) {
@@ -120,10 +139,11 @@ private:
     int64_t batch_stride() const { return problem_.batch.count > 1 ? given_.batch_stride : 0; }
 
     const tilecast_problem& p_;
-    const bool is_b_;
+    const tilecast_scales& given_;
+    const char* const name_;
     Problem& problem_;
-    const tilecast_scales& given_ = is_b_ ? p_.b_scales : p_.a_scales;
-    const char* const name_ = is_b_ ? "b_scales" : "a_scales";
+    const bool is_b_ = &given_ != &p_.a_scales;
+    const Dtype& type_ = *find_dtype(is_b_ ? p_.b_dtype : p_.a_dtype);
     const int rows_ = static_cast<int>(is_b_ ? p_.n : p_.m);
 };
 
@@ -134,8 +154,17 @@ tilecast_status read_scales(const tilecast_problem& given, Problem& problem) {
         return scales.data == nullptr && scales.scaling == TILECAST_SCALING_NONE && scales.group_size == 0 &&
                (scales.row_stride | scales.k_stride | scales.batch_stride) == 0;
     };
-    if (!is_blank(given.a_scales)) TILECAST_TRY(Side(given, false, problem).read());
-    if (!is_blank(given.b_scales)) TILECAST_TRY(Side(given, true, problem).read());
+    if (!is_blank(given.a_scales)) TILECAST_TRY(Side(given, given.a_scales, "a_scales", problem).read());
+    if (!is_blank(given.b_scales)) TILECAST_TRY(Side(given, given.b_scales, "b_scales", problem).read());
+    if (!is_blank(given.b_global_scales))
+        TILECAST_TRY(Side(given, given.b_global_scales, "b_global_scales", problem).read());
+    if (const Dtype& b = *find_dtype(given.b_dtype); b.group != 0) {
+        if (given.b_scales.scaling != TILECAST_SCALING_GROUPS)
+            return fail(TILECAST_UNSUPPORTED_PROBLEM, "a B of %s needs b_scales with TILECAST_SCALING_GROUPS",
+                        b.name);
+        if (given.b_zero_points != nullptr)
+            return fail(TILECAST_UNSUPPORTED_PROBLEM, "b_zero_points is given, and %s has none", b.name);
+    }
     if (given.b_zero_points != nullptr && given.b_scales.scaling != TILECAST_SCALING_GROUPS) {
         return fail(
             TILECAST_UNSUPPORTED_PROBLEM,

@@ -19,7 +19,8 @@ constexpr int simds = 4;  ///< of a compute unit, which together issue one vecto
 constexpr double wave_lanes = 64;
 constexpr double lds_write_bytes = 128;  ///< in a clock
 
-// Vector instructions for each KiB of an int4 B, counted in gfx942's machine code.
+// Vector instructions for each KiB of an int4 B, counted in gfx942's machine code. They stand for the 4-bit
+// floats too.
 constexpr double widen_unscaled = 60, widen_fp16_groups = 81, widen_bf16_groups = 107;
 constexpr double widen_through_lds = 66;  ///< more, where B is widened before it is stored to LDS
 
@@ -127,10 +128,10 @@ private:
                (a_bytes_ * instance_.warps.n + b * instance_.warps.m) / chip_.lds_read_bytes;
     }
 
-    /// To widen an int4 B, or to apply block scales with one multiply-add for each accumulator.
+    /// To widen a 4-bit B, or to apply block scales with one multiply-add for each accumulator.
     double vector_clocks() const {
         const bool scaled = instance_.scale_depth != 0;
-        if (desc_.b_dtype != TILECAST_INT4)
+        if (!has_nibbles_)
             return scaled ? 1.0 * tile_.m * tile_.n * tile_.k / instance_.scale_depth / wave_lanes : 0;
         const double with_groups = desc_.a_dtype == TILECAST_BF16 ? widen_bf16_groups : widen_fp16_groups;
         return b_bytes_ / 1024 *
@@ -138,7 +139,7 @@ private:
     }
 
     bool widens_before_lds() const {
-        return desc_.b_dtype == TILECAST_INT4 && !desc_.has_preshuffled_b() && !instance_.packed_stage;
+        return b_share_ < 1 && !desc_.has_preshuffled_b() && !instance_.packed_stage;
     }
 
     /// Of one tile of C. Its instructions run for rows outside C too.
@@ -172,7 +173,7 @@ private:
 
     double reduction() const {
         if (plan_.split_k() == 1) return 0;
-        return c_.reduce + partial_bytes() * c_.memory_slowdown / bandwidth_;
+        return (desc_.keeps_partials ? 0 : c_.reduce) + partial_bytes() * c_.memory_slowdown / bandwidth_;
     }
 
     const AmdConstants& c_;

@@ -51,7 +51,7 @@ struct CostTerms {
     /// Split-K's second kernel. `weight` is that of a byte in the workspace, against one from memory.
     double reduction(double launch_us, double weight) const {
         if (plan_.tiling.parts == 1) return 0;
-        return launch_us +
+        return (desc_.keeps_partials ? 0 : launch_us) +
                m_ * n_ * plan_.products * plan_.tiling.parts * sizeof(float) * weight / bandwidth_;
     }
 
@@ -66,6 +66,7 @@ struct CostTerms {
     const int element_bytes_ = find_dtype(desc_.a_dtype)->bytes;
     /// The size of one of B's values, against one of A's.
     const double b_share_ = find_dtype(desc_.b_dtype)->bytes_for(2) / (2.0 * element_bytes_);
+    const bool has_nibbles_ = has_nibbles(desc_.b_dtype);
     /// Against a multiply-add of 16 bits.
     const double multiply_time_ =
         element_bytes_ == 4 ? plan_.target->figures.fp32_time : element_bytes_ / 2.0;
@@ -78,7 +79,8 @@ struct CostTerms {
     /// Of each product. The host does not see the groups' counts, and takes them to vary about their mean.
     const double tiles_m_ = is_grouped_
                                 ? std::max(1.0, m_ / b_copies_ / (tile_.m * instance_.cluster.m) + 0.5)
-                                : plan_.tiling.tiles_m;
+                            : desc_.masked_rows != 0 ? ceil_div(desc_.m, tile_.m* instance_.cluster.m)
+                                                     : plan_.tiling.tiles_m;
     const double blocks_ =
         tiles_m_ * b_copies_ * plan_.tiling.tiles_n * plan_.tiling.parts * plan_.cluster_blocks();
     const double k_tiles_ = plan_.tiling.split_k_tiles + (plan_.tiling.longer_splits > 0 ? 1 : 0);

@@ -3,6 +3,7 @@
 #include <climits>
 #include <utility>
 
+#include "common/dtype.hpp"
 #include "common/message.hpp"
 #include "tuning/catalog.hpp"
 
@@ -41,7 +42,7 @@ tilecast_status find_functor(const Catalog& catalog, const Problem& problem, con
 }
 
 uint8_t scale_kind(const GemmDesc& desc) {
-    if (desc.scale_span == 0) return 0;
+    if (desc.scale_span == 0 || find_dtype(desc.b_dtype)->group != 0) return 0;
     if (desc.b_dtype != TILECAST_INT4) return 1;
     return desc.scale_span == 32 ? 2 : desc.scale_span == 64 ? 3 : 4;
 }
@@ -56,9 +57,11 @@ tilecast_status describe_gemm(const Catalog& catalog, const Problem& problem, Ge
             .workspace_bytes = problem.workspace_bytes,
             .tuning_version = 0,
             .device = 0,
-            .m = c.rows,
+            .m = problem.typical_rows,
             .n = problem.n,
             .k = problem.a.columns,
+            .masked_rows = problem.batch.is_masked ? c.rows : 0,
+            .gathers_from = problem.gathered_rows != nullptr ? problem.a.rows : 0,
             .a_dtype = problem.a_dtype,
             .b_dtype = problem.b_dtype,
             .c_dtype = problem.c_dtype,
@@ -68,13 +71,14 @@ tilecast_status describe_gemm(const Catalog& catalog, const Problem& problem, Ge
             .scale_span = static_cast<uint16_t>(problem.scale_span),
             .column_major_c = problem.batch_invariant ? problem.column_major_c : !c.row_major(),
             .aligned_c = c.has_aligned_rows() || c.transposed().has_aligned_rows(),
-            .grouped = problem.batch.is_grouped(),
-            .gated = problem.b.gate_rows != 0,
+            .grouped = problem.batch.shares_rows(),
+            .gated = is_gated(problem.fusion.activation),
             .batch_invariant = problem.batch_invariant,
             .batched_a = problem.a.batch_stride != 0,
             .batched_b = problem.b.batch_stride != 0,
             .has_zero_points = problem.b.scales.zero_points != nullptr,
-            .schedule = static_cast<uint16_t>(problem.schedule),
+            .keeps_partials = problem.keeps_partials,
+            .schedule = static_cast<uint8_t>(problem.schedule),
             .split_k = problem.split_k,
             .b_target = problem.b_target};
     // An instance for a column-major A would add in another order, so such an A is repacked by rows.
@@ -87,7 +91,7 @@ tilecast_status describe_gemm(const Catalog& catalog, const Problem& problem, Ge
 
 std::optional<GemmDesc> transposed(const GemmDesc& desc) {
     if (!desc.column_major_c || desc.instance != nullptr || desc.a_dtype != desc.b_dtype ||
-        desc.has_preshuffled_b() || desc.scale_span != 0 || desc.grouped || desc.gated ||
+        desc.has_preshuffled_b() || desc.scale_span != 0 || desc.has_counts() || desc.gated ||
         desc.batch_invariant)
         return std::nullopt;
     GemmDesc other = desc;
@@ -107,6 +111,7 @@ GemmDesc typical(const GemmDesc& desc) {
     };
     GemmDesc other = desc;
     other.m = rows;
+    other.masked_rows = 0;
     other.workspace_bytes = UINT64_MAX;
     if (desc.instance == nullptr) {
         other.column_major_c = false;

@@ -30,20 +30,26 @@ struct GemmDesc {
     uint64_t workspace_bytes;
     uint64_t tuning_version;
     int device;
-    int m, n, k;
+    int m, n, k;           ///< M is the typical one, for masked groups
+    int masked_rows = 0;   ///< the M that masked groups have room for; otherwise 0
+    int gathers_from = 0;  ///< the rows in memory of a gathered A; otherwise 0
     int a_dtype, b_dtype, c_dtype;
     Operand a, b;
     int batches = 1;      ///< or groups
     uint16_t scale_span;  ///< as in Problem
     bool column_major_c, aligned_c;
-    bool grouped, gated, batch_invariant;
+    bool grouped;  ///< whether groups share out the rows
+    bool gated, batch_invariant;
     bool batched_a, batched_b;  ///< whether each product has its own
-    bool has_zero_points;
-    uint16_t schedule;
+    bool has_zero_points, keeps_partials;
+    uint8_t schedule;
     int split_k;
     TargetName b_target{};  ///< for which B was preshuffled; empty if it is plain
 
     bool has_preshuffled_b() const { return b_target[0] != '\0'; }
+    /// Whether only the device knows how many rows each product has.
+    bool has_counts() const { return grouped || masked_rows != 0; }
+    int most_rows() const { return masked_rows != 0 ? masked_rows : m; }
     /// Of C's M x N: groups share one.
     int products() const { return grouped ? 1 : batches; }
     bool operator==(const GemmDesc&) const = default;

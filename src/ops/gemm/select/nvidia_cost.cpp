@@ -87,9 +87,8 @@ private:
         };
         const double rows =
             weighted(m_ * plan_.products, depth_, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
-            weighted(
-                n_ * b_share_ * b_copies_ * (desc_.b_dtype == TILECAST_INT4 ? c_.widened_read_weight : 1),
-                depth_ * b_share_, tiles_m_ / (pair_shares_b_ ? 2.0 : 1.0));
+            weighted(n_ * b_share_ * b_copies_ * (has_nibbles_ ? c_.widened_read_weight : 1),
+                     depth_ * b_share_, tiles_m_ / (pair_shares_b_ ? 2.0 : 1.0));
         return (rows * desc_.k / blocks_ + accumulators_ * c_.write_weight) * active * element_bytes_ /
                bandwidth_;
     }
@@ -98,11 +97,10 @@ private:
         return 2.0 * multiplied_rows() * tile_.n * tile_.k / flops_per_us_ * c_.matrix_slowdown;
     }
 
-    /// On average. With int4, a wide tile takes a narrower wgmma for fewer rows, in steps of a quarter.
+    /// On average. With a 4-bit B, a wide tile takes a narrower wgmma for fewer rows, in steps of a quarter.
     double multiplied_rows() const {
         constexpr int widest_fixed = 64;
-        if (instance_.loads != Loads::tma || desc_.b_dtype != TILECAST_INT4 || tile_.m <= widest_fixed)
-            return tile_.m;
+        if (instance_.loads != Loads::tma || !has_nibbles_ || tile_.m <= widest_fixed) return tile_.m;
         const double step = std::max(widest_fixed / 2, tile_.m / 4),
                      rows = m_ / (is_grouped_ ? b_copies_ : 1);
         return std::min<double>(tile_.m,
@@ -126,7 +124,7 @@ private:
     /// unit fill the gaps, as far as there are any.
     double with_register_work(double wgmmas) const {
         const double warpgroups = instance_.warps.m * instance_.warps.n * together_;
-        if (desc_.b_dtype == TILECAST_INT4) {
+        if (has_nibbles_) {
             const double groups = instance_.scale_depth != 0 ? c_.group_depth / instance_.scale_depth : 0;
             const double widen = tile_.n * depth_ * c_.widen_per_line * nanosecond * (1 + groups);
             const double in_turn =
@@ -176,8 +174,7 @@ private:
 
     /// What B's format adds: more code to fetch, and work on the first K tile that nothing hides.
     double longer_start() const {
-        if (desc_.b_dtype == TILECAST_INT4)
-            return c_.widened_launch + tile_.n * depth_ * c_.first_widen_per_line * nanosecond;
+        if (has_nibbles_) return c_.widened_launch + tile_.n * depth_ * c_.first_widen_per_line * nanosecond;
         if (desc_.has_preshuffled_b()) return c_.preshuffled_launch;
         return instance_.scale_depth != 0 ? c_.scaled_launch : 0;
     }

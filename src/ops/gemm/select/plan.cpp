@@ -31,6 +31,7 @@ struct Placing {
     int dtype, rows;
     int reached_rows;  ///< from a tile's first row to its last, which with SwiGLU lies among those of "up"
     int copies;        ///< in the batch
+    int gathers_from;  ///< as in GemmDesc
 };
 
 /// Decides whether an operand is repacked, and makes room for it. Returns false if that would not help.
@@ -45,23 +46,35 @@ bool place_operand(const InstanceRow& instance, const Placing& what, int k, Work
 
     // Vector loads add 32-bit offsets to the address of a tile's first line. TMA reaches further than
     // an Operand records, and takes strides below 2^40.
-    const auto reaches = [&](int64_t stride) {
-        const int tile_lines = std::min(lines, along_k ? what.reached_rows : instance.block_tile.k);
+    const auto reaches = [&](int64_t stride, int tile_lines) {
         return instance.loads == Loads::tma
                    ? stride < UINT32_MAX && (tile_lines - 1) * stride < largest_map_stride
                    : (tile_lines - 1) * stride + int64_t{length} * type.bytes < vector_reach;
     };
-    repacks = what.operand.stride == 0 || !reaches(what.operand.stride);
-    return !repacks || (int64_t{lines} * what.copies <= INT_MAX &&
-                        reaches(layout.add_packed(lines * what.copies, length, type.bytes).row_stride));
+    const int tile_lines = std::min(lines, along_k ? what.reached_rows : instance.block_tile.k);
+    const bool gathers = what.gathers_from != 0;  // which TMA cannot
+    repacks = what.operand.stride == 0 || (gathers && instance.loads == Loads::tma) ||
+              !reaches(what.operand.stride, gathers ? what.gathers_from : tile_lines);
+    return !repacks ||
+           (int64_t{lines} * what.copies <= INT_MAX &&
+            reaches(layout.add_packed(lines * what.copies, length, type.bytes).row_stride, tile_lines));
 }
 
 /// Fills in what the plan keeps in the workspace.
 bool place_in_workspace(const GemmDesc& desc, Plan& plan) {
     const InstanceRow& instance = *plan.instance;
-    const Placing a{desc.a, desc.a_dtype, desc.m, instance.block_tile.m, desc.batched_a ? desc.batches : 1};
-    const Placing b{desc.b, desc.b_dtype, desc.n, instance.block_tile.n + (desc.gated ? desc.n / 2 : 0),
-                    desc.batched_b ? desc.batches : 1};
+    const Placing a{desc.a,
+                    desc.a_dtype,
+                    desc.most_rows(),
+                    instance.block_tile.m,
+                    desc.batched_a ? desc.batches : 1,
+                    desc.gathers_from};
+    const Placing b{desc.b,
+                    desc.b_dtype,
+                    desc.n,
+                    instance.block_tile.n + (desc.gated ? desc.n / 2 : 0),
+                    desc.batched_b ? desc.batches : 1,
+                    0};
     WorkspaceLayout layout(nullptr);
     if (!place_operand(instance, a, desc.k, layout, plan.repacks_a)) return false;
     if (desc.has_preshuffled_b()) {
@@ -73,7 +86,7 @@ bool place_in_workspace(const GemmDesc& desc, Plan& plan) {
     }
     if (plan.tiling.parts > 1 || desc.k == 0) {
         const bool transposed_c = stores_columns(instance);
-        const int rows = transposed_c ? desc.n : desc.m;
+        const int rows = transposed_c ? desc.n : desc.most_rows();
         if (int64_t{rows} * plan.products > INT_MAX) return false;
         if (desc.k > 0)
             layout.add_partials(plan.tiling.parts, plan.products, rows, transposed_c ? desc.m : desc.n);
@@ -85,7 +98,7 @@ bool place_in_workspace(const GemmDesc& desc, Plan& plan) {
 /// Each group may end in a tile of a single row.
 int rows_of_tiles(const GemmDesc& desc, int tile_rows) {
     const int groups = desc.grouped ? std::min(desc.batches, desc.m) : 1;
-    return groups + (desc.m - groups) / tile_rows;
+    return groups + (desc.most_rows() - groups) / tile_rows;
 }
 
 int count_k_tiles(const GemmDesc& desc, const InstanceRow& instance) {
@@ -122,14 +135,15 @@ int blocks_per_unit(const Device& device, const InstanceRow& instance) {
 Splits::Splits(const GemmDesc& desc, const Device& device, const InstanceRow& instance) {
     const int k_tiles = count_k_tiles(desc, instance), demanded = std::min(desc.split_k, k_tiles);
     add({1, std::max(1, demanded)});
-    // Groups run in one launch, and a batch-invariant product in one order.
-    if (desc.batch_invariant || (desc.grouped && demanded == 0)) return;
+    // Groups take no launch to add their parts, and a batch-invariant product runs in one order.
+    if (desc.batch_invariant || (desc.has_counts() && demanded == 0 && !desc.keeps_partials)) return;
 
     // A block that reduces split-K within its cluster can take no further tile.
     for (int splits = 2;
          splits <= std::min(max_cluster_blocks, k_tiles) && desc.schedule != TILECAST_SCHEDULE_PERSISTENT;
          ++splits) {
-        if ((demanded == 0 || demanded == splits) && can_split_in_cluster(device, instance, splits))
+        if ((demanded == splits || (demanded == 0 && !desc.has_counts())) &&
+            can_split_in_cluster(device, instance, splits))
             add({splits, 1});
     }
     if (demanded > 0) return;
@@ -137,10 +151,10 @@ Splits::Splits(const GemmDesc& desc, const Device& device, const InstanceRow& in
     // Through the workspace: as many parts as fill the device, or half of it.
     const Shape tile = instance.block_tile, cluster = instance.cluster;
     const int64_t tiles =
-        int64_t{ceil_div(desc.m, tile.m * cluster.m)} * ceil_div(desc.n, tile.n * cluster.n);
+        int64_t{rows_of_tiles(desc, tile.m * cluster.m)} * ceil_div(desc.n, tile.n * cluster.n);
     if (tiles > device.units) return;
     const auto filling = static_cast<int>(
-        std::min<int64_t>(device.clusters[cluster.m * cluster.n] / tiles / desc.batches, k_tiles));
+        std::min<int64_t>(device.clusters[cluster.m * cluster.n] / tiles / desc.products(), k_tiles));
     for (const int parts : {filling, filling / 2}) {
         if (parts > 1) add({1, parts});
     }
@@ -169,7 +183,7 @@ bool make_plan(const GemmDesc& desc, const TargetRow& target, const InstanceRow&
             // Groups may have far fewer tiles than a grid must allow for, but a streaming block finds its own
             // at once.
             .persistent = desc.schedule == TILECAST_SCHEDULE_AUTO
-                              ? (instance.loads == Loads::tma || (desc.grouped && !streams(instance))) &&
+                              ? (instance.loads == Loads::tma || (desc.has_counts() && !streams(instance))) &&
                                     split.in_cluster == 1
                               : desc.schedule == TILECAST_SCHEDULE_PERSISTENT,
             .transposes = false,

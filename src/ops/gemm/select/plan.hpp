@@ -39,6 +39,10 @@ public:
         return {take(rows, stride), stride, element_bytes, rows, columns, element_bytes};
     }
 
+    char* add_bytes(uint64_t bytes) {
+        return take(static_cast<int64_t>(ceil_div<uint64_t>(bytes, alignment)), alignment);
+    }
+
     Partials add_partials(int parts, int products, int rows, int columns) {
         const int stride = round_up(columns, Partials::line_columns);
         return {reinterpret_cast<uint32_t*>(

@@ -18,7 +18,7 @@ tilecast_status suggest_entry(const GemmDesc& desc) {
         add_to_message("; this config entry would: {dtype: {a: %s, b: %s, c: %s}, ",
                        find_dtype(desc.a_dtype)->name, find_dtype(desc.b_dtype)->name,
                        find_dtype(desc.c_dtype)->name);
-        if (desc.scale_span != 0) add_to_message("scales: %s, ", scales_key(desc));
+        if (key_of(desc).scales != 0) add_to_message("scales: %s, ", scales_key(desc));
         if (desc.functor != nullptr) add_to_message("functor: {name: %s, header: ...}, ", desc.functor);
         add_to_message("%s}", desc.has_preshuffled_b()        ? preshuffle_entry
                               : desc.scale_span != 0          ? "block_tile: 64x64x128"
@@ -76,7 +76,7 @@ const char* describe(Obstacle obstacle) {
         case Obstacle::layout:
             return "takes A and B in other orders";
         case Obstacle::gate:
-            return "does not do SwiGLU";
+            return "does not do SwiGLU or GeGLU";
         case Obstacle::groups:
             return "does not take groups";
         case Obstacle::rounding:
@@ -143,8 +143,8 @@ tilecast_status refuse(const GemmDesc& desc, const Device& device, Obstacle clos
         case Obstacle::gate:
             return fail(
                 TILECAST_UNSUPPORTED_PROBLEM,
-                "%s %s does not do SwiGLU, which needs the fallback, or the staged epilogue in layout "
-                "rcr or ccr; with a preshuffled B, Hopper's own warp tiles do not do it",
+                "%s %s does not do SwiGLU or GeGLU, which need the fallback, or the staged epilogue in "
+                "layout rcr or ccr; with a preshuffled B, Hopper's own warp tiles do not do them",
                 kind, name);
         case Obstacle::groups:
             return fail(TILECAST_UNSUPPORTED_PROBLEM,

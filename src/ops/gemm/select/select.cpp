@@ -72,7 +72,7 @@ private:
                 if (++tries > most_tries) break;
                 GemmDesc demand = desc;
                 demand.split_k = row.split_k;
-                demand.schedule = static_cast<uint16_t>(row.schedule);
+                demand.schedule = static_cast<uint8_t>(row.schedule);
                 const Candidate candidate = best_plan_of(on_.device, demand, row.entry);
                 if (candidate.plan.instance != nullptr) return {candidate, &row};
             }

@@ -36,9 +36,9 @@ private:
     double k_tile() const {
         const double values = 1.0 * tile_.n * tile_.k,
                      rows = std::min<double>(tile_.m, m_ / (is_grouped_ ? b_copies_ : 1));
-        const double widen = desc_.b_dtype == TILECAST_INT4 ? c_.stream_widen_int4
-                             : element_bytes_ == 1          ? c_.stream_widen_fp8
-                                                            : 0;
+        const double widen = has_nibbles_          ? c_.stream_widen_int4
+                             : element_bytes_ == 1 ? c_.stream_widen_fp8
+                                                   : 0;
         const double lines = (tile_.n * b_share_ + rows) * depth_;
         constexpr double kilo = 1e-3;
         const bool is_regular = desc_.k % tile_.k == 0 && !desc_.has_zero_points;

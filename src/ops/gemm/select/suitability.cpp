@@ -50,7 +50,8 @@ std::optional<Obstacle> obstacle_to(const GemmDesc& desc, const Device& device, 
     if (desc.gated && desc.has_preshuffled_b() && (instance.loads == Loads::tma || streams(instance)))
         return Obstacle::gate;
     // A group starts at any row, which would misalign vectors that run along M.
-    if (desc.grouped && (a_major(instance) != Major::k || stores_columns(instance))) return Obstacle::groups;
+    if (desc.has_counts() && (a_major(instance) != Major::k || stores_columns(instance)))
+        return Obstacle::groups;
     return std::nullopt;
 }
 

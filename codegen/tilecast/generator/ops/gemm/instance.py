@@ -174,7 +174,7 @@ class Pipeline(ABC):
         the earlier rules."""
 
     def has_packed_stage(self, instance: Instance) -> bool:
-        """Whether an int4 B is widened only as it is read from shared memory: PackedGemm."""
+        """Whether a 4-bit B is widened only as it is read from shared memory: PackedGemm."""
         return False
 
     def may_spill(self, instance: Instance) -> bool:

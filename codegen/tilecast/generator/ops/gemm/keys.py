@@ -72,8 +72,7 @@ KEYS = {
     "scales": Key(
         "scales",
         Name(vocabulary.SCALES_NAMES),
-        "Scales that change along K: blocks of 128 for 8-bit A and B, or groups for an int4 B. "
-        "Default: none.",
+        "Scales that change along K: blocks of 128 for an 8-bit B, or groups for an int4 B. Default: none.",
         is_purpose=True,
     ),
     "functor": Key(

@@ -11,7 +11,7 @@ from tilecast.generator.ops.gemm.instance import Combination, Instance, Pipeline
 from tilecast.generator.ops.gemm.layouts import ANY_LAYOUT, DEFAULT_LAYOUT, majors
 from tilecast.generator.ops.gemm.pipelines import BASIC, PRESHUFFLE, pipeline_on
 from tilecast.generator.ops.gemm.rules import Rule
-from tilecast.generator.ops.gemm.scales import BLOCK_SCALES
+from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES, own_scales
 from tilecast.generator.ops.gemm.traits import INTRAWAVE
 from tilecast.generator.refusal import Refusal
 from tilecast.generator.shape import UNIT, Shape
@@ -29,10 +29,13 @@ def resolve(combination: Combination) -> Instance | Refusal:
         return Refusal(Rule.DTYPE, "dtype", _why_no_product(combination.dtype))
     if (combination.scales or combination.functor) and (refusal := _refuse_fusion(combination)):
         return refusal
+    if dtype.b.group:
+        combination = combination._replace(scales=own_scales(combination.target, dtype))
 
-    if combination.dtype.b is INT4 and majors(combination.layout)[1] != "k":
+    if dtype.b.is_packed and majors(combination.layout)[1] != "k":
         message = (
-            f"an {INT4} B has K contiguous, so it takes layout rcr, ccr, rcc or ccc, not {combination.layout}"
+            f"an {dtype.b} B has K contiguous, so it takes layout rcr, ccr, rcc or ccc, "
+            f"not {combination.layout}"
         )
         return Refusal(Rule.LAYOUT, "layout", message)
 
@@ -47,8 +50,10 @@ def _refuse_fusion(combination: Combination) -> Refusal | None:
     """Why the combination's scales or its functor do not suit its types."""
     dtype, scales = combination.dtype, combination.scales
     a, b, c = dtype
-    if scales is BLOCK_SCALES and (a.bits != 8 or b is not a):
-        return Refusal(Rule.SCALES, "scales", f"scales {scales} need A and B of one 8-bit type, not {dtype}")
+    if b.group and scales not in (None, NO_SCALES):
+        return Refusal(Rule.SCALES, "scales", f"{b} has scales of its own, and takes no scales {scales}")
+    if scales is BLOCK_SCALES and b.bits != 8:
+        return Refusal(Rule.SCALES, "scales", f"scales {scales} need an 8-bit B, not {dtype}")
     if scales and scales.are_groups and (a.bits != 16 or b is not INT4):
         return Refusal(Rule.SCALES, "scales", f"scales {scales} need dtype fp16i4 or bf16i4, not {dtype}")
     if c is not INT32:
@@ -138,7 +143,9 @@ def _why_no_product(dtype: Dtype) -> str:
 def fallback(model: Instance, pipeline: Pipeline = BASIC) -> Instance:
     """The instance that computes what `model` does, in any size, layout, stride and alignment."""
     combination = Combination(model.target, model.dtype, DEFAULT_LAYOUT, UNIT, pipeline.name, FALLBACK_WARPS)
-    combination = combination._replace(scales=model.scales, functor=model.functor)
+    combination = combination._replace(
+        scales=None if model.dtype.b.group else model.scales, functor=model.functor
+    )
     outcomes = (resolve(combination._replace(block_tile=tile)) for tile in FALLBACK_BLOCK_TILES)
     instance = next(outcome for outcome in outcomes if isinstance(outcome, Instance))
     return instance._replace(layout=ANY_LAYOUT, fallback=True)

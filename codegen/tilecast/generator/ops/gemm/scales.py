@@ -4,28 +4,43 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tilecast.generator.dtypes import BF16, ELEMENTS, MXFP4, Dtype
+from tilecast.generator.targets import Target
+
 
 @dataclass(frozen=True, eq=False)
 class Scales:
     name: str
     depth: int  # how much of K one scale covers
     suffix: str  # in an instance's name
-    are_groups: bool = False
+    cpp_type: str = ""  # in ops/gemm/scales.hpp
+    are_groups: bool = False  # which are applied as B is converted
     aliases: tuple[str, ...] = ()
 
     @property
-    def cpp_type(self) -> str:
-        """In ops/gemm/scales.hpp."""
-        return f"GroupScales<{self.depth}>" if self.are_groups else "BlockScales"
+    def multiply_accumulators(self) -> bool:
+        return self.depth > 0 and not self.are_groups
 
     def __str__(self) -> str:
         return self.name
 
 
 NO_SCALES = Scales("none", 0, "")
-BLOCK_SCALES = Scales("block", 128, "_block", aliases=("blocks",))
+BLOCK_SCALES = Scales("block", 128, "_block", "BlockScales", aliases=("blocks",))
 GROUP_SCALES = tuple(
-    Scales(f"group{depth}", depth, f"_g{depth}", are_groups=True, aliases=(f"g{depth}",))
+    Scales(f"group{depth}", depth, f"_g{depth}", f"GroupScales<{depth}>", True, aliases=(f"g{depth}",))
     for depth in (32, 64, 128)
 )
 SCALES = (NO_SCALES, BLOCK_SCALES, *GROUP_SCALES)
+
+# These come with a type, so neither a config nor an instance's name mentions them.
+_OWN_GROUPS = {
+    b: Scales(NO_SCALES.name, b.group, "", f"GroupScales<{b.group}>", True) for b in ELEMENTS if b.group
+}
+ACCUMULATOR_GROUP_SCALES = Scales(NO_SCALES.name, MXFP4.group, "", "AccumulatorGroupScales")
+
+
+def own_scales(target: Target, dtype: Dtype) -> Scales:
+    """Those of a B whose type has a `group`."""
+    operands_have_range = dtype.a is BF16 and not target.flushes_bf16_subnormals
+    return ACCUMULATOR_GROUP_SCALES if dtype.b is MXFP4 and not operands_have_range else _OWN_GROUPS[dtype.b]

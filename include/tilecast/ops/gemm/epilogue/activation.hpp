@@ -32,4 +32,12 @@ TILECAST_DEVICE float gelu(float x) {
     return damped(x, -x * arch::multiply_add(sum, square, 2.30221035F));
 }
 
+/// Keeps a NaN in either.
+TILECAST_DEVICE float swiglu_oai(float gate, float up) {
+    constexpr float limit = 7, slope = 1.702F;
+    const auto capped = [](float x) TILECAST_INLINE { return x > limit ? limit : x; };
+    gate = capped(gate);
+    return damped(gate, -slope * log2_e * gate) * (capped(up < -limit ? -limit : up) + 1);
+}
+
 }  // namespace tilecast

@@ -26,6 +26,16 @@ TILECAST_DEVICE float scaled_and_biased(float sum, float row_factor, float colum
     return arch::multiply_add(sum * row_factor, column_scale, bias);
 }
 
+/// Element `i` of some words that hold elements of type T.
+template <class T, class Array>
+TILECAST_DEVICE float value_in(const Array& words, int i) {
+    if constexpr (sizeof(T) == 4) {
+        return bit_cast<float>(unsigned{words[i]});
+    } else {
+        return arch::unpack<T>(words[i / 2], i % 2 != 0);
+    }
+}
+
 /// Neighbouring elements of a row, as they lie in memory. They are converted only where they are used, so
 /// that several such loads are in flight together.
 template <class T, int Count>
@@ -33,15 +43,15 @@ class LoadedRun {
     static constexpr int size = sizeof(T), bytes = Count * size, piece = smaller(bytes, vector_bytes);
 
 public:
-    /// Those past the end of the row stay as they were. If it is `gated`, the run takes the row's two halves
-    /// in turn, as the accumulators do.
-    TILECAST_DEVICE void load(const Matrix& matrix, int batch, int row, int column, bool gated = false) {
-        const char* first = matrix.at(batch, row, gated ? column / 2 : column);
-        const int64_t to_odd = matrix.column_stride * (gated ? matrix.columns / 2 : 1);
-        const int64_t to_even = matrix.column_stride - (gated ? to_odd : 0);
+    /// Those past the end of the row stay as they were. With `in_halves`, the run takes the row's two halves
+    /// in turn, as a gated activation's accumulators do.
+    TILECAST_DEVICE void load(const Matrix& matrix, int batch, int row, int column, bool in_halves = false) {
+        const char* first = matrix.at(batch, row, in_halves ? column / 2 : column);
+        const int64_t to_odd = matrix.column_stride * (in_halves ? matrix.columns / 2 : 1);
+        const int64_t to_even = matrix.column_stride - (in_halves ? to_odd : 0);
         const int left = matrix.columns - column;
         if constexpr (Count > 1) {
-            if (!gated && left >= Count && matrix.column_stride == size &&
+            if (!in_halves && left >= Count && matrix.column_stride == size &&
                 reinterpret_cast<uintptr_t>(first) % piece == 0)
                 return load_whole(first);
         }
@@ -52,13 +62,7 @@ public:
         }
     }
 
-    TILECAST_DEVICE float operator[](int i) const {
-        if constexpr (size == 4) {
-            return bit_cast<float>(words_[i]);
-        } else {
-            return arch::unpack<T>(words_[i / 2], i % 2 != 0);
-        }
-    }
+    TILECAST_DEVICE float operator[](int i) const { return value_in<T>(words_, i); }
 
 private:
     TILECAST_DEVICE void load_whole(const char* first) {
@@ -73,7 +77,7 @@ private:
     unsigned words_[ceil_div(bytes, 4)] = {};
 };
 
-/// Without `Gates` it leaves out SwiGLU, which needs runs of at least two.
+/// Without `Gates` it leaves out the gated activations, which need runs of at least two.
 template <class C, class Functor, bool Gates = true>
 class FusedOutput {
 public:
@@ -86,9 +90,10 @@ public:
     TILECAST_DEVICE void store(int row, int column, const Run& accumulators) const {
         constexpr int count = sizeof(Run) / accumulator_bytes;
         LoadedRun<C, count> residual;
-        const bool gated = Gates && fusion_.activation == Activation::swiglu;
+        const bool gated = Gates && is_gated(fusion_.activation);
         if (!gated && in_use(fusion_.residual)) residual.load(fusion_.residual, batch_, row, column);
-        Floats<count> values = linear<count>(row, column, accumulators, gated);
+        Floats<count> values =
+            linear<count>(row, column, accumulators, gated && gate_is_first_half(fusion_.activation));
         if constexpr (Gates) {
             if (gated) return store_gated<count / 2>(row, column / 2, values);
         }
@@ -96,18 +101,9 @@ public:
         finish<count>(row, column, values, residual);
     }
 
-private:
-    static TILECAST_DEVICE bool in_use(const Matrix& matrix) { return matrix.data != nullptr; }
-
-    template <int Count, class Change>
-    static TILECAST_DEVICE void change(Floats<Count>& values, Change each) {
-        TILECAST_UNROLL
-        for (int i = 0; i < Count; ++i) values[i] = each(values[i], i);
-    }
-
-    /// All that comes before the activation.
+    /// All that comes before the activation. `in_halves` is as in LoadedRun::load().
     template <int Count, class Run>
-    TILECAST_DEVICE Floats<Count> linear(int row, int column, const Run& accumulators, bool gated) const {
+    TILECAST_DEVICE Floats<Count> linear(int row, int column, const Run& accumulators, bool in_halves) const {
         const bool wide_bias = sizeof(C) == sizeof(fp32) || fusion_.bias.element_bytes == sizeof(fp32);
         const bool has_bias = in_use(fusion_.bias), has_scales = in_use(fusion_.column_scales);
         LoadedRun<fp32, Count> scales, wide;
@@ -115,9 +111,9 @@ private:
         float row_scale = 1;
         if (in_use(fusion_.row_scales))
             row_scale = arch::load_global<float>(fusion_.row_scales.at(batch_, row, 0));
-        if (has_scales) scales.load(fusion_.column_scales, batch_, 0, column, gated);
-        if (has_bias && wide_bias) wide.load(fusion_.bias, batch_, row, column, gated);
-        if (has_bias && !wide_bias) narrow.load(fusion_.bias, batch_, row, column, gated);
+        if (has_scales) scales.load(fusion_.column_scales, batch_, 0, column, in_halves);
+        if (has_bias && wide_bias) wide.load(fusion_.bias, batch_, row, column, in_halves);
+        if (has_bias && !wide_bias) narrow.load(fusion_.bias, batch_, row, column, in_halves);
         if (fusion_.beta != 0) old.load(c_, batch_, row, column);
 
         Floats<Count> values;
@@ -135,11 +131,22 @@ private:
         return values;
     }
 
+private:
+    static TILECAST_DEVICE bool in_use(const Matrix& matrix) { return matrix.data != nullptr; }
+
+    template <int Count, class Change>
+    static TILECAST_DEVICE void change(Floats<Count>& values, Change each) {
+        TILECAST_UNROLL
+        for (int i = 0; i < Count; ++i) values[i] = each(values[i], i);
+    }
+
     template <int Count>
     TILECAST_DEVICE void activate(Floats<Count>& values) const {
         const Activation activation = fusion_.activation;
-        if (activation == Activation::relu) {
-            change<Count>(values, [](float x, int) TILECAST_INLINE { return relu(x); });
+        if (activation == Activation::relu || activation == Activation::relu2) {
+            const bool squares = activation == Activation::relu2;
+            change<Count>(values,
+                          [&](float x, int) TILECAST_INLINE { return relu(x) * (squares ? relu(x) : 1); });
         } else if (activation == Activation::silu) {
             change<Count>(values, [](float x, int) TILECAST_INLINE { return silu(x); });
         } else if (activation == Activation::gelu) {
@@ -154,8 +161,19 @@ private:
         LoadedRun<C, Count> residual;
         if (in_use(fusion_.residual)) residual.load(fusion_.residual, batch_, row, column);
         Floats<Count> values;
-        TILECAST_UNROLL
-        for (int i = 0; i < Count; ++i) values[i] = silu(pairs[2 * i]) * pairs[2 * i + 1];
+        const auto combine = [&](auto function) TILECAST_INLINE {
+            TILECAST_UNROLL
+            for (int i = 0; i < Count; ++i) values[i] = function(pairs[2 * i], pairs[2 * i + 1]);
+        };
+        if (fusion_.activation == Activation::swiglu) {
+            combine([](float gate, float up) TILECAST_INLINE { return silu(gate) * up; });
+        } else if (fusion_.activation == Activation::geglu) {
+            combine([](float gate, float up) TILECAST_INLINE { return gelu(gate) * up; });
+        } else if (fusion_.activation == Activation::geglu_tanh) {
+            combine([](float gate, float up) TILECAST_INLINE { return gelu_tanh(gate) * up; });
+        } else {
+            combine([](float gate, float up) TILECAST_INLINE { return swiglu_oai(gate, up); });
+        }
         finish<Count>(row, column, values, residual);
     }
 

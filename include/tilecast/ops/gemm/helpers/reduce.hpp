@@ -77,7 +77,7 @@ private:
     static TILECAST_DEVICE void store_in_batch(const Arguments& arguments, int row, int column,
                                                const Accumulators& accumulators) {
         int batch = 0;
-        if (arguments.batch.is_grouped()) {
+        if (arguments.batch.shares_rows()) {
             for (int left = row;; ++batch) {
                 if (batch == arguments.batch.count) return;
                 left -= larger(0, arch::load_global<int>(arguments.batch.group_rows + batch));
@@ -87,6 +87,8 @@ private:
             batch = row / arguments.partials.batch_rows;
             row -= batch * arguments.partials.batch_rows;
         }
+        if (arguments.batch.is_masked && row >= arch::load_global<int>(arguments.batch.group_rows + batch))
+            return;
         store(arguments, batch, row, column, common_factor(arguments.fusion, batch), accumulators);
     }
 

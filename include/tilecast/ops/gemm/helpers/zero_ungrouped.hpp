@@ -13,9 +13,18 @@ struct ZeroUngroupedKernel {
 
     static TILECAST_DEVICE void run(const Arguments& arguments) {
         arch::grid_dependency_wait();
+        const Batch& batch = arguments.batch;
+        const int rows = arguments.c.rows;
+        if (!batch.is_masked) return zero_from(arguments, 0, grouped_rows(batch, rows));
+        for (int group = 0; group < batch.count; ++group)
+            zero_from(arguments, group,
+                      smaller(larger(0, arch::load_uniform(batch.group_rows + group)), rows));
+    }
+
+private:
+    static TILECAST_DEVICE void zero_from(const Arguments& arguments, int batch, int taken) {
         Matrix rest = arguments.c;
-        const int taken = grouped_rows(arguments.batch, rest.rows);
-        rest.data = rest.at(taken, 0);
+        rest.data = rest.at(batch, taken, 0);
         rest.rows -= taken;
         if (!rest.row_major()) rest = rest.transposed();
 
@@ -27,7 +36,6 @@ struct ZeroUngroupedKernel {
         }
     }
 
-private:
     /// A negative count is 0, and no group reaches past `all_rows`.
     static TILECAST_DEVICE int grouped_rows(const Batch& batch, int all_rows) {
         const unsigned shared = arch::allocate_shared<shared_bytes>();

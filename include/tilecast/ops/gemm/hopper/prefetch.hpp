@@ -30,14 +30,15 @@ TILECAST_DEVICE void prefetch_fusion(const GemmArguments& arguments, const Work&
     };
     if (work.column >= arguments.columns) return;
     prefetch(fusion.row_scales, 0, 1);
-    const int gated = fusion.activation == Activation::swiglu ? 1 : 0;
-    const int first = work.column >> gated, columns = Tile.n >> gated;
+    const int halved = gate_is_first_half(fusion.activation) ? 1 : 0;
     TILECAST_NO_UNROLL
-    for (int half = 0; half <= gated; ++half) {
-        prefetch(fusion.column_scales, first + half * arguments.c.columns, columns);
-        prefetch(fusion.bias, first + half * arguments.c.columns, columns);
+    for (int half = 0; half <= halved; ++half) {
+        const int first = (work.column >> halved) + half * arguments.c.columns;
+        prefetch(fusion.column_scales, first, Tile.n >> halved);
+        prefetch(fusion.bias, first, Tile.n >> halved);
     }
-    prefetch(fusion.beta != 0 ? arguments.c : fusion.residual, first, columns);
+    const int gated = is_gated(fusion.activation) ? 1 : 0;
+    prefetch(fusion.beta != 0 ? arguments.c : fusion.residual, work.column >> gated, Tile.n >> gated);
 }
 
 }  // namespace tilecast

@@ -3,8 +3,7 @@
 #pragma once
 
 #include <tilecast/core/work.hpp>
-#include <tilecast/ops/gemm/int4_operand.hpp>
-#include <tilecast/ops/gemm/mainloop/group_scales.hpp>
+#include <tilecast/ops/gemm/weights/register_operand.hpp>
 #include <tilecast/tile/distribution.hpp>
 
 namespace tilecast {
@@ -15,10 +14,11 @@ struct NoStageScales {
     unsigned base;
 };
 
-/// For each group of K, the Int4Operand terms of each row of B.
+/// For each group of K, the WeightOperand's terms of each row of B.
 template <class Config>
 struct StageGroupScales {
-    using Weights = Int4Operand<typename Config::A>;
+    using Weights = WeightOperand<Config>;
+    using Scale = GroupScale<typename Config::B>;
     using Terms = typename Weights::Terms;
     static constexpr int rows = Config::block_tile.n, depth = scale_depth<Config>;
     static constexpr int entries = ceil_div(Config::block_tile.k, depth) * rows;
@@ -44,7 +44,7 @@ struct StageGroupScales {
         /// Brings the start of what fill() will load to the L2 cache.
         TILECAST_DEVICE void prefetch(int k) const {
             for_each_pass(k + own_group() * depth, [&](int /*pass*/, unsigned index) {
-                arch::prefetch_sector(grid_.data + index * sizeof(uint16_t));
+                arch::prefetch_sector(grid_.data + index * Scale::bytes);
                 if (grid_.zero_points != nullptr) arch::prefetch_sector(grid_.zero_points + index);
             });
         }
@@ -54,9 +54,9 @@ struct StageGroupScales {
         TILECAST_DEVICE void fill(StageGroupScales table, int k, AwaitStage await_stage) const {
             TILECAST_NO_UNROLL
             for (int group = own_group(); group < groups; group += pass_groups) {
-                GroupScale loaded[passes];
+                Scale loaded[passes];
                 for_each_pass(k + group * depth,
-                              [&](int pass, unsigned index) { loaded[pass] = GroupScale::at(grid_, index); });
+                              [&](int pass, unsigned index) { loaded[pass] = Scale::at(grid_, index); });
                 if (group < pass_groups) await_stage();
                 const unsigned own = table.base + (group * rows + own_row()) * sizeof(Terms);
                 TILECAST_UNROLL

@@ -1,4 +1,4 @@
-// Hopper's block GEMM for a 16-bit A and an int4 B. block_gemm.hpp says how it is used.
+// Hopper's block GEMM for a 16-bit A and a 4-bit B. block_gemm.hpp says how it is used.
 #pragma once
 
 #include <tilecast/block/warpgroup_gemm.hpp>
@@ -15,13 +15,14 @@ class WideningGemm : public WarpgroupGemm<Config> {
     static constexpr int stack = Base::down;
     using Tile = typename Base::First;
     using Operand = typename Wgmma::A;
-    using Weights = Int4Operand<typename Config::A>;
+    using Weights = WeightOperand<Config>;
     using Table = StageScales<Config>;
     static_assert(sizeof(typename Config::A) == 2);
 
     static constexpr int vector_depth = 2 * vector_bytes;
     /// Two slices' operands and a packed slice, for each vector of a row in a slice.
     static constexpr int vector_registers = 24 * stack;
+    static constexpr int terms_registers = sizeof(typename Weights::Terms) / 4;
     /// Each slice ends in a wait, so they are as deep as leaves two in a K tile, and registers to spare.
     static constexpr int slice_vectors = [] {
         int vectors = smaller(2, Config::block_tile.k / vector_depth / 2);
@@ -53,8 +54,8 @@ class WideningGemm : public WarpgroupGemm<Config> {
 
 public:
     static constexpr bool queues_a_k_tile = false;
-    static constexpr int registers =
-        Base::lane_values + slice_vectors * vector_registers + (scaled ? 4 * stack * slice_groups : 0);
+    static constexpr int registers = Base::lane_values + slice_vectors * vector_registers +
+                                     (scaled ? 2 * stack * slice_groups * terms_registers : 0);
 
     TILECAST_DEVICE explicit WideningGemm(unsigned first_stage) : Base(first_stage) {}
 
@@ -170,16 +171,15 @@ private:
             const int half = at % 2, i = at / 2 % stack, v = at / 2 / stack;
             TILECAST_UNROLL
             for (int w = 0; w < 4; ++w) {
-                const unsigned bytes = arch::pick_bytes(packed.vectors[i][half][v][w], 0, own_byte_);
-                const auto& terms = packed.terms[i][half][v * slice_groups / slice_vectors];
-                converted[i][2 * v + w / 2][w % 2 * 2 + half] =
-                    Weights::template convert<scaled, FastPath>(bytes, terms);
+                const auto& terms = packed.terms[i][half][(4 * v + w) * slice_groups / (4 * slice_vectors)];
+                converted[i][2 * v + w / 2][w % 2 * 2 + half] = Weights::template convert<scaled, FastPath>(
+                    packed.vectors[i][half][v][w], own_byte_, terms);
             }
         }
     }
 
     const int row_ = warp_id() % arch::warpgroup_warps * Wgmma::warp_rows + lane_id() / 4;
-    const unsigned own_byte_ = in_each_byte(lane_id() % 4);
+    const unsigned own_byte_ = lane_id() % 4;
 };
 
 }  // namespace tilecast

@@ -1,7 +1,8 @@
-// The types with which a Config's scales and SwiGLU reach a pipeline, which knows of neither.
+// The types with which a Config's scales, a gate and a gather reach a pipeline, which knows of none of them.
 #pragma once
 
 #include <tilecast/ops/gemm/mainloop/block_scales.hpp>
+#include <tilecast/ops/gemm/mainloop/column_factors.hpp>
 #include <tilecast/ops/gemm/mainloop/dequantizing_loader.hpp>
 #include <tilecast/ops/gemm/mainloop/packed_gemm.hpp>
 #include <tilecast/ops/gemm/mainloop/traffic.hpp>
@@ -9,8 +10,23 @@
 namespace tilecast {
 
 template <class Config>
-using BlockGemmOf = Either<has_block_scales<Config>, BlockScaledGemm<Config>,
-                           Either<has_packed_stage<Config>, PackedGemm<Config>, BlockGemm<Config>>>;
+using BlockGemmOf =
+    Either<has_block_scales<Config>, ScalingGemm<Config, BlockFactors<Config>>,
+           Either<has_accumulator_group_scales<Config>, ScalingGemm<Config, ColumnFactors<Config>>,
+                  Either<has_packed_stage<Config>, PackedGemm<Config>, BlockGemm<Config>>>>;
+
+/// Only an A with K contiguous can be gathered.
+template <class Config>
+using SourceOfA = Either<Config::a_major == Major::k, MappedInput<OptionallyGatheredRows>, Input>;
+
+template <class Config>
+TILECAST_DEVICE SourceOfA<Config> source_of_a(const Input& a, [[maybe_unused]] const int32_t* gathered_rows) {
+    if constexpr (Config::a_major == Major::k) {
+        return map_rows(a, OptionallyGatheredRows{gathered_rows}, a.rows);
+    } else {
+        return a;
+    }
+}
 
 struct ReadOnceOperand : GemmOperand {
     static constexpr bool is_read_once = true;

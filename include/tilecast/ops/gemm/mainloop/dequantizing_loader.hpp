@@ -1,29 +1,31 @@
-// The loader of an int4 B with group scales. tile/loader.hpp says how a loader is used.
+// The loader of a 4-bit B with group scales. tile/loader.hpp says how a loader is used.
 #pragma once
 
 #include <tilecast/block/operand_stage.hpp>
-#include <tilecast/ops/gemm/mainloop/group_scales.hpp>
+#include <tilecast/ops/gemm/weights/group_scales.hpp>
 #include <tilecast/tile/loader.hpp>
 
 namespace tilecast {
 
-/// A vector of nibbles lies within one group, and is scaled as it is stored to shared memory.
+/// It scales the weights as it stores them to shared memory.
 template <class Tile, int Threads, class Source, bool Fallback>
 class DequantizingLoader {
     using Vectors = RegisterTile<Tile, Threads>;
     using Elements = ElementLoader<Tile, Threads, Source>;
     using Packed = Either<Fallback, Elements, VectorLoader<Tile, Threads, Source>>;
+    using B = typename Tile::Element;
+    static constexpr int parts = groups_in_vector<B>;
 
 public:
     struct Registers {
         static constexpr int pieces = Vectors::pieces;
 
         Vectors packed;
-        GroupScale groups[Vectors::count];
+        GroupScale<B> groups[Vectors::count * parts];
 
         TILECAST_DEVICE void store(Tile tile, int piece) const {
             packed.store(tile, piece,
-                         groups[Vectors::vector_of(piece)].template dequantizer<typename Tile::Wide>());
+                         groups[piece * parts / Tile::times].template dequantizer<typename Tile::Wide>());
         }
     };
 
@@ -36,7 +38,7 @@ public:
 
     TILECAST_DEVICE void refill(Registers& registers, int piece, int k_tile, bool wanted) const {
         packed_.refill(registers.packed, piece, k_tile, wanted);
-        if (Vectors::frees(piece)) load_group(registers, Vectors::vector_of(piece), wanted ? k_tile : 0);
+        if (Vectors::frees(piece)) load_groups(registers, Vectors::vector_of(piece), wanted ? k_tile : 0);
     }
 
     TILECAST_DEVICE void load_edge(Registers& registers, int k_tile) const {
@@ -46,7 +48,7 @@ public:
             Elements(input_, first_row_).load_edge(registers.packed, k_tile);
         }
         TILECAST_UNROLL
-        for (int at = 0; at < Vectors::count; ++at) load_group(registers, at, k_tile);
+        for (int at = 0; at < Vectors::count; ++at) load_groups(registers, at, k_tile);
     }
 
     TILECAST_DEVICE void store_edge(const Registers& registers, Tile tile, int /*k_tile*/) const {
@@ -54,11 +56,14 @@ public:
     }
 
 private:
-    TILECAST_DEVICE void load_group(Registers& registers, int vector, int k_tile) const {
-        const int k =
-            (k_tile * Tile::columns + Vectors::column(vector % Vectors::across)) * values_in<int4x2>;
-        registers.groups[vector] = GroupScale::load(
-            input_.scales, rows_[vector / Vectors::across] + GroupScale::settled_k_index(input_.scales, k));
+    TILECAST_DEVICE void load_groups(Registers& registers, int vector, int k_tile) const {
+        const int first = k_tile * Tile::columns + Vectors::column(vector % Vectors::across);
+        TILECAST_UNROLL
+        for (int part = 0; part < parts; ++part) {
+            const int k = (first + part * vector_bytes / parts) * values_in<B>;
+            registers.groups[vector * parts + part] = GroupScale<B>::load(
+                input_.scales, rows_[vector / Vectors::across] + settled_k_index(input_.scales, k));
+        }
     }
 
     const Source& input_;

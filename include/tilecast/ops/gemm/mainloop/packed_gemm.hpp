@@ -1,21 +1,21 @@
-// The block GEMM for decoding with an int4 B. B stays packed in shared memory, at a quarter of the traffic,
+// The block GEMM for decoding with a 4-bit B. B stays packed in shared memory, at a quarter of the traffic,
 // and each lane converts its own share of it just before the MMAs.
 #pragma once
 
 #include <tilecast/block/block_gemm.hpp>
-#include <tilecast/ops/gemm/mainloop/group_scales.hpp>
 #include <tilecast/ops/gemm/mainloop/scale_queue.hpp>
+#include <tilecast/ops/gemm/weights/group_scales.hpp>
 
 namespace tilecast {
 
-/// In each slice, a lane has one vector of a row of B, which lies within one group. It takes A's values in
-/// the same order of K.
+/// In each slice, a lane has one vector of a row of B. It takes A's values in the same order of K.
 template <class Config>
 class PackedGemm : public BlockGemm<Config> {
     using Base = BlockGemm<Config>;
     using Stored = typename Config::B;
     using Wide = typename Config::Instruction::Element;
-    static constexpr int times = growth<Stored, Wide>;
+    using Scale = GroupScale<Stored>;
+    static constexpr int times = growth<Stored, Wide>, parts = groups_in_vector<Stored>;
 
 public:
     using Instruction = typename Config::Instruction;
@@ -54,7 +54,7 @@ public:
         typename Instruction::B b[count];
         TILECAST_UNROLL
         for (int w = 0; w < count * words; ++w) {
-            b[w / words][w % words] = word(slice.b[j], convert_[index][j], k * count * words + w);
+            b[w / words][w % words] = word(slice.b[j], index, j, k * count * words + w);
         }
         TILECAST_UNROLL
         for (auto& operand : b) arch::settle(operand);
@@ -70,14 +70,14 @@ public:
 
 private:
     struct Groups {
-        GroupScale each[slices][across];
+        Scale each[slices * parts][across];
     };
     friend ScaleQueue<Config, Groups>;
 
     /// Word `at` of a lane's operands for a slice. On RDNA 3, both halves of the wave need all of a row, so
     /// each converts half of it for both.
-    template <class Convert>
-    static TILECAST_DEVICE unsigned word(const Words<4>& packed, const Convert& convert, int at) {
+    TILECAST_DEVICE unsigned word(const Words<4>& packed, int index, int j, int at) const {
+        const auto& convert = convert_[index * parts + at / times % 4 * parts / 4][j];
         const unsigned own = convert.template operator()<Stored, Wide>(packed[at / times % 4], at % times);
         if constexpr (Instruction::lane_groups * Instruction::shape.n == arch::wave_size) return own;
         return arch::shuffle(own,
@@ -95,12 +95,11 @@ private:
         if constexpr (has_group_scales<Config>) {
             unsigned k_index = 0;
             TILECAST_UNROLL
-            for (int at = 0; at < slices * across; ++at) {
-                const int index = at / across, j = at % across;
-                if (j == 0)
-                    k_index =
-                        GroupScale::settled_k_index(grid_, k_tile * Config::block_tile.k + own_k(index));
-                groups.each[index][j] = GroupScale::load(grid_, scale_rows_[j] + k_index);
+            for (int at = 0; at < slices * parts * across; ++at) {
+                const int group = at / across, j = at % across;
+                const int k = own_k(group / parts) + group % parts * scale_depth<Config>;
+                if (j == 0) k_index = settled_k_index(grid_, k_tile * Config::block_tile.k + k);
+                groups.each[group][j] = Scale::load(grid_, scale_rows_[j] + k_index);
             }
         }
         return groups;
@@ -110,7 +109,7 @@ private:
     TILECAST_DEVICE void take([[maybe_unused]] const Groups& groups) {
         if constexpr (has_group_scales<Config>) {
             TILECAST_UNROLL
-            for (int at = 0; at < slices * across; ++at) {
+            for (int at = 0; at < slices * parts * across; ++at) {
                 auto& convert = convert_[at / across][at % across];
                 convert = groups.each[at / across][at % across].template dequantizer<Wide>();
                 convert.settle();
@@ -121,7 +120,7 @@ private:
     const ScaleGrid& grid_;
     ScaleQueue<Config, Groups> queue_;
     unsigned scale_rows_[across];
-    Either<has_group_scales<Config>, Dequantize<Wide>, Widen> convert_[slices][across];
+    Either<has_group_scales<Config>, Dequantizer<Stored, Wide>, Widen> convert_[slices * parts][across];
 };
 
 }  // namespace tilecast

@@ -5,6 +5,7 @@
 
 #include <tilecast/block/stage_copy.hpp>
 #include <tilecast/core/unrolled.hpp>
+#include <tilecast/ops/gemm/mainloop/choice.hpp>
 #include <tilecast/ops/gemm/mainloop/preshuffled_loader.hpp>
 
 namespace tilecast {
@@ -23,8 +24,8 @@ public:
     /// Adds the product of the Work's K tiles to the accumulators. On return, no warp uses shared memory any
     /// more.
     template <class Gemm>
-    static TILECAST_DEVICE void run(Gemm& gemm, const Input& a, const GemmOperand& b, const Work& work,
-                                    unsigned shared) {
+    static TILECAST_DEVICE void run(Gemm& gemm, const SourceOfA<Config>& a, const GemmOperand& b,
+                                    const Work& work, unsigned shared) {
         const TileA even{shared}, odd{shared + TileA::bytes};
         PreshufflePipeline loop(gemm, a, b, work);
         loop.start(even);
@@ -41,9 +42,10 @@ public:
     }
 
 private:
-    using LoaderA = typename LoaderChoice<Config, Input, typename Config::A, TileA, Config::a_major>::Type;
+    using LoaderA =
+        typename LoaderChoice<Config, SourceOfA<Config>, typename Config::A, TileA, Config::a_major>::Type;
 
-    TILECAST_DEVICE PreshufflePipeline(const Base& gemm, const Input& a, const GemmOperand& b,
+    TILECAST_DEVICE PreshufflePipeline(const Base& gemm, const SourceOfA<Config>& a, const GemmOperand& b,
                                        const Work& work)
         : loader_a_(a, work.row), loader_b_(b, work.column, gemm), k_tiles_(work) {}
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <tilecast/block/block_gemm.hpp>
-#include <tilecast/ops/gemm/mainloop/group_scales.hpp>
 #include <tilecast/ops/gemm/mainloop/traffic.hpp>
 #include <tilecast/ops/gemm/preshuffled.hpp>
+#include <tilecast/ops/gemm/weights/group_scales.hpp>
 
 namespace tilecast {
 
@@ -26,10 +26,12 @@ class PreshuffledLoader {
         Gemm::slices * slice_words / times / 4;  ///< in a K tile, for one instruction's rows
     static constexpr int k_tile_bytes = tile_row_bytes * panel_rows;  ///< of a panel
     static constexpr int k_warp_bytes = k_tile_bytes / Config::warps.k;
-    /// A load's words lie in one group, or in mma.sync's order each in another vector of the row.
+    /// A load is one vector of the row. In mma.sync's order it is the same word of four neighbouring vectors.
+    static constexpr int vector_depth = 2 * vector_bytes, word_depth = vector_depth / 4;
     static constexpr int load_groups = has_group_scales<Config> && Instruction::loads_by_matrix
-                                           ? 4 * 2 * vector_bytes / scale_depth<Config>
-                                           : 1;
+                                           ? 4 * vector_depth / larger(vector_depth, scale_depth<Config>)
+                                           : groups_in_vector<Stored>;
+    static constexpr int group_step = (Instruction::loads_by_matrix ? 4 : 1) * vector_depth / load_groups;
 
     static_assert(Instruction::loads_by_matrix == (Config::lane_order == LaneOrder::words));
     static_assert(PreshuffledFormat::row_bytes_multiple % tile_row_bytes == 0);
@@ -42,7 +44,7 @@ public:
     /// One K tile.
     struct Registers {
         Words<4> vectors[Gemm::across][loads];
-        GroupScale groups[Gemm::across][loads][load_groups];
+        GroupScale<Stored> groups[Gemm::across][loads][load_groups];
 
         TILECAST_DEVICE void copy_slice(int index, typename Gemm::Slice& slice) const {
             TILECAST_UNROLL
@@ -73,8 +75,8 @@ public:
         const Offset panel_bytes = static_cast<Offset>(padded.row_stride) * panel_rows;
         const int lane = lane_id(), group = Instruction::operand_group(lane);
         first_panel_ = padded.at(first_panel * panel_rows, 0);
-        first_k_ =
-            gemm.k_warp * Gemm::warp_depth + (Instruction::loads_by_matrix ? 0 : group * 2 * vector_bytes);
+        first_k_ = gemm.k_warp * Gemm::warp_depth +
+                   group * (Instruction::loads_by_matrix ? word_depth : vector_depth);
         TILECAST_UNROLL
         for (int j = 0; j < Gemm::across; ++j) {
             // Rows past the edge repeat the last one. They reach only accumulators that are never stored.
@@ -114,8 +116,8 @@ private:
         const int k = k_tile * Config::block_tile.k + first_k_ + i * (Gemm::warp_depth / loads);
         TILECAST_UNROLL
         for (int g = 0; g < load_groups; ++g)
-            registers.groups[j][i][g] = GroupScale::load(
-                scales_, scale_rows_[j] + GroupScale::settled_k_index(scales_, k + g * scale_depth<Config>));
+            registers.groups[j][i][g] = GroupScale<Stored>::load(
+                scales_, scale_rows_[j] + settled_k_index(scales_, k + g * group_step));
     }
 
     TILECAST_DEVICE Words<4> load_vector(Offset offset, int k_tile, bool wanted) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tilecast/ops/gemm/schedule.hpp>
-#include <tilecast/tile/distribution.hpp>
+#include <tilecast/warp/prefix_sum.hpp>
 
 namespace tilecast {
 
@@ -21,30 +21,31 @@ struct ScannedGroup : Group {
                 counts[i] = first + i < batch.count
                                 ? larger(0, arch::load_global<int>(batch.group_rows + first + i))
                                 : 0;
-                total = add_rows(total, counts[i]);
+                total = batch.is_masked ? 0 : add_rows(total, counts[i]);
             }
             unsigned starts[each + 1] = {add_rows(first_row, sum_before(total, add_rows))}, own_items = 0;
             TILECAST_UNROLL
             for (int i = 0; i < each; ++i) {
-                starts[i + 1] = add_rows(starts[i], counts[i]);
-                own_items += items(starts[i + 1] - starts[i]);
+                const unsigned end = add_rows(starts[i], counts[i]);
+                counts[i] = end - starts[i];
+                starts[i + 1] = batch.is_masked ? 0 : end;
+                own_items += items(counts[i]);
             }
 
             // It wraps round in the lanes past the item's.
-            unsigned left = item - sum_before(own_items, [](unsigned a, unsigned b) { return a + b; });
+            unsigned left = item - sum_before(own_items);
             const int owner = arch::first_lane_with(left < own_items);
             if (owner < 0) {
                 item = arch::shuffle(left - own_items, last_lane);
                 first_row = static_cast<int>(arch::shuffle(starts[each], last_lane));
                 continue;
             }
-            Group own{first, static_cast<int>(starts[0]), static_cast<int>(starts[1] - starts[0])};
+            Group own{first, static_cast<int>(starts[0]), static_cast<int>(counts[0])};
             TILECAST_UNROLL
             for (int i = 1; i < each; ++i) {
                 if (own.index == first + i - 1 && left >= items(own.rows)) {
                     left -= items(own.rows);
-                    own = {first + i, static_cast<int>(starts[i]),
-                           static_cast<int>(starts[i + 1] - starts[i])};
+                    own = {first + i, static_cast<int>(starts[i]), static_cast<int>(counts[i])};
                 }
             }
             index = arch::shuffle(own.index, owner);
@@ -54,20 +55,6 @@ struct ScannedGroup : Group {
             return true;
         }
         return false;
-    }
-
-private:
-    /// Of the lanes before this one.
-    template <class Add>
-    static TILECAST_DEVICE unsigned sum_before(unsigned value, Add add) {
-        const auto from_below = [](unsigned x, int distance) {
-            const unsigned other = arch::shuffle(x, lane_id() - distance);
-            return lane_id() >= distance ? other : 0;
-        };
-        TILECAST_UNROLL
-        for (int distance = 1; distance < arch::wave_size; distance *= 2)
-            value = add(value, from_below(value, distance));
-        return from_below(value, 1);
     }
 };
 

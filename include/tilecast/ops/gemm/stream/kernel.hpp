@@ -20,9 +20,9 @@ struct StreamPipeline {
 
     template <bool Regular>
     static TILECAST_DEVICE void run(Gemm& gemm, const GemmOperand& a, const GemmOperand& b, const Work& work,
-                                    unsigned shared) {
+                                    const int32_t* gathered_rows, unsigned shared) {
         constexpr int ahead = Config::stages - 1;
-        RowCopy<typename Gemm::TileA, threads, IdentityRows> copy_a(a, {}, work.row, work.first_k_tile);
+        auto copy_a = copy_of_a(a, gathered_rows, work);
         auto copy_b = copy_of_b(b, work);
         typename Gemm::Scales::Copy copy_scales(a, b, work);
         const int end = work.first_k_tile + work.k_tiles;
@@ -52,6 +52,17 @@ struct StreamPipeline {
 private:
     static constexpr int threads = block_threads<Config>;
     static constexpr bool preshuffled = reads_preshuffled_b<Config>;
+
+    /// Only groups are gathered, and the schedule has awaited the kernel that wrote their counts.
+    static TILECAST_DEVICE auto copy_of_a(const Matrix& a, [[maybe_unused]] const int32_t* gathered_rows,
+                                          const Work& work) {
+        if constexpr (is_plain_variant<Config>) {
+            return RowCopy<typename Gemm::TileA, threads, IdentityRows>(a, {}, work.row, work.first_k_tile);
+        } else {
+            return RowCopy<typename Gemm::TileA, threads, OptionallyGatheredRows>(
+                a, {gathered_rows}, work.row, work.first_k_tile);
+        }
+    }
 
     static TILECAST_DEVICE auto copy_of_b(const GemmOperand& b, const Work& work) {
         if constexpr (preshuffled) {
@@ -98,9 +109,9 @@ public:
             const GemmOperand a = arguments.a.of_batch(work.batch, work.end_row),
                               b = arguments.b.of_batch(work.batch, arguments.b_rows);
             if (plain || arguments.is_regular) {
-                Pipeline::template run<true>(gemm, a, b, work, shared);
+                Pipeline::template run<true>(gemm, a, b, work, arguments.gathered_rows, shared);
             } else {
-                Pipeline::template run<false>(gemm, a, b, work, shared);
+                Pipeline::template run<false>(gemm, a, b, work, arguments.gathered_rows, shared);
             }
             store(gemm, arguments, work, shared);
             if (!schedule.advance(arguments)) break;

@@ -3,6 +3,7 @@
 
 #include <tilecast/block/operand_stage.hpp>
 #include <tilecast/ops/gemm/operand.hpp>
+#include <tilecast/tile/row_map.hpp>
 
 namespace tilecast {
 
@@ -33,16 +34,25 @@ class RowCopy {
         power_of_two_in(Tile::row_vectors, power_of_two_in(Threads / 2, Threads));
     static constexpr int pass_rows = Threads / lanes_across, passes = ceil_div(Tile::rows, pass_rows);
     static constexpr int pass_bytes = lanes_across * vector_bytes;
+    static constexpr bool may_gather = same_type<Map, OptionallyGatheredRows>;
 
 public:
     /// The rows of a tile lie less than 2 GiB apart.
     TILECAST_DEVICE RowCopy(const Matrix& operand, Map map, int first_row, int first_k_tile)
-        : next_(operand.at(map(first_row + own_row()), 0) + own_byte() +
-                int64_t{first_k_tile} * Tile::row_bytes),
-          pass_stride_(arch::kept(map(pass_rows) * static_cast<unsigned>(operand.row_stride))),
-          length_(operand.columns * sizeof(typename Tile::Element)),
+        : length_(operand.columns * sizeof(typename Tile::Element)),
           rows_(arch::kept(smaller(operand.rows - first_row, Tile::rows) - own_row())),
-          place_(arch::kept(Tile{0}.at(own_row(), own_byte()))) {}
+          place_(arch::kept(Tile{0}.at(own_row(), own_byte()))) {
+        if constexpr (may_gather) {
+            const auto mapped = map_rows(Input{operand}, map, operand.rows);
+            const TileRows<MappedInput<Map>, Tile::rows> rows(mapped, first_row);
+            rows.find_offsets(offsets_, [](int pass) { return own_row() + pass * pass_rows; });
+            next_ = rows.base();
+        } else {
+            offsets_[0] = arch::kept(map(pass_rows) * static_cast<unsigned>(operand.row_stride));
+            next_ = operand.at(map(first_row + own_row()), 0);
+        }
+        next_ += own_byte() + int64_t{first_k_tile} * Tile::row_bytes;
+    }
 
     /// For each K tile in turn, and then for some that are not `wanted`. Unless it is `Whole`, what lies past
     /// the end of K becomes zero.
@@ -54,7 +64,8 @@ public:
             TILECAST_UNROLL
             for (int across = 0; across < Tile::row_bytes; across += pass_bytes) {
                 const unsigned to = tile.base + place_ + pass * pass_rows * Tile::row_bytes + across;
-                const char* const from = next_ + uint64_t{pass_stride_} * pass + across;
+                const char* const from =
+                    next_ + (may_gather ? offsets_[pass] : uint64_t{offsets_[0]} * pass) + across;
                 if constexpr (Whole) {
                     arch::copy_async_if<vector_bytes>(pass * pass_rows < rows, to, from);
                 } else if (pass * pass_rows < rows) {
@@ -73,9 +84,10 @@ private:
     }
 
     const char* next_;
-    unsigned pass_stride_;
-    int length_;  ///< of a row, in bytes
-    int rows_;    ///< from the thread's first on
+    unsigned
+        offsets_[passes];  ///< of each pass if it may gather; otherwise just the first, from one to the next
+    int length_;           ///< of a row, in bytes
+    int rows_;             ///< from the thread's first on
     unsigned place_;
 };
 

@@ -7,7 +7,7 @@
 
 #include <tilecast/block/operand_stage.hpp>
 #include <tilecast/core/work.hpp>
-#include <tilecast/ops/gemm/int4_operand.hpp>
+#include <tilecast/ops/gemm/weights/register_operand.hpp>
 
 namespace tilecast {
 
@@ -99,10 +99,11 @@ struct StreamBlockScales {
     };
 };
 
-/// For each row of B, the Int4Operand terms of each group of K.
+/// For each row of B, the WeightOperand's terms of each group of K.
 template <class Config>
 struct StreamGroupScales {
-    using Weights = Int4Operand<typename Config::A>;
+    using Weights = WeightOperand<Config>;
+    using Scale = GroupScale<typename Config::B>;
     using Terms = typename Weights::Terms;
     static constexpr int depth = scale_depth<Config>, groups = Config::block_tile.k / depth;
     static constexpr int entries = Config::block_tile.n * groups;
@@ -136,14 +137,14 @@ struct StreamGroupScales {
             for_own_entries<entries, threads>([&](int pass, unsigned /*entry*/) {
                 const unsigned index =
                     rows_[pass] + grid_.k_index(k_tile * Config::block_tile.k + depths_[pass]);
-                const char* const scale = grid_.data + sizeof(uint16_t) * index;
+                const char* const scale = grid_.data + Scale::bytes * index;
                 const unsigned to = table.base + places_[pass];
                 offsets_[pass] = offsets_[pass] << 4 | in_word(scale);
                 if constexpr (Regular) {
                     arch::copy_async_if<word_bytes>(wanted, to, word_of(scale));
                 } else if (wanted) {
-                    arch::copy_part_async<word_bytes>(to, word_of(scale), in_word(scale) + sizeof(uint16_t));
-                    if (grid_.zero_points == nullptr) return;
+                    arch::copy_part_async<word_bytes>(to, word_of(scale), in_word(scale) + Scale::bytes);
+                    if (is_float4<typename Config::B> || grid_.zero_points == nullptr) return;
                     const char* const zero_point = reinterpret_cast<const char*>(grid_.zero_points) + index;
                     offsets_[pass] |= in_word(zero_point) << 2;
                     arch::copy_part_async<word_bytes>(to + word_bytes, word_of(zero_point),
@@ -158,12 +159,7 @@ struct StreamGroupScales {
             for_own_entries<entries, threads>([&](int pass, unsigned /*entry*/) {
                 const unsigned at = table.base + places_[pass],
                                offsets = offsets_[pass] >> 4 * (Config::stages - 2);
-                GroupScale group{arch::load_shared<uint16_t>(at + offsets % word_bytes), 0,
-                                 !Regular && grid_.zero_points != nullptr};
-                if (group.has_zero != 0)
-                    group.loaded_zero =
-                        arch::load_shared<uint8_t>(at + word_bytes + offsets / 4 % word_bytes);
-                arch::store_shared(at, Weights::terms_of(group));
+                arch::store_shared(at, Weights::terms_of(landed<Regular>(at, offsets)));
             });
         }
 
@@ -171,6 +167,20 @@ struct StreamGroupScales {
         static constexpr int threads = block_threads<Config>, passes = ceil_div(entries, threads),
                              word_bytes = 4;
         static_assert(4 * (Config::stages - 1) <= 32);
+
+        template <bool Regular>
+        TILECAST_DEVICE Scale landed(unsigned at, unsigned offsets) const {
+            if constexpr (is_float4<typename Config::B>) {
+                return {arch::load_shared<uint8_t>(at + offsets % word_bytes)};
+            } else {
+                Scale group{arch::load_shared<uint16_t>(at + offsets % word_bytes), 0,
+                            !Regular && grid_.zero_points != nullptr};
+                if (group.has_zero != 0)
+                    group.loaded_zero =
+                        arch::load_shared<uint8_t>(at + word_bytes + offsets / 4 % word_bytes);
+                return group;
+            }
+        }
 
         static TILECAST_DEVICE unsigned in_word(const char* address) {
             return reinterpret_cast<uintptr_t>(address) % word_bytes;

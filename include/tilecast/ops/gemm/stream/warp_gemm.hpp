@@ -18,12 +18,13 @@ class StreamGemm
     using Tile = typename StreamGemm::AccumulatorTile;
     using A = typename Config::A;
     using B = typename Config::B;
-    using Weights = Int4Operand<A>;
+    using Weights = WeightOperand<Config>;
     static constexpr bool scaled = has_group_scales<Config>, has_fast_path = scaled && Weights::has_fast_path;
     static constexpr bool preshuffled = reads_preshuffled_b<Config>;
     static_assert(!preshuffled || sizeof(B) == 2);
     static constexpr Shape block = Config::block_tile;
     static constexpr int a_vectors = growth<B, A>, vector_depth = vector_bytes * 8 / bits_of<B>;
+    static constexpr int parts = groups_in_vector<B>;
     static constexpr int steps = block.k / Config::warps.k / (4 * vector_depth);
 
 public:
@@ -89,7 +90,7 @@ private:
     TILECAST_DEVICE void multiply_step(Tile& into, OperandStage stage, int step, Meanwhile meanwhile) const {
         const int row = lane_id() / 4, vector = 4 * step + lane_id() % 4;
         Words<4> b[2 * down], a[across];
-        typename Weights::Terms terms[2 * down] = {};
+        typename Weights::Terms terms[2 * down][parts] = {};
         TILECAST_UNROLL
         for (int i = 0; i < 2 * down; ++i) {
             const int first = this->first_row;
@@ -97,15 +98,18 @@ private:
                 preshuffled ? stage.template tile<1>().at(first / 8 + i,
                                                           (step * arch::wave_size + lane_id()) * vector_bytes)
                             : stage.template tile<1>().at(first + row, vector * vector_bytes, 8 * i));
-            if constexpr (scaled)
-                terms[i] =
-                    stage.template tile<2>().read(this->first_row + row + 8 * i, vector * vector_depth);
+            if constexpr (scaled) {
+                TILECAST_UNROLL
+                for (int part = 0; part < parts; ++part)
+                    terms[i][part] = stage.template tile<2>().read(
+                        first + row + 8 * i, vector * vector_depth + part * scale_depth<Config>);
+            }
         }
         // A pair is a register of an operand: two neighbours along K.
         const auto pair_of_b = [&](int i, int pair) {
             if constexpr (is_packed<B>) {
-                const unsigned bytes = arch::pick_bytes(b[i][pair / 4], 0, in_each_byte(pair % 4));
-                return Weights::template convert<scaled, FastPath>(bytes, terms[i]);
+                return Weights::template convert<scaled, FastPath>(b[i][pair / 4], pair % 4,
+                                                                   terms[i][2 * pair * parts / vector_depth]);
             } else {
                 return pair_of(b[i], pair);
             }

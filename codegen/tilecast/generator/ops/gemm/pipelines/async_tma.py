@@ -2,7 +2,7 @@
 
 `warps` counts the consumer warpgroups, and `warp_tile` is the instruction. That has 64 rows and a
 variable width. Its rows run along M, or, swapped, along N, which suits a small M. They
-always do for an int4 B, which is widened in the registers of those rows.
+always do for a 4-bit B, which is widened in the registers of those rows.
 """
 
 from __future__ import annotations
@@ -11,11 +11,16 @@ from collections.abc import Iterator
 from math import gcd
 
 from tilecast.common.diagnostics import listed
-from tilecast.generator.dtypes import FP32, INT4, INT8, OCP, Dtype
+from tilecast.generator.dtypes import FP32, INT8, OCP, Dtype
 from tilecast.generator.instructions import WGMMA
 from tilecast.generator.ops.gemm.instance import Combination, Instance, Pipeline
 from tilecast.generator.ops.gemm.layouts import majors
-from tilecast.generator.ops.gemm.pipelines.shared_rules import block_violations, refuse_widening
+from tilecast.generator.ops.gemm.pipelines.shared_rules import (
+    block_violations,
+    group_bytes,
+    refuse_accumulator_groups,
+    refuse_widening,
+)
 from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
 from tilecast.generator.ops.gemm.traits import DIRECT, STAGED
@@ -36,7 +41,6 @@ WIDENING_REGISTERS = 24  # for each instruction of a warpgroup's stack: ops/gemm
 GROUP_REGISTERS = 4  # likewise, for its scales and zero points
 SCALE_BYTES = 4
 B_SCALE_SLOTS = 8  # after A's scales of one block along K
-GROUP_BYTES = 8  # a scale and a zero point
 # With this few scale blocks in a K tile, ops/gemm/hopper/block_scale_ring.hpp fills several stages at once.
 MAX_BLOCKS_FILLED_AHEAD = 2
 MIN_STAGES = 2
@@ -87,12 +91,12 @@ class AsyncTma(Pipeline):
 
     def refuse_operands(self, combination: Combination) -> Refusal | None:
         a, b, _ = combination.dtype
-        if b is INT4 and a.bits == 16:
-            return None
+        if b.is_packed and a.bits == 16:
+            return refuse_accumulator_groups(self, combination)
         if a is FP32:
             message = f"pipeline {self} on {combination.target} multiplies with wgmma, which takes no {a}"
             return Refusal(Rule.OPERANDS, "pipeline", message)
-        if b not in WGMMA.elements:
+        if b is not a or b not in WGMMA.elements:
             return refuse_widening(self, combination)
         if a.bits == 8 and majors(combination.layout) != ("k", "k"):
             message = (
@@ -115,8 +119,8 @@ class AsyncTma(Pipeline):
         )
         epilogue = combination.epilogue or (STAGED if dtype.c.bits == 16 else DIRECT)
         swap = combination.warp_tile.m != WGMMA.rows if combination.warp_tile else block.m % WGMMA.rows != 0
-        swap = swap or dtype.b is INT4
-        for swapped in (swap,) if combination.warp_tile or dtype.b is INT4 else (swap, not swap):
+        swap = swap or dtype.b.is_packed
+        for swapped in (swap,) if combination.warp_tile or dtype.b.is_packed else (swap, not swap):
             for warps in (
                 [combination.warps]
                 if combination.warps
@@ -178,7 +182,7 @@ def _register_violations(instance: Instance) -> Iterator[Refusal]:
     if (instance.dtype.a in OCP or instance.scales is BLOCK_SCALES) and needed <= most:
         needed, most = needed + tile.m * tile.n // WGMMA.threads, MAX_HELD - lost
         purpose = "its accumulators and one instruction's, which are added to them in fp32"
-    if instance.dtype.b is INT4 and needed <= most:
+    if instance.dtype.b.is_packed and needed <= most:
         each = WIDENING_REGISTERS + (GROUP_REGISTERS if instance.scales.are_groups else 0)
         needed, most = needed + block.n // (warps.n * WGMMA.rows) * each, MAX_HELD - lost
         purpose = "its accumulators and its widened B"
@@ -195,7 +199,7 @@ def _register_violations(instance: Instance) -> Iterator[Refusal]:
 
 
 def is_swapped(instance: Instance) -> bool:
-    return instance.warp_tile.m != WGMMA.rows or instance.dtype.b is INT4
+    return instance.warp_tile.m != WGMMA.rows or instance.dtype.b.is_packed
 
 
 def _transposed_if(shape: Shape, swapped: bool) -> Shape:
@@ -214,7 +218,7 @@ def _scale_bytes(instance: Instance) -> int:
         blocks = block.k // scales.depth
         tables = 2 if blocks <= MAX_BLOCKS_FILLED_AHEAD else 1
         return tables * blocks * (block.m + B_SCALE_SLOTS) * SCALE_BYTES
-    return block.n * max(1, block.k // scales.depth) * GROUP_BYTES if scales.are_groups else 0
+    return block.n * max(1, block.k // scales.depth) * group_bytes(instance) if scales.are_groups else 0
 
 
 def _epilogue_bytes(instance: Instance) -> int:
@@ -249,7 +253,7 @@ def _unmet_by_block(block: Shape, dtype: Dtype) -> Iterator[str]:
         yield f"M and N of at most {MAX_EXTENT}"
     if block.k not in BLOCK_DEPTHS[dtype.b.bits]:
         yield f"a K of {listed(BLOCK_DEPTHS[dtype.b.bits])} in {dtype}"
-    if dtype.b is INT4 and block.n % WGMMA.rows:
+    if dtype.b.is_packed and block.n % WGMMA.rows:
         yield f"an N that is a multiple of {WGMMA.rows} in {dtype}"
     if not any(side.m % WGMMA.rows == 0 and side.n in WGMMA.widths for side in (block, block.transposed())):
         yield f"one of M and N to be a multiple of {WGMMA.rows}, and the other of {WGMMA.widths.step}"

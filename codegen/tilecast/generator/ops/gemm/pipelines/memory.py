@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from tilecast.generator.dtypes import INT4
 from tilecast.generator.ops.gemm.instance import Instance
 from tilecast.generator.ops.gemm.pipelines.registers import (
     SLICE_BUDGET,
@@ -33,11 +32,13 @@ class Memory(ThroughRegisters):
     def has_packed_stage(self, instance: Instance) -> bool:
         """Where each weight is converted by one wave, in whole vectors, and a slice of A takes few registers.
 
-        mma.sync's lanes would conflict as they read A in the order of those vectors.
+        mma.sync's lanes would conflict as they read A in the order of those vectors, and an MMA would
+        span several groups.
         """
         block, warps, tile = instance.block_tile, instance.warps, instance.warp_tile
         return (
-            instance.dtype.b is INT4
+            instance.dtype.b.is_packed
+            and not instance.scales.multiply_accumulators
             and instance.target.lane_order == "vectors"
             and warps.m == 1
             and packed_slice_registers(instance) <= SLICE_BUDGET

@@ -12,6 +12,7 @@ from tilecast.generator.ops.gemm.pipelines.registers import (
     estimate_preshuffle_registers,
     vector_elements,
 )
+from tilecast.generator.ops.gemm.pipelines.shared_rules import refuse_accumulator_groups
 from tilecast.generator.ops.gemm.pipelines.through_registers import WAVE_COUNTS, ThroughRegisters
 from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.traits import STAGED
@@ -34,7 +35,7 @@ class Preshuffle(ThroughRegisters):
 
     def refuse_operands(self, combination: Combination) -> Refusal | None:
         if combination.dtype.b is not FP32:
-            return None
+            return refuse_accumulator_groups(self, combination)
         return Refusal(
             Rule.OPERANDS, "pipeline", f"pipeline {self} takes a B of 16 bits or fewer, not {FP32}"
         )

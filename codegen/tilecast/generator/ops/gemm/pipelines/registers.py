@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tilecast.generator.dtypes import Element
 from tilecast.generator.instructions import AMPERE, RDNA3
 from tilecast.generator.ops.gemm.instance import Instance
-from tilecast.generator.ops.gemm.scales import NO_SCALES
+from tilecast.generator.ops.gemm.scales import ACCUMULATOR_GROUP_SCALES, NO_SCALES
 from tilecast.generator.shape import ceil_div
 
 A_SIDE, B_SIDE = 0, 1  # in a Dtype, and M and N in a Shape
@@ -45,6 +45,7 @@ ROW_BYTES_PER_READ_ADDRESS = 32
 PER_WIDENED_VECTOR = 3  # which may be widened long before it is stored
 PER_WIDENED_PATCH = 2  # for each time that its bytes grow: words on their way, and their addresses
 PER_GROUPED_VECTOR = 2  # its scale and its zero point
+PER_FLOAT4_TABLE = 4
 PER_BLOCK_SCALED_INSTRUCTION = 2  # down and across a wave's tile
 
 
@@ -139,13 +140,21 @@ def _with_scales(registers: Registers, instance: Instance, b_vectors: int) -> Re
         return registers
     accumulators, others, least = registers
     if instance.scales.are_groups:
-        more = PER_GROUPED_VECTOR * b_vectors
+        more = PER_GROUPED_VECTOR * b_vectors + _table_registers(instance)
     else:
         block, warps, tile = instance.block_tile, instance.warps, instance.warp_tile
         down, across = block.m // (warps.m * tile.m), block.n // (warps.n * tile.n)
         # A second set of accumulators holds the scaled total.
         more = accumulators + PER_BLOCK_SCALED_INSTRUCTION * (down + across)
+        if instance.scales is ACCUMULATOR_GROUP_SCALES:
+            more += accumulators // down  # a factor for each of a lane's columns
     return Registers(accumulators, others + more, least + more)
+
+
+def _table_registers(instance: Instance) -> int:
+    """Float4Dequantize's, for the groups of one vector."""
+    group = instance.dtype.b.group
+    return PER_FLOAT4_TABLE * vector_elements(instance.dtype.b) // group if group else 0
 
 
 def allowance_of(instance: Instance) -> Allowance:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tilecast.generator.ops.gemm.instance import Combination, Instance, Pipeline
 from tilecast.generator.ops.gemm.rules import Rule
+from tilecast.generator.ops.gemm.scales import ACCUMULATOR_GROUP_SCALES
 from tilecast.generator.refusal import Refusal
 
 
@@ -17,6 +18,26 @@ def refuse_widening(pipeline: Pipeline, combination: Combination) -> Refusal | N
         return None
     message = f"{target} multiplies {b} as {operand}, and the copies of pipeline {pipeline} cannot widen it"
     return Refusal(Rule.OPERANDS, "pipeline", message)
+
+
+def refuse_accumulator_groups(pipeline: Pipeline, combination: Combination) -> Refusal | None:
+    """For a pipeline in which one MMA spans several groups, or that has no second set of accumulators."""
+    if combination.scales is not ACCUMULATOR_GROUP_SCALES:
+        return None
+    message = (
+        f"{combination.dtype.a} on {combination.target} lacks the range of {combination.dtype.b}'s scales, "
+        f"and pipeline {pipeline} cannot apply them to its accumulators"
+    )
+    return Refusal(Rule.OPERANDS, "pipeline", message)
+
+
+def group_bytes(instance: Instance) -> int:
+    """Those of a group's Terms in ops/gemm/weights/register_operand.hpp. An int4's include a zero point."""
+    return 4 if instance.dtype.b.group else 8
+
+
+def scales_named(instance: Instance) -> str:
+    return f"the scales of {instance.dtype.b}" if instance.dtype.b.group else f"scales {instance.scales}"
 
 
 def block_violations(instance: Instance) -> Iterator[Refusal]:

@@ -11,7 +11,12 @@ from tilecast.common.diagnostics import listed
 from tilecast.generator.dtypes import ACCUMULATOR_BYTES, FP16, OCP, Dtype
 from tilecast.generator.ops.gemm.instance import Combination, Instance, Pipeline
 from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
-from tilecast.generator.ops.gemm.pipelines.shared_rules import block_violations
+from tilecast.generator.ops.gemm.pipelines.registers import VECTOR_BYTES
+from tilecast.generator.ops.gemm.pipelines.shared_rules import (
+    block_violations,
+    group_bytes,
+    refuse_accumulator_groups,
+)
 from tilecast.generator.ops.gemm.rules import Rule
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
 from tilecast.generator.ops.gemm.traits import STAGED
@@ -20,7 +25,6 @@ from tilecast.generator.shape import UNIT, Shape, ceil_div
 from tilecast.generator.targets import Target
 
 WARP_TILE = Shape(8, 16, 16)
-VECTOR_BYTES = 16
 STEP_BYTES = 64  # of a row of B, which a warp multiplies at once: ops/gemm/stream/operands.hpp
 ROW_BYTES = (128, 256, 512, 1024, 2048)  # of B in a K tile
 STAGE_COUNTS = range(2, 9)
@@ -29,7 +33,7 @@ MAX_WARPS = 16
 DEFAULT_WARP_COUNTS = (8, 4, 2, 1)
 MAX_SHARE = Shape(32, 32, 4)  # of a warp: rows of A, rows of B, and steps. The registers hold no more.
 MAX_COPIES = 16  # of a thread, for each of A, B and the scales in a K tile
-SCALE_BYTES, GROUP_BYTES = 4, 8
+SCALE_BYTES = 4
 
 
 class Stream(Pipeline):
@@ -53,15 +57,16 @@ class Stream(Pipeline):
 
     def refuse_operands(self, combination: Combination) -> Refusal | None:
         a, b, _ = combination.dtype
-        if a.bits != 16 and not (a in OCP and b is a):
+        if not (a.bits == 16 and b.bits != 8) and not (a in OCP and b is a):
             message = (
-                f"pipeline {self} takes a 16-bit A, or 8-bit floats on both sides, not {combination.dtype}"
+                f"pipeline {self} takes a 16-bit A with a B of 16 or 4 bits, or 8-bit floats on both sides, "
+                f"not {combination.dtype}"
             )
             return Refusal(Rule.OPERANDS, "pipeline", message)
         if combination.layout != DEFAULT_LAYOUT:
             message = f"pipeline {self} takes layout {DEFAULT_LAYOUT}, not {combination.layout}"
             return Refusal(Rule.LAYOUT, "layout", message)
-        return None
+        return refuse_accumulator_groups(self, combination)
 
     def has_instruction(self, target: Target, dtype: Dtype, warp_tile: Shape) -> bool:
         return warp_tile == WARP_TILE
@@ -150,5 +155,5 @@ def _scale_entries(instance: Instance) -> int:
 def _scale_bytes(instance: Instance) -> int:
     entries = _scale_entries(instance)
     if instance.scales.are_groups:
-        return (entries + instance.block_tile.n) * GROUP_BYTES
+        return (entries + instance.block_tile.n) * group_bytes(instance)
     return ceil_div(entries * SCALE_BYTES, VECTOR_BYTES) * VECTOR_BYTES

@@ -18,9 +18,9 @@ from tilecast.generator.ops.gemm.pipelines.registers import (
     estimate_registers,
     vector_elements,
 )
-from tilecast.generator.ops.gemm.pipelines.shared_rules import block_violations
+from tilecast.generator.ops.gemm.pipelines.shared_rules import block_violations, scales_named
 from tilecast.generator.ops.gemm.rules import Rule
-from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
+from tilecast.generator.ops.gemm.scales import NO_SCALES
 from tilecast.generator.ops.gemm.traits import DIRECT, INTRAWAVE, STAGED
 from tilecast.generator.refusal import Refusal
 from tilecast.generator.shape import UNIT, Shape
@@ -110,11 +110,11 @@ class ThroughRegisters(Pipeline):
                 f"epilogue {DIRECT} takes 1"
             )
             yield Refusal(Rule.WARPS, "epilogue", message)
-        if instance.scales is BLOCK_SCALES and not _suits_block_scales(instance):
+        if instance.scales.multiply_accumulators and not _suits_scaling_gemm(instance):
             message = (
                 f"block_tile {block} with warps {warps} gives a wave K = {block.k / warps.k:g}, in warp "
-                f"tiles of {tile.k}; scales {BLOCK_SCALES} in pipeline {self} need a K that divides "
-                f"{BLOCK_SCALES.depth}, or a multiple of that in warp tiles that divide it"
+                f"tiles of {tile.k}; {scales_named(instance)} in pipeline {self} need a K that divides "
+                f"{instance.scales.depth}, or a multiple of that in warp tiles that divide it"
             )
             yield Refusal(Rule.BLOCK_TILE, "block_tile", message)
         if not self.has_instruction(target, instance.dtype, tile):
@@ -146,9 +146,9 @@ def _registers_of(instance: Instance) -> Registers:
     return instance.pipeline.registers(instance)
 
 
-def _suits_block_scales(instance: Instance) -> bool:
+def _suits_scaling_gemm(instance: Instance) -> bool:
     """No burst of MMAs may straddle two blocks of K."""
-    k, waves, depth = instance.block_tile.k, instance.warps.k, BLOCK_SCALES.depth
+    k, waves, depth = instance.block_tile.k, instance.warps.k, instance.scales.depth
     return depth * waves % k == 0 or (k % (depth * waves) == 0 and depth % instance.warp_tile.k == 0)
 
 

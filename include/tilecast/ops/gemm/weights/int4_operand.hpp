@@ -1,8 +1,7 @@
-// Converting int4 for the register operand of wgmma or mma.sync, where each register is a pair of neighbours
-// along K: one byte.
+// Converting int4 for a register operand: see register_operand.hpp.
 #pragma once
 
-#include <tilecast/ops/gemm/mainloop/group_scales.hpp>
+#include <tilecast/ops/gemm/weights/int4_scale.hpp>
 
 namespace tilecast {
 
@@ -50,14 +49,14 @@ struct Int4Operand {
     }
 
     /// For the fast path wherever it applies.
-    static TILECAST_DEVICE Terms terms_of(const GroupScale& group) {
+    static TILECAST_DEVICE Terms terms_of(const Int4Scale& group) {
         if (has_fast_path && group.has_zero == 0) return fast_path_terms(group.scale_bits);
         return terms(group.scale_bits, group.zero_point());
     }
 
-    /// A register of the operand, and what the accumulators must be multiplied by in the end.
     template <bool Scaled, bool FastPath>
-    static TILECAST_DEVICE unsigned convert(unsigned bytes, const Terms& terms) {
+    static TILECAST_DEVICE unsigned convert(unsigned word, unsigned byte, const Terms& terms) {
+        const unsigned bytes = arch::pick_bytes(word, 0, in_each_byte(byte));
         return FastPath ? scaled_by_fast_path(bytes, terms) : Scaled ? scaled(bytes, terms) : unscaled(bytes);
     }
     template <bool Scaled, bool FastPath>

@@ -10,12 +10,12 @@ namespace tilecast {
 /// Stands in for Widen on one group's weights: scale × (nibble - zero point), rounded to nearest even in
 /// `To`.
 template <class To>
-class Dequantize {
+class Int4Dequantize {
     static_assert(sizeof(To) == 2);
 
 public:
-    Dequantize() = default;
-    TILECAST_DEVICE Dequantize(unsigned scale_bits, unsigned zero_point)
+    Int4Dequantize() = default;
+    TILECAST_DEVICE Int4Dequantize(unsigned scale_bits, unsigned zero_point)
         : zero_point_(zero_point), scales_(zip_halves(scale_bits << 16, scale_bits << 16, true)) {}
 
     TILECAST_DEVICE void settle() {
@@ -37,10 +37,10 @@ private:
 /// has the product's. That would overflow for a scale from 2^100 on, whose products are truncated instead.
 template <class To>
     requires(widens_in_fp32<To>)
-class Dequantize<To> {
+class Int4Dequantize<To> {
 public:
-    Dequantize() = default;
-    TILECAST_DEVICE Dequantize(unsigned scale_bits, unsigned zero_point) {
+    Int4Dequantize() = default;
+    TILECAST_DEVICE Int4Dequantize(unsigned scale_bits, unsigned zero_point) {
         const float scale = arch::unpack<bf16>(scale_bits, false);
         const float rounder =
             !arch::rounds_to_bf16 && __builtin_fabsf(scale) < 0x1p100F ? scale * 0x1p16F : 0;
@@ -74,39 +74,33 @@ private:
 };
 
 /// One group's scale and zero point, as loaded. Nothing waits for the loads until it is used.
-struct GroupScale {
+struct Int4Scale {
+    static constexpr size_t bytes = sizeof(uint16_t);
+
     unsigned scale_bits, loaded_zero;
     unsigned has_zero;  ///< as a bool, clang would pack all three into bytes as soon as they are loaded
 
-    static TILECAST_DEVICE GroupScale at(const ScaleGrid& grid, unsigned index) {
+    static TILECAST_DEVICE Int4Scale at(const ScaleGrid& grid, unsigned index) {
         const bool has_zero = grid.zero_points != nullptr;
-        return {arch::load_global<uint16_t>(grid.data + sizeof(uint16_t) * index),
+        return {arch::load_global<uint16_t>(grid.data + bytes * index),
                 has_zero ? arch::load_global<uint8_t>(reinterpret_cast<const char*>(grid.zero_points) + index)
                          : 0U,
                 has_zero ? 1U : 0U};
     }
 
-    /// ScaleGrid::k_index() for a main loop. Fused with the addition of the row's index, it would read a
-    /// second register, perhaps one that is loading.
-    static TILECAST_DEVICE unsigned settled_k_index(const ScaleGrid& grid, int k) {
-        unsigned index = grid.k_index(k);
-        arch::settle(index);
-        return index;
-    }
-
     /// As at(), for a main loop, which it spares the branch: with no zero points it reads a byte of the
     /// scales.
-    static TILECAST_DEVICE GroupScale load(const ScaleGrid& grid, unsigned index) {
+    static TILECAST_DEVICE Int4Scale load(const ScaleGrid& grid, unsigned index) {
         const bool has_zero = grid.zero_points != nullptr;
         const char* const zeros = has_zero ? reinterpret_cast<const char*>(grid.zero_points) : grid.data;
-        return {arch::load_global<uint16_t>(grid.data + sizeof(uint16_t) * index),
+        return {arch::load_global<uint16_t>(grid.data + bytes * index),
                 arch::load_global<uint8_t>(zeros + index), has_zero ? 1U : 0U};
     }
 
     TILECAST_DEVICE unsigned zero_point() const { return has_zero != 0 ? loaded_zero : usual_zero_point; }
 
     template <class To>
-    TILECAST_DEVICE Dequantize<To> dequantizer() const {
+    TILECAST_DEVICE Int4Dequantize<To> dequantizer() const {
         // The zero point goes by way of a word's top, as the scale does. Otherwise clang would clear their
         // other bits at the top of the main loop, and wait for the loads there.
         return {scale_bits, arch::pick_bytes(zero_point() << 24, 0, 0x04040403)};

@@ -1,0 +1,21 @@
+// Converting a 4-bit B for the register operand of wgmma or mma.sync, where each register is a pair of
+// neighbours along K: one byte. Each format's type has these members:
+//
+//   Terms, terms_of(scale)        a group's scale, in the form that convert() takes
+//   has_fast_path                 whether there is a quicker conversion for a B without zero points
+//   convert(word, byte, terms)    the register for that byte of the word
+//   remaining_factor              what the accumulators must be multiplied by in the end
+#pragma once
+
+#include <tilecast/ops/gemm/weights/float4_operand.hpp>
+#include <tilecast/ops/gemm/weights/group_scales.hpp>
+#include <tilecast/ops/gemm/weights/int4_operand.hpp>
+
+namespace tilecast {
+
+template <class Config>
+using WeightOperand =
+    Either<is_float4<typename Config::B>, Float4Operand<typename Config::A, typename Config::B>,
+           Int4Operand<typename Config::A>>;
+
+}  // namespace tilecast

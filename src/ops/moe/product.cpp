@@ -1,0 +1,134 @@
+#include "ops/moe/product.hpp"
+
+#include <tilecast/core/number.hpp>
+
+#include "common/dtype.hpp"
+#include "ops/gemm/run.hpp"
+#include "ops/quantize/quantize.hpp"
+#include "tuning/log.hpp"
+
+namespace tilecast::TILECAST_BACKEND {
+namespace {
+
+int64_t stride_of(const Matrix& matrix) { return matrix.row_stride / matrix.element_bytes; }
+
+tilecast_problem grouped_gemm(const Layer& layer, const tilecast_experts& experts,
+                              const Product::Form& form) {
+    const int dtype = layer.given.dtype;
+    tilecast_problem p{};
+    p.struct_size = sizeof(p);
+    p.m = form.output.rows;
+    p.n = int64_t{form.output.columns} * (is_gated(static_cast<Activation>(form.activation)) ? 2 : 1);
+    p.k = form.input.columns;
+    p.a = form.input.data;
+    p.a_stride = stride_of(form.input);
+    p.c = form.output.data;
+    p.c_stride = stride_of(form.output);
+    p.a_dtype = p.c_dtype = dtype;
+    p.activation = form.activation;
+    p.split_k = form.split_k;
+    p.batch_count = larger<int64_t>(layer.given.experts, 1);
+
+    p.b = experts.w;
+    p.b_stride = experts.stride;
+    p.b_batch_stride = experts.expert_stride;
+    p.b_dtype = experts.dtype != 0 ? experts.dtype : dtype;
+    p.b_order = experts.order;
+    p.b_preshuffled = experts.preshuffled;
+    p.b_scales = experts.scales;
+    p.b_global_scales = experts.global_scales;
+    p.b_zero_points = experts.zero_points;
+    p.bias = experts.bias;
+    p.bias_dtype = experts.bias_dtype;
+    p.bias_batch_stride = experts.bias_expert_stride;
+    p.instance = experts.instance;
+    return p;
+}
+
+}  // namespace
+
+tilecast_status Product::prepare(const tilecast_library& library, const Layer& layer,
+                                 const tilecast_experts& experts, const int32_t* expert_rows,
+                                 const Form& form, WorkspaceLayout& layout) {
+    name_ = form.name;
+    input_rows_ = form.input.rows;
+    gathered_rows_ = form.gathered_rows;
+    tilecast_problem p = grouped_gemm(layer, experts, form);
+    p.group_rows = expert_rows;
+    if (experts.input_dtype != 0) quantize_into(experts, form, layout, p);
+    TILECAST_TRY(named(read_problem(&p, problem_)));
+    runs_ = !problem_.is_empty() && layer.given.experts > 0;
+    if (!runs_) return TILECAST_SUCCESS;
+
+    if (experts.input_dtype == 0 && gathered_rows_ != nullptr) {
+        problem_.gathered_rows = gathered_rows_;
+        problem_.a.rows = input_rows_;
+    }
+    problem_.keeps_partials = form.keeps_partials;
+    // The plan does not depend on the caller's workspace, and so neither do the bits.
+    problem_.workspace_bytes = SIZE_MAX;
+    TILECAST_TRY(named(select_plan(library, problem_, desc_, plan_)));
+    problem_.workspace_bytes = plan_.workspace_bytes;
+    problem_.workspace = layout.add_bytes(plan_.workspace_bytes);
+    return TILECAST_SUCCESS;
+}
+
+/// The quantizer gathers the rows, so that the GEMM finds their scales in order.
+void Product::quantize_into(const tilecast_experts& experts, const Form& form, WorkspaceLayout& layout,
+                            tilecast_problem& p) {
+    const int rows = form.output.rows, k = form.input.columns;
+    const Matrix codes = layout.add_packed(rows, k, 1);
+    const bool in_blocks = experts.scales.scaling == TILECAST_SCALING_BLOCKS;
+    const int scaling = experts.input_scale != nullptr ? TILECAST_SCALING_TENSOR
+                        : in_blocks                    ? TILECAST_SCALING_BLOCKS
+                                                       : TILECAST_SCALING_ROWS;
+    auto* scales = const_cast<float*>(experts.input_scale);
+    if (scales == nullptr) {
+        const int64_t count = int64_t{rows} * (in_blocks ? ceil_div(k, scale_block) : 1);
+        scales = reinterpret_cast<float*>(layout.add_bytes(count * sizeof(float)));
+    }
+    quantization_ = {.struct_size = sizeof(quantization_),
+                     .rows = rows,
+                     .k = k,
+                     .in = p.a,
+                     .out = codes.data,
+                     .scales = scales,
+                     .in_stride = p.a_stride,
+                     .out_stride = codes.row_stride,
+                     .scales_row_stride = 0,
+                     .scales_k_stride = 0,
+                     .in_dtype = p.a_dtype,
+                     .out_dtype = experts.input_dtype,
+                     .scaling = scaling,
+                     .reserved = 0};
+    p.a = codes.data;
+    p.a_stride = codes.row_stride;
+    p.a_dtype = experts.input_dtype;
+    p.a_scales.data = scales;
+    p.a_scales.scaling = scaling;
+}
+
+tilecast_status Product::check_memory(const Region (&written)[2]) const {
+    if (!runs_) return TILECAST_SUCCESS;
+    if (quantization_.scaling == TILECAST_SCALING_TENSOR) {
+        for (const Region& region : written)
+            TILECAST_TRY(
+                named(check_apart(region, span_of("input_scale", quantization_.scales, sizeof(float)))));
+    }
+    return named(check_weights(problem_, written));
+}
+
+tilecast_status Product::run(const tilecast_library& library, void* stream, Partials* kept) const {
+    if (!runs_) return TILECAST_SUCCESS;
+    if (quantization_.out_dtype != 0)
+        TILECAST_TRY(quantize_rows(library, quantization_, input_rows_, gathered_rows_, stream));
+    log_problem(key_of(desc_), desc_.m);
+    return run_plan(plan_, problem_, stream, kept);
+}
+
+tilecast_status Product::named(tilecast_status status) const {
+    if (status != TILECAST_SUCCESS) add_to_message(" (in the product whose B is %s)", name_);
+    return status;
+}
+
+}  // namespace tilecast::TILECAST_BACKEND
