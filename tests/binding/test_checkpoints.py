@@ -33,10 +33,11 @@ def convert_and_multiply(kind: Kind, name: str, layer: Layer) -> Any:
 
     a = integers((3, k))
     ordered = a if weight.permutation is None else a[:, kind.get(weight.permutation)]
+    options = weight.keywords()
     # Only a short last group can leave its size in doubt.
-    size = weight.group_size if k % weight.group_size else None
-    options = {"scale_b": weight.scales, "zero_points": weight.zero_points, "bias": weight.bias}
-    c = kind.gemm(ordered, weight.b, group_size=size, **options)
+    if k % options["group_size"] == 0:
+        del options["group_size"]
+    c = kind.gemm(ordered, weight.b, **options)
     assert_rounded(c, product(a, layer.weights()) + wide(tensors["bias"]))
     return weight
 

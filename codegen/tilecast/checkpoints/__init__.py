@@ -1,8 +1,21 @@
-"""Converts the 4-bit layers of GPTQ, AWQ and compressed-tensors checkpoints to the library's int4 layout."""
+"""Converts the layers of quantized checkpoints to the arguments of `library.gemm` and `library.moe`."""
 
 from tilecast.checkpoints.awq import from_awq
 from tilecast.checkpoints.compressed_tensors import from_compressed_tensors
 from tilecast.checkpoints.gptq import from_gptq
-from tilecast.checkpoints.layer import Int4Weight, UnsupportedCheckpointError
+from tilecast.checkpoints.layer import UnsupportedCheckpointError
+from tilecast.checkpoints.modelopt import from_modelopt
+from tilecast.checkpoints.quark import from_quark
+from tilecast.checkpoints.weights import Experts, Int4Weight, ScaledWeight
 
-__all__ = ["Int4Weight", "UnsupportedCheckpointError", "from_awq", "from_compressed_tensors", "from_gptq"]
+__all__ = [
+    "Experts",
+    "Int4Weight",
+    "ScaledWeight",
+    "UnsupportedCheckpointError",
+    "from_awq",
+    "from_compressed_tensors",
+    "from_gptq",
+    "from_modelopt",
+    "from_quark",
+]

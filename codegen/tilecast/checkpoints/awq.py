@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from tilecast.binding.memory import Array
 from tilecast.binding.scales import ceil_div
-from tilecast.checkpoints.layer import PER_WORD, Int4Weight, Layer, Nibbles, unpack
+from tilecast.checkpoints.layer import PER_WORD, Layer, Nibbles, unpack
 from tilecast.checkpoints.layer_settings import apply_overrides
+from tilecast.checkpoints.weights import Int4Weight
 
 AWQ_POSITIONS = [0, 4, 1, 5, 2, 6, 3, 7]  # the nibble of a word that holds each of its eight columns
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from tilecast.binding.c_api import INT4_OFFSET
 from tilecast.binding.memory import Array
 from tilecast.binding.scales import ceil_div
-from tilecast.checkpoints.layer import PER_WORD, Int4Weight, Layer, Nibbles, unpack
+from tilecast.checkpoints.layer import PER_WORD, Layer, Nibbles, unpack
 from tilecast.checkpoints.layer_settings import apply_overrides
+from tilecast.checkpoints.weights import Int4Weight
 
 ONE_IN_EACH_NIBBLE = np.uint32(0x11111111)
 OVERFLOWS = ("carry", "zero", "sixteen")
@@ -33,7 +34,7 @@ def from_gptq(
     """Converts the layer `prefix`. `config` is the checkpoint's `quantization_config`.
 
     `dtype` is that of the activations; by default the scales'. `overflow` says what a stored zero point of
-    15 stands for in the first format, whose writers disagree: see docs/python.md.
+    15 stands for in the first format, whose writers disagree: see docs/checkpoints.md.
     """
     layer = Layer("GPTQ", tensors, config, prefix)
     layer.setting(("quant_method",), ("gptq",), default="gptq")

@@ -1,9 +1,8 @@
-"""Reads one layer's tensors and settings, and lays out the result."""
+"""Reads one layer's tensors and settings, and lays out an int4 result."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from tilecast.binding import dtypes
 from tilecast.binding.c_api import GROUP_STEP, INT4_OFFSET
 from tilecast.binding.memory import Array, is_tensor, memory_of, numpy_dtype, pack_nibbles
+from tilecast.checkpoints.weights import Int4Weight
 
 Nibbles = NDArray[np.uint8]
 PER_WORD = 8
@@ -21,19 +21,6 @@ CACHE_SCALES = ("k_scale", "v_scale", "kv_scale")
 
 class UnsupportedCheckpointError(ValueError):
     """A layer that cannot be converted. The message names the setting or the tensor."""
-
-
-@dataclass(frozen=True, eq=False)
-class Int4Weight:
-    """A layer as `library.gemm` takes it, in arrays of the checkpoint's kind and device."""
-
-    b: Array  # uint8, (N, ceil(K / 2))
-    scales: Array  # (N, groups)
-    zero_points: Array | None  # uint8, (N, groups); None if each is 8
-    group_size: int
-    k: int
-    permutation: Array | None  # int64, (K,): b multiplies a[:, permutation]
-    bias: Array | None
 
 
 def unpack(words: NDArray[np.uint32]) -> Nibbles:
@@ -78,6 +65,13 @@ class Layer:
             raise self.refusal(f"the config has no {keys[0]}; pass the checkpoint's quantization_config")
         return found[0] if found else default
 
+    def section(self, key: str, within: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A nested dict of the config, which is empty if there is none."""
+        value = within.get(key) or {}
+        if not isinstance(value, Mapping):
+            raise self.refusal(f"{key} is {value!r}; it must be a dict")
+        return value
+
     def group_size(self, keys: tuple[str, ...], k: int) -> int:
         key = next((key for key in keys if key in self.config), keys[0])
         size = self.config.get(key)
@@ -90,6 +84,9 @@ class Layer:
     def has(self, name: str) -> bool:
         self._understood.add(name)
         return self._tensors.get(self._prefix + name) is not None
+
+    def discard(self, *names: str) -> None:
+        self._understood.update(names)
 
     def require(self, name: str, why: str = "") -> Array:
         if not self.has(name):
@@ -113,6 +110,43 @@ class Layer:
     def floats(self, name: str, shape: tuple[int, ...]) -> Array:
         return self._checked(name, tuple(dtypes.FLOATS), shape)
 
+    def codes(self, name: str, types: tuple[str, ...], shape: tuple[int | None, ...]) -> Array:
+        """The stored array itself. A size of None is any but 0."""
+        array = self._checked(name, types, None)
+        if len(array.shape) != len(shape) or 0 in array.shape:
+            raise self.refusal(
+                f"{name} is {tuple(array.shape)}; it must have {len(shape)} dimensions, and not be empty"
+            )
+        self._checked(name, types, tuple(size or found for size, found in zip(shape, array.shape)))
+        return array.detach() if is_tensor(array) else array
+
+    def factors(self, name: str, shape: tuple[int, ...]) -> Array:
+        """As float32. Writers differ in which axes of size 1 they keep."""
+        array = self._checked(name, tuple(dtypes.FLOATS), None)
+        if [size for size in array.shape if size != 1] != [size for size in shape if size != 1]:
+            raise self._wrong_shape(name, shape)
+        return self._cast(f"values of {name}", array, "float32").reshape(shape)
+
+    def scalar(self, name: str) -> Array:
+        """A positive float32, of shape ()."""
+        array = self.factors(name, ())
+        if float(array) < np.finfo(np.float32).tiny:
+            raise self.refusal(f"{name} is {float(array)}; it must be positive, and not subnormal")
+        return array
+
+    def bias(self, name: str, shape: tuple[int, ...], dtype: Any) -> Array | None:
+        if not self.has(name):
+            return None
+        array = self.floats(name, shape)
+        wanted = memory_of(name, array).dtype_name("dtype", array.dtype if dtype is None else dtype)
+        dtypes.check("dtype is", wanted, dtypes.FLOATS)
+        return self._cast(name, array, wanted)
+
+    def refuse_unless_zero(self, name: str) -> None:
+        """Some writers store the zero points of a symmetric layer."""
+        if self.has(name) and bool(self._cast(f"values of {name}", self.require(name), "float32").any()):
+            raise self.refusal(f"{name} has other values than 0; only int4 weights may have zero points")
+
     def finish(
         self,
         nibbles: Nibbles,
@@ -131,8 +165,8 @@ class Layer:
                 f"its scales would be {name}; give the activations' dtype, float16 or bfloat16"
             )
         order = self._order(index_name, k, group_size) if index_name and self.has(index_name) else None
-        bias = self._cast("bias", self.floats("bias", (n,)), name) if self.has("bias") else None
-        self._refuse_other_tensors()
+        bias = self.bias("bias", (n,), name)
+        self.refuse_other_tensors()
         is_symmetric = zeros is None or (zeros == INT4_OFFSET).all()
         return Int4Weight(
             b=memory.from_numpy(pack_nibbles(nibbles if order is None else nibbles.take(order, 1)), "uint8"),
@@ -144,7 +178,7 @@ class Layer:
             bias=bias,
         )
 
-    def _refuse_other_tensors(self) -> None:
+    def refuse_other_tensors(self) -> None:
         """Such as a second scale, or an adapter, without which the layer would compute something else."""
         names = [key.removeprefix(self._prefix) for key in self._tensors if key.startswith(self._prefix)]
         if others := [name for name in names if name not in self._understood and self.has(name)]:
@@ -155,11 +189,14 @@ class Layer:
         if dtype not in types:
             raise self.refusal(f"{name} has dtype {dtype}; it must be {' or '.join(types)}")
         if shape is not None and tuple(array.shape) != shape:
-            raise self.refusal(
-                f"{name} is {tuple(array.shape)}, and the config and the other tensors make it {shape}; the "
-                "layer has another packing, bit width or group size than the config says"
-            )
+            raise self._wrong_shape(name, shape)
         return array
+
+    def _wrong_shape(self, name: str, shape: tuple[int, ...]) -> UnsupportedCheckpointError:
+        return self.refusal(
+            f"{name} is {tuple(self.require(name).shape)}, and the config and the other tensors make it "
+            f"{shape}; the layer has another packing, bit width or group size than the config says"
+        )
 
     def _order(self, name: str, k: int, group_size: int) -> NDArray[np.int64] | None:
         """The permutation of K that brings each group together, or None if they are together."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from typing import Any, Callable
 
 from tilecast.checkpoints.layer import Layer
@@ -22,9 +23,19 @@ def apply_overrides(layer: Layer) -> None:
 
 
 def refuse_if_listed(layer: Layer, key: str, matcher: Matcher) -> None:
-    for pattern in _patterns(layer, key, layer.config.get(key)):
-        if _matches(layer, key, matcher, pattern):
-            raise layer.refusal(f"{key} has {pattern!r}, so it is not quantized")
+    if pattern := first_match(layer, key, layer.config.get(key), matcher):
+        raise layer.refusal(f"{key} has {pattern!r}, so it is not quantized")
+
+
+def first_match(layer: Layer, key: str, patterns: object, matcher: Matcher) -> str | None:
+    """`key` names `patterns` in a message."""
+    found = (each for each in _patterns(layer, key, patterns) if _matches(layer, key, matcher, each))
+    return next(found, None)
+
+
+def is_wildcard_match(pattern: str, name: str) -> bool:
+    """As Quark and ModelOpt match a name: all of it."""
+    return names_layer(pattern, name) if pattern.startswith("re:") else fnmatchcase(name, pattern)
 
 
 def is_target(pattern: str, name: str) -> bool:
