@@ -2,6 +2,8 @@
 
 from tilecast.checkpoints.awq import from_awq
 from tilecast.checkpoints.compressed_tensors import from_compressed_tensors
+from tilecast.checkpoints.experts import stack_experts
+from tilecast.checkpoints.gpt_oss import from_gpt_oss
 from tilecast.checkpoints.gptq import from_gptq
 from tilecast.checkpoints.layer import UnsupportedCheckpointError
 from tilecast.checkpoints.modelopt import from_modelopt
@@ -15,7 +17,9 @@ __all__ = [
     "UnsupportedCheckpointError",
     "from_awq",
     "from_compressed_tensors",
+    "from_gpt_oss",
     "from_gptq",
     "from_modelopt",
     "from_quark",
+    "stack_experts",
 ]
