@@ -53,6 +53,11 @@ instances:
   - {targets: sm_90a, dtype: *weights, scales: [none, group32, group128], block_tile: 256x128x64, cluster: 1x2}
   - {targets: sm_90a, dtype: *weights, layout: ccr, block_tile: 256x128x64, cluster: 1x2}
 
+  # Hopper, 4-bit floats. These follow the tiles of int4, and are not tuned.
+  - {targets: sm_90a, dtype: &floats [bf16mxfp4, bf16nvfp4], block_tile: [16x64x256, 32x128x256], stages: 4}
+  - {targets: sm_90a, dtype: *floats, block_tile: [64x128x256, 128x128x128]}
+  - {targets: sm_90a, dtype: *floats, block_tile: 256x128x64, cluster: 1x2}
+
   # Hopper, up to 16 rows: `stream` starts sooner, and its many warps hide the widening of B.
   - &stream {targets: sm_90a, dtype: [fp16, bf16], pipeline: stream, block_tile: 8x16x512}
   - {<<: *stream, block_tile: 16x16x256, warps: 1x1x4, stages: 4}
@@ -61,6 +66,8 @@ instances:
   - {<<: *stream, dtype: *weights, scales: [group32, group128], block_tile: [8x32x512, 16x32x512], warps: 1x1x4}
   - {<<: *stream, dtype: *weights, scales: group128, block_tile: [8x32x512, 16x32x512], warps: 1x1x4, stages: 4}
   - {<<: *stream, dtype: *weights, scales: group128, block_tile: [8x64x256, 16x64x256], warps: 1x2x2}
+  - {<<: *stream, dtype: bf16mxfp4, block_tile: [8x32x512, 16x32x512], warps: 1x1x4}
+  - {<<: *stream, dtype: bf16nvfp4, block_tile: 16x32x256, warps: 1x2x2}
 
   # Hopper, a preshuffled B. The warp tile selects wgmma, or the kernel of `stream`.
   - &shuffled {targets: sm_90a, dtype: [fp16, bf16], pipeline: preshuffle, block_tile: 8x16x512, warp_tile: 8x16x16}
@@ -91,6 +98,8 @@ instances:
   - {targets: sm_80, dtype: *weights, scales: group32, block_tile: 128x64x32, warps: 4x2x1}
   - {targets: sm_80, dtype: *fp8, scales: [none, block], block_tile: 16x64x128, pipeline: memory}
   - {targets: sm_80, dtype: *weights, scales: group32, block_tile: 16x64x128, pipeline: memory}
+  - {targets: sm_80, dtype: *floats, block_tile: 128x64x32, warps: 4x2x1}
+  - {targets: sm_80, dtype: *floats, block_tile: 16x64x128, pipeline: memory}
 
   # NVIDIA, a preshuffled B.
   - {targets: &nvidia [sm_80, sm_90a], dtype: *halves, layout: [rcr, ccr], block_tile: 32x64x64, pipeline: preshuffle}
@@ -143,6 +152,18 @@ instances:
   - {targets: *cdna, dtype: [fp8i4, bf8i4], layout: [rcr, ccr], block_tile: 128x128x64}
   - {targets: *cdna, dtype: *weights, scales: group32, block_tile: 128x128x64, warp_tile: 16x16x32}
 
+  # CDNA, 4-bit floats. gfx90a applies MXFP4's scales to its accumulators, which eight waves keep in VGPRs.
+  - {targets: *cdna34, dtype: *floats, block_tile: 128x128x64, warp_tile: 16x16x32}
+  - {targets: *cdna34, dtype: *floats, block_tile: [16x64x256, 32x64x256], warps: 1x2x2, warp_tile: 16x16x128, pipeline: memory}
+  - {targets: gfx90a, dtype: *floats, block_tile: 128x128x64, warps: 4x2x1, warp_tile: 16x16x32}
+  - {targets: gfx90a, dtype: bf16nvfp4, block_tile: 16x64x256, warps: 1x2x2, warp_tile: 16x16x128, pipeline: memory}
+  - {targets: gfx90a, dtype: bf16mxfp4, block_tile: 16x64x128, warp_tile: 16x16x32, pipeline: memory}
+
+  # CDNA 4, MXFP4 and MXFP8 on both sides.
+  - {targets: gfx950, dtype: mxfp4, block_tile: [256x128x256, 128x128x256], warps: 2x2x1, warp_tile: 16x16x128, pipeline: async}
+  - {targets: gfx950, dtype: [mxfp8, mxfp8mxfp4], block_tile: 128x128x128, warps: 2x2x1, warp_tile: 16x16x128, pipeline: async}
+  - {targets: gfx950, dtype: [mxfp4, mxfp8, mxfp8mxfp4], block_tile: 16x64x256, warp_tile: 16x16x128, pipeline: memory}
+
   # CDNA, block scales. With eight waves the accumulators lie in VGPRs, where the scales are applied. With a warp tile
   # of 128, each MMA's result is scaled while the next ones run.
   - {targets: gfx90a, dtype: *fp8, scales: block, block_tile: 128x128x128, warps: 4x2x1}
@@ -166,6 +187,7 @@ instances:
   - {targets: *rdna, dtype: *int4, layout: [rcr, ccr], block_tile: 128x64x32, warps: 4x2x1}
   - {targets: rdna3, dtype: *weights, scales: group32, block_tile: 128x64x32, warps: 4x2x1}
   - {targets: rdna4, dtype: *weights, scales: group32, block_tile: 128x128x64, warps: 4x2x1}
+  - {targets: *rdna, dtype: *floats, block_tile: 128x64x32, warps: 4x2x1}
   - {targets: *rdna, dtype: *fp8, scales: block, block_tile: 64x64x64, warps: 4x2x1}
 
   # RDNA, decoding.
@@ -173,6 +195,15 @@ instances:
   - {targets: *rdna, dtype: *decoded, block_tile: 16x64x128, warps: 1x4x2, pipeline: memory}
   - {targets: *rdna, dtype: *fp8, scales: block, block_tile: 16x64x128, warps: 1x4x2, pipeline: memory}
   - {targets: *rdna, dtype: *weights, scales: [none, group32], block_tile: 16x64x256, warps: 1x2x4, pipeline: memory}
+  - {targets: rdna4, dtype: *floats, block_tile: 16x64x256, warps: 1x2x4, pipeline: memory}
+  - {targets: rdna3, dtype: bf16nvfp4, block_tile: 16x64x256, warps: 1x2x4, pipeline: memory}
+  - {targets: rdna3, dtype: bf16mxfp4, block_tile: 16x64x128, warps: 1x4x2, pipeline: memory}
+
+  # 8-bit weights with bf16 activations. Block scales are for the targets that have no fp8 instructions.
+  - {dtype: &narrow_weights [&fp8_weights bf16_fp8_bf16, bf16_int8_bf16], block_tile: 128x64x32, warps: 4x2x1}
+  - {dtype: *narrow_weights, block_tile: 16x64x128, pipeline: memory}
+  - {targets: &without_fp8 [gfx90a, rdna3, sm_80], dtype: *fp8_weights, scales: block, block_tile: 64x64x64, warps: 4x2x1}
+  - {targets: *without_fp8, dtype: *fp8_weights, scales: block, block_tile: 16x64x128, pipeline: memory}
 
   # AMD, a preshuffled B.
   - {targets: [gfx90a, gfx942, gfx950, rdna3, rdna4], dtype: *halves, layout: [rcr, ccr], block_tile: 32x64x64, pipeline: preshuffle}

@@ -70,7 +70,8 @@ enum tilecast_dtype {
     /* E2M1 floats, which lie as int4 does but with the low nibble first. They need TILECAST_SCALING_GROUPS.
      */
     TILECAST_MXFP4 = 11, /* an E8M0 scale for each 32 */
-    TILECAST_NVFP4 = 12  /* an e4m3 scale for each 16 */
+    TILECAST_NVFP4 = 12, /* an e4m3 scale for each 16; B only */
+    TILECAST_MXFP8 = 13  /* e4m3, with an E8M0 scale for each 32, which it needs likewise */
 };
 
 /* The order of A as M x K, of B as K x N, and of C as M x N. Layout `rcr` is row, column, row: K is
@@ -91,8 +92,8 @@ enum tilecast_scaling {
     /* An fp32 for each 1 x 128 of an 8-bit A, or 128 x 128 of an 8-bit B. Needs `scales: block`. */
     TILECAST_SCALING_BLOCKS = 3,
     /* A number of A's 16-bit type for each 1 x group_size of an int4 B. Needs `scales: group128` or the like.
-     * A weight is scale * (nibble - zero point), rounded to A's type. For MXFP4 and NVFP4, the format's own
-     * scales of one byte each; group_size may then be 0. */
+     * A weight is scale * (nibble - zero point), rounded to A's type. For MXFP4, NVFP4 and MXFP8, the
+     * format's own scales of one byte each; group_size may then be 0. */
     TILECAST_SCALING_GROUPS = 4
 };
 
@@ -204,7 +205,7 @@ typedef struct tilecast_problem {
     int32_t typical_rows; /* of a masked group, for the choice of the instance; 0: M */
 } tilecast_problem;
 
-/* Activations, or weights, that are to be quantized to 8 bits. Both matrices are row-major. */
+/* Activations, or weights, that are to be quantized to 8 or 4 bits. Both matrices are row-major. */
 typedef struct tilecast_quantization {
     size_t struct_size;
     int64_t rows, k;
@@ -214,11 +215,14 @@ typedef struct tilecast_quantization {
     int64_t in_stride, out_stride;              /* elements between rows; 0: packed */
     int64_t scales_row_stride, scales_k_stride; /* as in tilecast_scales */
     int32_t in_dtype;                           /* fp16, bf16 or fp32 */
-    int32_t out_dtype;                          /* an 8-bit float, or int8 */
+    int32_t out_dtype;                          /* an 8-bit float, int8, MXFP8 or MXFP4 */
     /* TILECAST_SCALING_ROWS, or _BLOCKS for 1 x 128; 0: rows. With _TENSOR, `scales` is one static scale that
      * is read and not written, and values beyond its range saturate. */
     int32_t scaling;
     int32_t reserved; /* 0 */
+    /* In place of `scales` for an out_dtype of MXFP4 or MXFP8, whose scaling is TILECAST_SCALING_GROUPS or 0.
+     */
+    uint8_t* e8m0_scales;
 } tilecast_quantization;
 
 /* One of a layer's two stacks of weights. It lies inside tilecast_moe_layer, so it never grows. Each field
@@ -234,8 +238,8 @@ typedef struct tilecast_experts {
     int64_t bias_expert_stride;
     int32_t bias_dtype;
 
-    /* The type to which the activations are quantized first: an 8-bit one, or 0 to leave them as they are.
-     * They get a scale for each block if `scales` has blocks, and otherwise one for each row. */
+    /* The type to which the activations are quantized first: one that tilecast_quantize gives, or 0 to leave
+     * them as they are. fp8 and int8 get a scale for each block if `scales` has blocks, else for each row. */
     int32_t input_dtype;
     const float* input_scale; /* device memory: one static scale in place of those; optional */
 

@@ -21,7 +21,7 @@ struct MatrixArgument {
     int64_t rows, columns, stride;
     int dtype, order;
     int row_major_order;      ///< the order in which kernels see it as row-major; also the default
-    bool is_weights = false;  ///< which alone may have a type of less than a byte
+    bool is_weights = false;  ///< which alone may have a type that no activations have
 };
 
 // These are inline because every call runs them, and most of each folds away.
@@ -71,10 +71,10 @@ inline tilecast_status refuse_dtype(const char* name, int dtype) {
     const bool row_major = given.order == 0 || given.order == given.row_major_order;
     const int64_t length = row_major ? given.columns : given.rows,
                   lines = row_major ? given.rows : given.columns;
-    if (dtype->per_byte > 1 && !(row_major && given.is_weights)) {
-        return fail(TILECAST_UNSUPPORTED_PROBLEM,
-                    "%s_dtype is %s, which only weights with K contiguous (column-major) may have", name,
-                    dtype->name);
+    if (dtype->per_byte > 1 && !(row_major && (given.is_weights || *dtype->results != '\0'))) {
+        return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s_dtype is %s, which only %s may have", name, dtype->name,
+                    *dtype->results != '\0' ? "an operand with K contiguous"
+                                            : "weights with K contiguous (column-major)");
     }
     const int64_t stride = given.stride == 0 ? dtype->elements_for(length) * dtype->per_byte : given.stride;
     if (stride < length) {

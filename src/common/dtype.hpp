@@ -43,4 +43,6 @@ constexpr const Dtype* find_dtype(int id) {
 /// Whether a known type has two values in each byte.
 constexpr bool has_nibbles(int id) { return dtypes[id - 1].per_byte > 1; }
 
+constexpr bool has_e8m0(int id) { return id == TILECAST_MXFP4 || id == TILECAST_MXFP8; }
+
 }  // namespace tilecast::TILECAST_BACKEND

@@ -42,7 +42,9 @@ bool read_dtypes(std::string_view word, ProblemKey& key) {
         key.b_dtype = dtype_named(word.substr(first + 1, last - first - 1));
         key.c_dtype = dtype_named(word.substr(last + 1));
     } else {
-        const auto ends_word = [&](const Dtype& b) { return *b.suffix != '\0' && word.ends_with(b.suffix); };
+        const auto ends_word = [&](const Dtype& b) {
+            return *b.suffix != '\0' && word.ends_with(b.suffix) && word != b.name;
+        };
         const auto b = std::ranges::find_if(dtypes, ends_word);
         if (b != dtypes.end()) word.remove_suffix(std::string_view(b->suffix).size());
         key.a_dtype = dtype_named(word);

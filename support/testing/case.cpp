@@ -70,7 +70,8 @@ Case case_for(const Instance& instance, Size size) {
               .functor = functor_of(instance).value_or(Functor::none)};
     if (instance.scale_depth == 0) return what;
     const Precision& types = *what.precision;
-    if (types.b.is_packed()) {
+    if (types.a.group != 0) what.a_scales.scaling = TILECAST_SCALING_GROUPS;
+    if (types.b.is_packed() || types.b.group != 0) {
         what.b_scales = {.scaling = TILECAST_SCALING_GROUPS,
                          .group_size = instance.scale_depth,
                          .zero_points = types.b == int4};

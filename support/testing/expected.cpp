@@ -92,6 +92,8 @@ private:
     double a(int64_t row, int64_t depth) const {
         const double value = in_.a[index_].get(row, depth);
         if (!in_.a_scales || !what_.a_scales.vary_along_k()) return value;
+        if (what_.precision->a.group != 0)
+            return value * own_scale(what_.precision->a, (*in_.a_scales)[index_], row, depth);
         return value * (*in_.a_scales)[index_].get(row, depth / scale_block);
     }
 

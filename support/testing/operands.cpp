@@ -27,6 +27,12 @@ uint64_t seed_of(Seed argument, int64_t product) {
     return static_cast<uint64_t>(argument) + product * static_cast<uint64_t>(Seed::count);
 }
 
+/// A 4-bit A has an even K.
+Case with_whole_bytes(Case what) {
+    if (what.precision->a.is_packed()) what.size.k += what.size.k % 2;
+    return what;
+}
+
 Gemm lay_out(const Case& what) {
     Gemm gemm(*what.precision, what.size, what.orders);
     gemm.a = placed(gemm.a, what.a);
@@ -136,7 +142,7 @@ tilecast_scales describe(const Scales& scales, const std::optional<Stack>& stack
 }  // namespace
 
 Operands::Operands(const Stream& stream, const Case& described)
-    : what(described),
+    : what(with_whole_bytes(described)),
       gemm(lay_out(what)),
       a(stream, gemm.a, what.a, copies(what, what.batch.shares_a || what.batch.shares_rows()),
         what.batch.aligned),

@@ -8,3 +8,5 @@ instances:
   - {dtype: [fp8_fp8_bf16, int8_int8_bf16], block_tile: 32x32x64, pipeline: basic}
   - {dtype: fp8_fp8_bf16, block_tile: 32x32x128, pipeline: basic, scales: block}
   - {dtype: bf16i4, block_tile: 32x32x128, pipeline: [basic, preshuffle], scales: group32}
+  - {dtype: [bf16mxfp4, bf16nvfp4, bf16mxfp8, bf16_fp8_bf16, bf16_int8_bf16], block_tile: 32x32x64, pipeline: basic}
+  - {dtype: bf16nvfp4, block_tile: 32x32x128, pipeline: preshuffle}

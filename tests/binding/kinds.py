@@ -46,11 +46,15 @@ class Kind:
     def get(self, array: Any) -> Array:
         raise NotImplementedError
 
-    def gemm(self, a: Any, b: Any, **options: Any) -> Array:
+    def call(self, function: Any, *arguments: Any, **options: Any) -> Any:
         def put(value: Any) -> Any:
             return self.put(value) if isinstance(value, np.ndarray) else value
 
-        return self.get(self.library.gemm(put(a), put(b), **{name: put(x) for name, x in options.items()}))
+        result = function(*map(put, arguments), **{name: put(x) for name, x in options.items()})
+        return tuple(map(self.get, result)) if isinstance(result, tuple) else self.get(result)
+
+    def gemm(self, a: Any, b: Any, **options: Any) -> Array:
+        return self.call(self.library.gemm, a, b, **options)
 
 
 class NumpyKind(Kind):
@@ -118,13 +122,17 @@ def dequantized(nibbles: Array, scales: Array, zeros: Array | int, group_size: i
 
 
 def activated(name: str | None, v: Array) -> Array:
-    if name == "swiglu":
+    if name == "swiglu_oai":
+        gate, up = np.minimum(v[..., ::2], 7), np.clip(v[..., 1::2], -7, 7)
+        return activated("silu", 1.702 * gate) / 1.702 * (up + 1)
+    if of_gate := {"swiglu": "silu", "geglu": "gelu", "geglu_tanh": "gelu_tanh"}.get(name):
         gate, up = np.split(v, 2, -1)
-        return activated("silu", gate) * up
+        return activated(of_gate, gate) * up
     return {
         None: lambda: v,
         "relu": lambda: np.maximum(v, 0),
-        "gelu": lambda: v / 2 * (1 + np.vectorize(math.erf)(v / math.sqrt(2))),
+        "relu2": lambda: np.maximum(v, 0) ** 2,
+        "gelu": lambda: v / 2 * (1 + np.vectorize(math.erf, otypes=[float])(v / math.sqrt(2))),
         "gelu_tanh": lambda: v / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (v + 0.044715 * v**3))),
         "silu": lambda: v / 2 * (1 + np.tanh(v / 2)),
     }[name]()

@@ -160,7 +160,9 @@ each_kind = pytest.mark.parametrize("host", [HostArrays, HostTensors])
 
 
 def get(kind: Kind, keywords: dict[str, Any]) -> dict[str, Any]:
-    return {name: x if isinstance(x, (str, int)) else kind.get(x) for name, x in keywords.items()}
+    return {
+        name: x if x is None or isinstance(x, (str, int)) else kind.get(x) for name, x in keywords.items()
+    }
 
 
 def put(kind: Kind, tensors: dict[str, Array], prefix: str = "") -> dict[str, Any]:

@@ -207,3 +207,16 @@ def test_a_bad_batch_is_named(kind: Kind, arguments: dict[str, Any], error: Any,
 
 def test_without_experts_a_new_array_is_zeros(kind: Kind) -> None:
     assert_rounded(kind.gemm(A[0], B[0], group_rows=np.zeros(0, np.int32)), np.zeros((M, N)))
+
+
+@pytest.mark.parametrize("typical_rows", [0, 2])
+def test_masked_groups_lie_as_a_batch(kind: Kind, typical_rows: int) -> None:
+    a, b, bias = integers((4, 70, 40)), integers((4, 9, 40)), integers((4, 9))
+    counts = np.array([3, 0, 99, -1], np.int32)
+    is_taken = np.arange(70)[:, None] < counts[:, None, None]
+    exact = product(a, b) + wide(bias)[:, None]
+    options = {"bias": bias, "group_rows": counts, "typical_rows": typical_rows}
+    assert_rounded(kind.gemm(a, b, **options), np.where(is_taken, exact, 0))
+    assert_rounded(kind.gemm(a, b, out=np.ones((4, 70, 9), a.dtype), **options), np.where(is_taken, exact, 1))
+    with pytest.raises(ValueError, match=r"typical_rows needs group_rows, and an a of \(G, M, K\)"):
+        kind.gemm(a[0], b, group_rows=counts, typical_rows=1)

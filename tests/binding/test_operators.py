@@ -45,11 +45,33 @@ def test_the_operators_pass_pytorchs_checks(inference: Library, device: str) -> 
     import tilecast.binding.operators  # noqa: F401
 
     a, b, bias = values(device, 5, K), values(device, 2, N, K), values(device, N)
-    options = (torch.bfloat16, 0, None, "swiglu", None, False, None, None, [], 0.01)
-    arguments = (inference.key, a, b, bias, *[None] * 5, *options)
+    options = (torch.bfloat16, 0, None, "swiglu", None, False, None, None, None, None, 0, [], 0.01)
+    arguments = (inference.key, a, b, bias, *[None] * 6, *options)
     torch.library.opcheck(torch.ops.tilecast.gemm, arguments)
     torch.library.opcheck(torch.ops.tilecast.gemm_out, (values(device, 2, 5, N // 2), 0.0, *arguments))
-    torch.library.opcheck(torch.ops.tilecast.quantize, (inference.key, a, torch.int8, True))
+    torch.library.opcheck(torch.ops.tilecast.quantize, (inference.key, a, "int8", True))
+    torch.library.opcheck(torch.ops.tilecast.quantize, (inference.key, a, "mxfp4", False))
+    scale = torch.ones((), device=device)
+    torch.library.opcheck(torch.ops.tilecast.quantize_static, (inference.key, a, "int8", False, scale))
+
+
+def test_a_mixture_of_experts_compiles_for_any_count_of_tokens(inference: Library, device: str) -> None:
+    w1, w2 = values(device, 3, 16, K) / 8, values(device, 3, K, 8)
+
+    def layer(x: Any, out: Any = None) -> Any:
+        weights, ids = x[:, :3].float().softmax(-1).topk(2)
+        return inference.moe(x, w1, w2, ids, weights, out=out)
+
+    function = compiled(layer, device, dynamic=True)
+    for tokens in (2, 7):
+        x = values(device, tokens, K)
+        x[:, :3] = torch.eye(3).repeat(3, 1)[:tokens] * 30 + torch.arange(3) * -200  # weights of 1 and 0
+        assert torch.equal(function(x), layer(x))
+    out = torch.empty_like(x)
+    function(x, out)
+    assert torch.equal(out, layer(x))
+    with pytest.raises(RuntimeError, match="no backward pass"):
+        layer(x.requires_grad_()).sum().backward()
 
 
 def test_one_graph_serves_every_m(inference: Library, device: str) -> None:
@@ -148,7 +170,7 @@ def test_forward_mode_is_refused(inference: Library, device: str, dual: str) -> 
         with pytest.raises(RuntimeError, match=refusal):
             inference.quantize(given[dual], torch.int8)
         with pytest.raises(RuntimeError, match=refusal):
-            torch.ops.tilecast.quantize(inference.key, given[dual], torch.int8, False)
+            torch.ops.tilecast.quantize(inference.key, given[dual], "int8", False)
 
 
 def test_out_and_autograd(inference: Library, device: str) -> None:

@@ -82,6 +82,8 @@ def test_every_instance_runs_by_name(request: pytest.FixtureRequest, which: str)
     assert len(library.instances) > 2
     for row in map(Row.read, library.instances):
         name, dtype, layout, _ = row
+        if dtype.b.group:  # test_formats.py has those
+            continue
         a_type, b_type, c_type = (TYPES[element.name] for element in dtype)
         a = integers(M, K, a_type).copy("C" if layout[0] == "r" else "F")
         b = integers(N, K, b_type).copy("C" if layout[1] == "c" else "F")

@@ -2,7 +2,7 @@
 add_library(instance_tests OBJECT drawn_case.cpp fusion_test.cpp instance_test.cpp numbers_test.cpp
             properties_test.cpp recipes.cpp scales_test.cpp specials_test.cpp)
 # Those in which the library chooses the instance.
-add_library(library_tests OBJECT features_test.cpp invariance_test.cpp refusals_test.cpp)
+add_library(library_tests OBJECT features_test.cpp invariance_test.cpp moe_test.cpp refusals_test.cpp)
 foreach(tests instance_tests library_tests)
   target_link_libraries(${tests} PUBLIC tilecast_test_support)
   target_compile_options(${tests} PRIVATE -O0)

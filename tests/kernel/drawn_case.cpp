@@ -96,6 +96,7 @@ private:
         if (dice_.one_in(4)) what_.orders[2] = order();
         if (what_.preshuffled) what_.orders[1] = order();
         if (what_.precision->b.is_packed()) what_.orders[1] = 'c';
+        if (what_.precision->a.is_packed()) what_.orders[0] = 'r';
         what_.a = placement();
         what_.b = placement();
         what_.c = placement();

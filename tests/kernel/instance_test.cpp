@@ -205,7 +205,8 @@ TEST_P(Kernel, RefusesOtherLayoutsUnlessItIsTheFallback) {
         Case what = ragged();
         if (what.orders.starts_with(orders)) continue;
         what.orders.replace(0, 2, orders);
-        const bool exists = !what.precision->b.is_packed() || orders[1] == 'c';
+        const bool exists = (!what.precision->b.is_packed() || orders[1] == 'c') &&
+                            (!what.precision->a.is_packed() || orders[0] == 'r');
         what.preshuffled = what.preshuffled && exists;
         const Trial trial(what);
         // B is preshuffled from either order.

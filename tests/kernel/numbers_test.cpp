@@ -91,7 +91,8 @@ TEST_P(EightBitFloats, AreNeverReadInTheOtherEncoding) {
 INSTANTIATE_TEST_SUITE_P(Table, EightBitFloats,
                          testing::ValuesIn(instances_where([](const Instance& instance) {
                              return precision_of(instance).b.is_8_bit_float() &&
-                                    instance.a_dtype == instance.b_dtype;
+                                    instance.a_dtype == instance.b_dtype &&
+                                    instance.b_dtype != TILECAST_MXFP8;
                          })),
                          testing::PrintToStringParamName());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(EightBitFloats);

@@ -106,7 +106,8 @@ TEST_P(BlockScales, AreNeededByTheirInstance) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Table, BlockScales, testing::ValuesIn(instances_where([](const Instance& instance) {
-                             return instance.scale_depth != 0 && !precision_of(instance).b.is_packed();
+                             return instance.scale_depth != 0 && instance.b_dtype != TILECAST_INT4 &&
+                                    precision_of(instance).b.group == 0;
                          })),
                          testing::PrintToStringParamName());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(BlockScales);
@@ -205,14 +206,18 @@ TEST_P(OwnScales, GiveEachByteItsMeaning) {
             std::clamp(wanted, types.a.format.min_exponent(), 1 - types.a.format.min_exponent()));
         Case what = case_for(GetParam(), {codes, bytes_at_once, 2 * depth});
         what.b_scales.codes = [=](int64_t row, int64_t group) { return group == 1 ? first + row : 0x40; };
+        const bool a_has_scales = types.a.group != 0;
+        if (a_has_scales)
+            what.a_scales.codes = [=](int64_t /*row*/, int64_t /*group*/) { return 127 + wanted; };
         what.inputs = [&](HostMatrix& a, HostMatrix& b) {
             for (int64_t k = 0; k < what.size.k; ++k) {
-                for (int64_t row = 0; row < codes; ++row) a.set(row, k, k == depth + row ? factor : 0);
+                for (int64_t row = 0; row < codes; ++row)
+                    a.set(row, k, k != depth + row ? 0 : a_has_scales ? 1 : factor);
                 for (int64_t column = 0; column < what.size.n; ++column) b.set_code(k, column, k % codes);
             }
         };
         // With fp16, what is left goes to alpha.
-        what.epilogue.alpha = static_cast<float>(power_of_two(wanted) / factor);
+        if (!a_has_scales) what.epilogue.alpha = static_cast<float>(power_of_two(wanted) / factor);
         EXPECT_TRUE(is_correct(what)) << "from byte " << first;
     }
 }

@@ -60,7 +60,7 @@ TEST_P(Specials, KeepANanWhosePayloadIsAllOnes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Table, Specials, testing::ValuesIn(instances_where([](const Instance& instance) {
-                             return instance.a_dtype != TILECAST_INT8;
+                             return instance.a_dtype != TILECAST_INT8 && instance.a_dtype != TILECAST_MXFP4;
                          })),
                          testing::PrintToStringParamName());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Specials);

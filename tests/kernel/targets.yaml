@@ -49,3 +49,9 @@ instances:
   # 4-bit floats. These two targets flush subnormals, and so apply MXFP4's scales to their accumulators.
   - {targets: [gfx90a, gfx1100], dtype: bf16mxfp4, block_tile: 32x32x128, warps: 1x2x2, pipeline: memory}
   - {targets: gfx1100, dtype: bf16nvfp4, block_tile: 16x32x128, warps: 1x2x1, pipeline: memory}
+  - {targets: gfx1201, dtype: bf16mxfp8, block_tile: 32x32x64}
+
+  # The scaled MFMA, with five of them along one K tile.
+  - {targets: gfx950, dtype: mxfp4, block_tile: 16x32x640, warps: 1x1x1, warp_tile: 16x16x128}
+  - {targets: gfx950, dtype: mxfp8, block_tile: 32x32x128, warps: 1x1x2, pipeline: memory, layout: rcc}
+  - {<<: *async, dtype: mxfp8mxfp4, block_tile: 32x32x256, warps: 2x1x1, warp_tile: 16x16x128, stages: 2}

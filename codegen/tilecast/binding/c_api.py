@@ -14,7 +14,8 @@ ROW_MAJOR, COLUMN_MAJOR = 1, 2
 ORDERS = {"r": ROW_MAJOR, "c": COLUMN_MAJOR}  # by a layout's letter
 SCHEDULES = {"grid": 1, "persistent": 2}
 TENSOR, ROWS, BLOCKS, GROUPS = range(1, 5)
-ACTIVATIONS = {None: 0, "relu": 1, "gelu": 2, "gelu_tanh": 3, "silu": 4, "swiglu": 5}
+GATED_ACTIVATIONS = {"swiglu": 5, "geglu": 6, "geglu_tanh": 7, "swiglu_oai": 8}
+ACTIVATIONS = {None: 0, "relu": 1, "gelu": 2, "gelu_tanh": 3, "silu": 4, "relu2": 9, **GATED_ACTIVATIONS}
 
 BLOCK = 128  # the side of what a block scale covers
 GROUP_STEP = 32  # a group's size is a multiple of this
@@ -94,6 +95,54 @@ class Problem(Sized):
         ("batch_invariant", c_int32),
         ("reserved", c_int32),
         ("zero_ungrouped_rows", c_int64),
+        *_scales("b_global_scales"),
+        ("masked_groups", c_int32),
+        ("typical_rows", c_int32),
+    )
+
+
+def _experts(name: str) -> list[tuple[str, Any]]:
+    """tilecast_experts, spread out likewise."""
+    members = [
+        ("stride", c_int64),
+        ("expert_stride", c_int64),
+        ("dtype", c_int32),
+        ("order", c_int32),
+        ("preshuffled", POINTER(Preshuffled)),
+        *_scales("scales"),
+        *_scales("global_scales"),
+        ("zero_points", c_void_p),
+        ("bias", c_void_p),
+        ("bias_expert_stride", c_int64),
+        ("bias_dtype", c_int32),
+        ("input_dtype", c_int32),
+        ("input_scale", c_void_p),
+        ("instance", c_char_p),
+    ]
+    return [(name, c_void_p), *((f"{name}_{member}", kind) for member, kind in members)]
+
+
+class MoeLayer(Sized):
+    _fields_ = (
+        *((size, c_int64) for size in ("tokens", "hidden", "intermediate", "experts", "top_k")),
+        ("x", c_void_p),
+        ("out", c_void_p),
+        ("x_stride", c_int64),
+        ("out_stride", c_int64),
+        ("dtype", c_int32),
+        ("activation", c_int32),
+        ("topk_ids", c_void_p),
+        ("topk_weights", c_void_p),
+        ("id_bytes", c_int32),
+        ("topk_weights_dtype", c_int32),
+        ("expert_map", c_void_p),
+        ("expert_map_size", c_int64),
+        *_experts("w1"),
+        *_experts("w2"),
+        ("workspace", c_void_p),
+        ("workspace_bytes", c_size_t),
+        ("split_k", c_int32),
+        ("reserved", c_int32),
     )
 
 
@@ -104,6 +153,7 @@ class Quantization(Sized):
         *((array, c_void_p) for array in ("input", "out", "scales")),
         *((f"{array}_stride", c_int64) for array in ("in", "out", "scales_row", "scales_k")),
         *((number, c_int32) for number in ("in_dtype", "out_dtype", "scaling", "reserved")),
+        ("e8m0_scales", c_void_p),
     )
 
 
@@ -133,6 +183,8 @@ def open_library(path: Path, handle_function: str) -> tuple[ctypes.CDLL, int]:
     declare(handle_function, c_void_p)
     declare("tilecast_gemm", c_int, c_void_p, POINTER(Problem), c_void_p)
     declare("tilecast_get_workspace_bytes", c_int, c_void_p, POINTER(Problem), size)
+    declare("tilecast_moe", c_int, c_void_p, POINTER(MoeLayer), c_void_p)
+    declare("tilecast_get_moe_workspace_bytes", c_int, c_void_p, POINTER(MoeLayer), size)
     declare("tilecast_get_preshuffled_bytes", c_int, c_void_p, weights, size, descriptor)
     declare("tilecast_preshuffle", c_int, c_void_p, weights, c_void_p, c_size_t, descriptor, c_void_p)
     declare("tilecast_preshuffle_on_host", c_int, c_void_p, weights, c_void_p, c_size_t, descriptor)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from tilecast.common.elements import STORED
 
 # Each gives the values of tilecast_dtype.
-OF_A = {a.array_name: a.id for a in STORED.values() if a.results}
-OF_B = {**OF_A, **{b.array_name: b.id for b in STORED.values() if b.suffix}}
+OF_A = {a.array_name: a.id for a in STORED.values() if a.results and not a.group}
+OF_B = {**OF_A, **{b.array_name: b.id for b in STORED.values() if b.suffix and not b.group}}
 OF_C = {STORED[c].array_name: STORED[c].id for a in STORED.values() for c in a.results}
 
 BITS = {element.array_name: element.bits for element in STORED.values()}
@@ -20,6 +21,28 @@ FNUZ_OF = {"float8_e4m3fn": "float8_e4m3fnuz", "float8_e5m2": "float8_e5m2fnuz"}
 
 PACKED_INT4 = "uint8"
 OF_B[PACKED_INT4] = INT4 = OF_B["int4"]
+
+
+class Format(NamedTuple):
+    """A type that always has scales. No array's type tells it, so a keyword names it."""
+
+    group: int
+    codes: tuple[str, ...]  # the types of arrays that may hold it, the usual one first
+    scales: tuple[str, ...]  # and its scales
+
+
+_E2M1, _E4M3, _E8M0 = ("uint8", "float4_e2m1fn_x2"), ("float8_e4m3fn", "uint8"), ("uint8", "float8_e8m0fnu")
+FORMATS = {
+    name: Format(STORED[name].group, codes, scales)
+    for name, codes, scales in (("mxfp4", _E2M1, _E8M0), ("nvfp4", _E2M1, _E4M3), ("mxfp8", _E4M3, _E8M0))
+}
+FORMATS_OF_A = {name: STORED[name].id for name in FORMATS if STORED[name].results}
+QUANTIZED = BYTES | FORMATS_OF_A  # what `library.quantize` gives
+NUMBERS = OF_B | {name: STORED[name].id for name in FORMATS}  # of any operand, once it has its format's name
+PACKED = (
+    PACKED_INT4,
+    *(name for name in FORMATS if STORED[name].is_packed),
+)  # with two values in each element
 
 Product = tuple[int, int, int]  # the numbers of an instance's types of A, B and C
 
@@ -47,6 +70,6 @@ def usual_product(products: Collection[Product], a: str, b: str, bias: str | Non
     if a == "int8" and not epilogue:
         choices.insert(0, "int32")
     for choice in choices:
-        if (OF_A[a], OF_B[b], OF_C[choice]) in products:
+        if (NUMBERS[a], NUMBERS[b], OF_C[choice]) in products:
             return choice
     return choices[0]

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from tilecast.binding import c_api
 
-_SHARED_BY_ALL_ROWS = ("b_batch_stride", "b_scales_batch_stride", "bias_batch_stride")
+_SHARED_BY_ALL_ROWS = (
+    "b_batch_stride",
+    "b_scales_batch_stride",
+    "b_global_scales_batch_stride",
+    "bias_batch_stride",
+)
 
 
 def fold_batch(problem: c_api.Problem, c_columns: int, has_residual: bool) -> None:
@@ -26,7 +31,7 @@ def fold_batch(problem: c_api.Problem, c_columns: int, has_residual: bool) -> No
     is_one_scale = scaling == c_api.ROWS and problem.m == 1 and not problem.a_scales_batch_stride
     if is_one_scale and not problem.batch_invariant:  # the kernels apply the two kinds in different orders
         scaling = c_api.TENSOR
-    if scaling in (c_api.ROWS, c_api.BLOCKS):
+    if scaling in (c_api.ROWS, c_api.BLOCKS, c_api.GROUPS):
         arrays.append(("a_scales_row_stride", "a_scales_batch_stride", 1))
     elif problem.a_scales_batch_stride:
         return

@@ -1,30 +1,20 @@
-"""Runs products. What a call's forms and options decide is worked out once, so that a repeat costs little."""
+"""Runs products."""
 
 from __future__ import annotations
 
 import ctypes
-import functools
-from collections.abc import Hashable
-from typing import Any, Callable, NamedTuple
+from typing import Any
 
 from tilecast.binding import c_api
 from tilecast.binding.error import Error
 from tilecast.binding.handle import Handle
 from tilecast.binding.memory import Array, Memory
 from tilecast.binding.options import Options
-from tilecast.binding.preshuffled import Descriptor
+from tilecast.binding.preparing import Preparer
+from tilecast.binding.preshuffled import check_length
 from tilecast.binding.problem import NAMES, POINTERS, Views, state_problem
-from tilecast.binding.view import NeedsCopy, NeedsRepeat, View
 
-REMEMBERED_CALLS = 8192
 OUT, GROUP_ROWS = NAMES.index("out"), NAMES.index("group_rows")
-
-
-class Copy(NamedTuple):
-    """An argument to replace by a copy."""
-
-    position: int
-    make: Callable[[Array], Array]
 
 
 class Call:
@@ -39,8 +29,7 @@ class Call:
 class Runner:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        # By type too, or split_k=2.0 would pass once split_k=2 had.
-        self._prepared = functools.lru_cache(REMEMBERED_CALLS, typed=True)(self._prepare)
+        self._prepare = Preparer(handle, NAMES, self._state)
 
     def run(
         self,
@@ -52,18 +41,7 @@ class Runner:
         functor_arguments: bytes,
     ) -> Array:
         """`arrays` are in the order of NAMES, and `options` in that of Options."""
-        while True:
-            forms, addresses = memory.read(NAMES, arrays)
-            try:
-                call = self._prepared(memory, tuple(forms), *options)
-            except TypeError:
-                call = None
-            # An option that cannot be hashed is a wrong one, and this says which.
-            call = call or self._prepare(memory, tuple(forms), *options)
-            if isinstance(call, Call):
-                break
-            arrays[call.position] = call.make(arrays[call.position])
-
+        call, addresses = self._prepare(memory, arrays, options)
         problem = c_api.Problem.from_buffer_copy(call.template)
         for pointer, address in zip(call.pointers, addresses):
             setattr(problem, pointer, address)
@@ -114,31 +92,10 @@ class Runner:
             if error.status not in ("TILECAST_RUNTIME_ERROR", "TILECAST_UNSUPPORTED_DEVICE"):
                 raise
 
-    def _prepare(self, memory: Memory, forms: tuple[Hashable, ...], *given: Any) -> Call | Copy:
-        self._handle.check_reaches(memory)
-        found: list[Any] = [form and memory.view(name, form) for name, form in zip(NAMES, forms)]
+    def _state(self, memory: Memory, found: list[Any], given: tuple[Any, ...]) -> Call:
         views, options = Views(*found), Options(*given)
         if options.out_dtype is not None:
             options = options._replace(out_dtype=memory.dtype_name("out_dtype", options.out_dtype))
-        try:
-            call = Call(self._handle, views, options)
-        except NeedsCopy as needed:
-            return Copy(
-                NAMES.index(needed.name), functools.partial(memory.copy, arrangement=needed.arrangement)
-            )
-        except NeedsRepeat as needed:
-            return Copy(NAMES.index(needed.name), functools.partial(memory.repeat, shape=needed.shape))
-        if options.descriptor is not None:
-            self._check_length(views.b, Descriptor.parse(options.descriptor))
+        call = Call(self._handle, views, options)
+        check_length(self._handle, views.b, options.descriptor)
         return call
-
-    def _check_length(self, data: View, descriptor: Descriptor) -> None:
-        """The C API takes a preshuffled B's length on trust."""
-        handle, size, ours = self._handle, ctypes.c_size_t(), c_api.Preshuffled()
-        handle.check(
-            handle.api.tilecast_get_preshuffled_bytes(handle.pointer, descriptor.weights(), size, ours)
-        )
-        if ours.version == descriptor.version and data.shape[-1] != size.value:
-            raise ValueError(
-                f"b's data has {data.shape[-1]} bytes, and a B of '{descriptor}' has {size.value}"
-            )

@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tilecast.binding import operands
 from tilecast.binding.c_api import BLOCK
 from tilecast.binding.exports import library_names
@@ -13,8 +15,11 @@ from tilecast.binding.gemm import Runner
 from tilecast.binding.handle import Handle
 from tilecast.binding.loaded import LOADED
 from tilecast.binding.memory import Array, is_tensor, memory_of
+from tilecast.binding.moe import MoeRunner
+from tilecast.binding.moe_layer import AUTO
 from tilecast.binding.options import is_number, read_functor_arguments, read_number
 from tilecast.binding.preshuffled import Preshuffled
+from tilecast.binding.quantizing import Quantizer
 
 
 class Library:
@@ -27,6 +32,8 @@ class Library:
         self.key = f"{self.name}:{self.path}"
         self.handle = Handle(self.path, self.name)
         self.runner = Runner(self.handle)
+        self.moe_runner = MoeRunner(self.handle)
+        self.quantizer = Quantizer(self.handle)
         self.backend = self.handle.backend
         LOADED[self.key] = self
         # Otherwise at the first product, since a program may yet set the variable.
@@ -74,13 +81,18 @@ class Library:
         functor_arguments: object = None,
         group_rows: Array | None = None,
         batch_invariant: bool = False,
+        a_format: str | None = None,
+        b_format: str | None = None,
+        global_scale: Array | float | None = None,
+        typical_rows: int = 0,
     ) -> Array:
         """Returns `functor(activation(alpha * scales * (a @ b.T) + bias + beta * out) + residual)`.
 
         `a` is (M, K) and `b` is (N, K); either may have a batch dimension before those. A `b` of uint8 is
-        packed int4, of shape (N, ceil(K / 2)). The result goes to `out`, or to a new row-major array of
-        `out_dtype`. `split_k` cuts K into that many parts, and `instance` names the kernel; by default the
-        library chooses both. docs/python.md describes every argument.
+        packed int4, of shape (N, ceil(K / 2)), unless `b_format` is "mxfp4" or "nvfp4". The result goes to
+        `out`, or to a new row-major array of `out_dtype`. `split_k` cuts K into that many parts, and
+        `instance` names the kernel; by default the library chooses both. docs/python.md describes every
+        argument.
         """
         if type(alpha) is not float:
             alpha = read_number("alpha", alpha)
@@ -91,6 +103,8 @@ class Library:
             alpha, scale_a, is_scaled = alpha * float(scale_a), None, True
         if scale_b is not None and is_number(scale_b):
             alpha, scale_b, is_scaled = alpha * float(scale_b), None, True
+        if global_scale is not None and is_number(global_scale):
+            alpha, global_scale, is_scaled = alpha * float(global_scale), None, True
         descriptor = None
         if isinstance(b, Preshuffled):
             b, descriptor = b
@@ -98,7 +112,7 @@ class Library:
             raise TypeError("b is None; it must be an array")
         arguments = b"" if functor_arguments is None else read_functor_arguments(functor, functor_arguments)
 
-        arrays = [a, b, out, bias, residual, scale_a, scale_b, zero_points, group_rows]
+        arrays = [a, b, out, bias, residual, scale_a, scale_b, zero_points, group_rows, global_scale]
         options = (
             out_dtype,
             split_k,
@@ -108,6 +122,9 @@ class Library:
             batch_invariant,
             functor,
             descriptor,
+            a_format,
+            b_format,
+            typical_rows,
             is_scaled,
             beta != 0,
         )
@@ -117,25 +134,93 @@ class Library:
             return operators.gemm(self, arrays, options, alpha, beta, arguments)
         return self.runner.run(memory_of("a", a), arrays, options, alpha, beta, arguments)
 
-    def quantize(self, x: Array, dtype: Any, *, blocks: bool = False) -> tuple[Array, Array]:
-        """Returns `x` of shape (..., K) cut down to the 8-bit `dtype`, and the scales that restore it.
+    def moe(
+        self,
+        x: Array,
+        w1: Array | Preshuffled,
+        w2: Array | Preshuffled,
+        topk_ids: Array,
+        topk_weights: Array,
+        activation: str | None = "swiglu",
+        scale1: Array | None = None,
+        scale2: Array | None = None,
+        bias1: Array | None = None,
+        bias2: Array | None = None,
+        b_format: str | None = None,
+        expert_map: Array | None = None,
+        *,
+        global_scale1: Array | None = None,
+        global_scale2: Array | None = None,
+        zero_points1: Array | None = None,
+        zero_points2: Array | None = None,
+        group_size: int | None = None,
+        input_format: Any = AUTO,
+        input_scale1: Array | None = None,
+        input_scale2: Array | None = None,
+        out: Array | None = None,
+        split_k: int = 0,
+        instance1: str | None = None,
+        instance2: str | None = None,
+    ) -> Array:
+        """Returns, for each token, the weighted sum of `w2[e] @ activation(w1[e] @ x)` over its experts.
 
-        There is a scale for each row, (..., 1), or with `blocks` for each 128 of it, (..., ceil(K / 128)).
+        `x` is (T, H), `w1` (E, 2I, H) with the gate's rows first, `w2` (E, H, I), and `topk_ids` and
+        `topk_weights` are (T, k). With fp8 or int8 weights the activations are quantized too, unless
+        `input_format` is None. docs/moe.md describes every argument.
+        """
+        w1, descriptor1 = w1 if isinstance(w1, Preshuffled) else (w1, None)
+        w2, descriptor2 = w2 if isinstance(w2, Preshuffled) else (w2, None)
+        for name, array in (("w1", w1), ("w2", w2), ("topk_ids", topk_ids), ("topk_weights", topk_weights)):
+            if array is None:
+                raise TypeError(f"{name} is None; it must be an array")
+        arrays = [x, topk_ids, topk_weights, expert_map, out]
+        arrays += [w1, scale1, global_scale1, zero_points1, bias1, input_scale1]
+        arrays += [w2, scale2, global_scale2, zero_points2, bias2, input_scale2]
+        if input_format is not None and not isinstance(input_format, str):
+            input_format = memory_of("x", x).dtype_name("input_format", input_format)
+        options = (
+            activation,
+            b_format,
+            group_size,
+            input_format,
+            split_k,
+            instance1,
+            instance2,
+            descriptor1,
+            descriptor2,
+        )
+        if is_tensor(x):
+            import tilecast.binding.operators as operators
+
+            return operators.moe(self, arrays, options)
+        return self.moe_runner.run(memory_of("x", x), arrays, options)
+
+    def quantize(
+        self, x: Array, dtype: Any, *, blocks: bool = False, scale: Array | float | None = None
+    ) -> tuple[Array, Array]:
+        """Returns `x` of shape (..., K) cut down to `dtype`, and the scales that restore it.
+
+        An 8-bit type has a scale for each row, (..., 1), or with `blocks` for each 128 of it, or the one
+        static `scale`. "mxfp4" and "mxfp8" have a byte for each 32.
         """
         if not isinstance(blocks, bool):
             raise TypeError(f"blocks is {blocks!r}; it must be True, for blocks of {BLOCK}, or False")
         if is_tensor(x):
             import tilecast.binding.operators as operators
 
-            return operators.quantize(self, x, dtype, blocks)
-        return operands.quantize(self.handle, memory_of("x", x), x, dtype, blocks)
+            return operators.quantize(self, x, dtype, blocks, scale)
+        if scale is not None and is_number(scale):
+            scale = np.asarray(scale, np.float32)
+        return self.quantizer.run(memory_of("x", x), x, dtype, blocks, scale)
 
-    def preshuffle(self, b: Array, *, k: int | None = None, target: str | None = None) -> Preshuffled:
+    def preshuffle(
+        self, b: Array, *, k: int | None = None, target: str | None = None, b_format: str | None = None
+    ) -> Preshuffled:
         """Rearranges `b` for the `preshuffle` instances of `target`, by default the current device's.
 
-        `k` is needed only where it is odd and `b` is packed int4.
+        `k` is needed only where it is odd and `b` has 4 bits.
         """
-        return operands.preshuffle(self.handle, b, k, target)
+        return operands.preshuffle(self.handle, b, k, target, b_format)
 
     def convert_to_fnuz(self, b: Array, scales: Array) -> tuple[Array, Array]:
         """Returns an 8-bit float `b` of OCP's in gfx942's encoding, and scales that keep its values."""

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from tilecast.binding.gemm import Runner
 from tilecast.binding.handle import Handle
+from tilecast.binding.moe import MoeRunner
+from tilecast.binding.quantizing import Quantizer
 
 
 class Loaded(Protocol):
@@ -14,6 +16,8 @@ class Loaded(Protocol):
     key: str
     handle: Handle
     runner: Runner
+    moe_runner: MoeRunner
+    quantizer: Quantizer
 
 
 # By key, since an operator's arguments cannot be objects: the last one loaded from each path.

@@ -1,33 +1,31 @@
-"""Makes operands ready for a product: shuffles, quantizes and re-encodes them."""
+"""Makes operands ready for a product: shuffles and re-encodes them."""
 
 from __future__ import annotations
 
 import ctypes
-import functools
 import math
-from collections.abc import Hashable
-from typing import Any, NamedTuple
 
 from tilecast.binding import c_api, dtypes
-from tilecast.binding.gemm import REMEMBERED_CALLS
 from tilecast.binding.handle import Handle
-from tilecast.binding.memory import Array, Memory, memory_of, view_of
+from tilecast.binding.memory import Array, memory_of, view_of
 from tilecast.binding.options import read_integer, read_name
 from tilecast.binding.preshuffled import Descriptor, Preshuffled
-from tilecast.binding.scales import ceil_div
-from tilecast.binding.view import Matrix, NeedsCopy, View, as_matrix, check_dimensions, read_b
+from tilecast.binding.view import NeedsCopy, View, check_dimensions, operand, read_b
 
 
-def preshuffle(handle: Handle, b: Array, k: int | None, target: str | None) -> Preshuffled:
+def preshuffle(
+    handle: Handle, b: Array, k: int | None, target: str | None, b_format: str | None
+) -> Preshuffled:
     memory = memory_of("b", b)
     view, address = view_of(memory, "b", b)
-    dtype = dtypes.enumerator("b has dtype", view.dtype, dtypes.OF_B)
+    view = operand(view, "b_format", b_format, dtypes.FORMATS, dtypes.OF_B)
+    dtype = dtypes.NUMBERS[view.dtype]
     check_dimensions(view)
     depth = _depth(view, k)
     try:
         order, stride, _ = read_b(view)
     except NeedsCopy as needed:
-        return preshuffle(handle, memory.copy(b, needed.arrangement), depth, target)
+        return preshuffle(handle, memory.copy(b, needed.arrangement), depth, target, b_format)
     is_on_host = memory.backend in ("emulator", None)
     if not is_on_host:
         handle.check_reaches(memory)
@@ -51,58 +49,12 @@ def preshuffle(handle: Handle, b: Array, k: int | None, target: str | None) -> P
 
 
 def _depth(b: View, k: int | None) -> int:
-    most = b.shape[-1] * (2 if b.dtype == dtypes.PACKED_INT4 else 1)
+    most = b.shape[-1] * (2 if b.dtype in dtypes.PACKED else 1)
     if k is None:
         return most
-    if read_integer("k", k, 0) != most and (k != most - 1 or b.dtype != dtypes.PACKED_INT4):
+    if read_integer("k", k, 0) != most and (k != most - 1 or b.dtype not in dtypes.PACKED):
         raise ValueError(f"k is {k}, and a b of {b.shape} and {b.dtype} holds {most} values in each row")
     return k
-
-
-class _Quantizing(NamedTuple):
-    template: c_api.Quantization
-    dtype: str
-    shape: tuple[int, ...]
-    scales_shape: tuple[int, ...]
-
-
-def quantize(handle: Handle, memory: Memory, x: Array, dtype: Any, blocks: bool) -> tuple[Array, Array]:
-    (form,), (address,) = memory.read(("x",), (x,))
-    prepared = _prepare_quantizing(handle, memory, form, dtype, blocks)
-    if prepared is None:
-        return quantize(handle, memory, memory.copy(x, "rows"), dtype, blocks)
-    job = c_api.Quantization.from_buffer_copy(prepared.template)
-    job.input = address
-    codes, job.out = memory.empty(prepared.shape, prepared.dtype)
-    scales, job.scales = memory.empty(prepared.scales_shape, "float32")
-    handle.check(memory.call(handle.api.tilecast_quantize, handle.pointer, job, memory.stream()))
-    return codes, scales
-
-
-@functools.lru_cache(REMEMBERED_CALLS)
-def _prepare_quantizing(
-    handle: Handle, memory: Memory, form: Hashable, dtype: Any, blocks: bool
-) -> _Quantizing | None:
-    """None if x cannot be read in place."""
-    handle.check_reaches(memory)
-    x = memory.view("x", form)
-    in_dtype = dtypes.enumerator("x has dtype", x.dtype, dtypes.FLOATS)
-    name = memory.dtype_name("dtype", dtype)
-    out_dtype = dtypes.enumerator("dtype is", name, dtypes.BYTES)
-    if not x.shape:
-        raise ValueError("x is a scalar; it must be (..., K)")
-    rows, k = math.prod(x.shape[:-1]), x.shape[-1]
-    if len(x.shape) == 2:
-        matrix = as_matrix(x, (c_api.ROW_MAJOR,))
-    else:
-        matrix = Matrix(c_api.ROW_MAJOR, 0, 0) if x.is_packed() else None
-    if matrix is None:
-        return None
-    template = c_api.Quantization(
-        rows=rows, k=k, in_stride=matrix.stride, in_dtype=in_dtype, out_dtype=out_dtype
-    )
-    template.scaling = c_api.BLOCKS if blocks else c_api.ROWS
-    return _Quantizing(template, name, x.shape, (*x.shape[:-1], ceil_div(k, c_api.BLOCK) if blocks else 1))
 
 
 def convert_to_fnuz(handle: Handle, b: Array, scales: Array) -> tuple[Array, Array]:

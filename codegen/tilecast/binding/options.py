@@ -15,16 +15,19 @@ LARGEST_INT = 2**31 - 1  # ctypes would wrap a larger one
 class Options(NamedTuple):
     """Those on which a plan depends, as the caller gave them."""
 
-    out_dtype: Any
-    split_k: int
-    instance: str | None
-    activation: str | None
-    group_size: int | None
-    batch_invariant: bool
-    functor: str | None
-    descriptor: str | None  # of a preshuffled b
-    is_scaled: bool  # by alpha
-    accumulates: bool  # beta is not 0
+    out_dtype: Any = None
+    split_k: int = 0
+    instance: str | None = None
+    activation: str | None = None
+    group_size: int | None = None
+    batch_invariant: bool = False
+    functor: str | None = None
+    descriptor: str | None = None  # of a preshuffled b
+    a_format: str | None = None
+    b_format: str | None = None
+    typical_rows: int = 0
+    is_scaled: bool = False  # by alpha
+    accumulates: bool = False  # beta is not 0
 
     def fields(self) -> dict[str, object]:
         """Their members of tilecast_problem."""
@@ -36,6 +39,7 @@ class Options(NamedTuple):
             "functor": read_name("functor", self.functor, "the library's config"),
             "activation": read_activation(self.activation),
             "batch_invariant": self.batch_invariant,
+            "typical_rows": read_integer("typical_rows", self.typical_rows, 0),
         }
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ctypes
 import re
 from typing import NamedTuple
 
 from tilecast.binding import c_api, dtypes
+from tilecast.binding.handle import Handle
 from tilecast.binding.memory import Array
+from tilecast.binding.view import View
 
-_NAMES = {number: name for name, number in dtypes.OF_B.items() if name != dtypes.PACKED_INT4}
+_NAMES = {number: name for name, number in dtypes.NUMBERS.items() if name != dtypes.PACKED_INT4}
 _TEXT = re.compile(r"v(\d{1,9}) (\w{1,15}) (\w+) (\d{1,10})x(\d{1,10})", re.ASCII)
 
 
@@ -46,7 +49,19 @@ class Descriptor(NamedTuple):
         return c_api.Weights(b_dtype=fields.pop("dtype"), **fields)
 
     def _shared_fields(self) -> dict[str, object]:
-        return {"target": self.target.encode(), "dtype": dtypes.OF_B[self.dtype], "n": self.n, "k": self.k}
+        return {"target": self.target.encode(), "dtype": dtypes.NUMBERS[self.dtype], "n": self.n, "k": self.k}
 
     def __str__(self) -> str:
         return f"v{self.version} {self.target} {self.dtype} {self.n}x{self.k}"
+
+
+def check_length(handle: Handle, data: View, text: str | None) -> None:
+    """The C API takes a preshuffled B's length on trust. `text` is its descriptor, or None if it is plain."""
+    if text is None:
+        return
+    descriptor, size, ours = Descriptor.parse(text), ctypes.c_size_t(), c_api.Preshuffled()
+    handle.check(handle.api.tilecast_get_preshuffled_bytes(handle.pointer, descriptor.weights(), size, ours))
+    if ours.version == descriptor.version and data.shape[-1] != size.value:
+        raise ValueError(
+            f"{data.name}'s data has {data.shape[-1]} bytes, and a B of '{descriptor}' has {size.value}"
+        )

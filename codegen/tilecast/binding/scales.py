@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple, Optional
 
@@ -69,7 +70,11 @@ def ceil_div(count: int, size: int) -> int:
 
 def read_scales(view: View, operand: Operand, a_dtype: str, group_size: int) -> Reading:
     """`group_size` is the caller's, or 0."""
+    if operand.dtype in dtypes.FORMATS:
+        return _read_own(view, operand)
     is_int4 = dtypes.OF_B[operand.dtype] == dtypes.INT4
+    if is_int4 and any(view.dtype in each.scales for each in dtypes.FORMATS.values()):
+        raise TypeError(f"{view.name} has dtype {view.dtype}, as that of 4-bit floats; name their b_format")
     takes_groups = is_int4 and a_dtype in dtypes.HALVES
     dtypes.check(f"{view.name} has dtype", view.dtype, ["float32", a_dtype] if takes_groups else ["float32"])
     if view.dtype != "float32":
@@ -94,6 +99,14 @@ def check_invariant(scale_a: View, reading: Reading, rows: int) -> None:
     """At M = 1 an array of one scale is also one for each row, which the kernels apply in another order."""
     if reading.scaling == TENSOR and scale_a.shape and rows > 1:
         raise NeedsRepeat(scale_a.name, (scale_a.shape[0], rows, 1))
+
+
+def check_static_scale(scale: View) -> None:
+    dtypes.check(f"{scale.name} has dtype", scale.dtype, ["float32"])
+    if math.prod(scale.shape) != 1:
+        raise ValueError(f"{scale.name} is {scale.shape}; a static scale is one number")
+    if not scale.aligned:
+        raise NeedsCopy(scale.name)
 
 
 def check_zero_points(zero_points: View, scales: View | None, reading: Reading | None) -> None:
@@ -135,6 +148,17 @@ def _only(view: View, readings: list[Reading]) -> Reading:
     else:
         advice = "give it one of those shapes"
     raise ValueError(f"{view.name} is {view.shape}, which could be {' or '.join(described)}; {advice}")
+
+
+def _read_own(view: View, operand: Operand) -> Reading:
+    """Those of one of the FORMATS."""
+    group, _, types = dtypes.FORMATS[operand.dtype]
+    dtypes.check(f"{operand.name} is {operand.dtype}, and {view.name} has dtype", view.dtype, types)
+    grid = (operand.rows, ceil_div(operand.k, group))
+    readings = list(_fits(view, operand, GROUPS, grid))
+    if not readings:
+        raise ValueError(f"{_mismatch(view, operand)}; for {operand.dtype} it must be {grid}")
+    return _only(view, readings)._replace(group_size=group)
 
 
 def _read_groups(view: View, operand: Operand, group_size: int) -> Reading:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from tilecast.binding import c_api, dtypes
@@ -85,15 +86,33 @@ def read_matrix(view: View, orders: tuple[int, ...] = (c_api.ROW_MAJOR, c_api.CO
     return matrix
 
 
+def read_a(a: View) -> Matrix:
+    """Strides count values, of which an element may hold two."""
+    if a.dtype not in dtypes.PACKED:
+        return read_matrix(a)
+    order, stride, batch_stride = read_matrix(a, (c_api.ROW_MAJOR,))
+    return Matrix(order, 2 * stride, 2 * batch_stride)
+
+
 def read_b(b: View) -> Matrix:
     """An array of N x K as the C API's K x N."""
     if b.dtype == "int4":
         raise NeedsCopy(b.name, "nibbles")
-    if b.dtype == dtypes.PACKED_INT4:
-        _, stride, batch_stride = read_matrix(b, (c_api.ROW_MAJOR,))
-        return Matrix(c_api.COLUMN_MAJOR, 2 * stride, 2 * batch_stride)
-    matrix = read_matrix(b)
+    matrix = read_a(b)
     return matrix._replace(order=c_api.COLUMN_MAJOR if matrix.order == c_api.ROW_MAJOR else c_api.ROW_MAJOR)
+
+
+def operand(
+    view: View, keyword: str, name: str | None, formats: Collection[str], plain: Collection[str]
+) -> View:
+    """With the format that `keyword` names, if any, in place of its type."""
+    if name is None:
+        dtypes.check(f"{view.name} has dtype", view.dtype, plain)
+        return view
+    if not isinstance(name, str) or name not in formats:
+        raise ValueError(f"{keyword} is {name!r}; it must be None or one of {', '.join(map(repr, formats))}")
+    dtypes.check(f"{keyword} is {name!r}, and {view.name} has dtype", view.dtype, dtypes.FORMATS[name].codes)
+    return view._replace(dtype=name)
 
 
 def check_dimensions(view: View) -> None:

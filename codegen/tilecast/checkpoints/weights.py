@@ -54,7 +54,7 @@ class ScaledWeight:
 
 @dataclass(frozen=True, eq=False)
 class Experts:
-    """A mixture's experts. Each field but `input_format` is the argument of `library.moe` of that name."""
+    """A mixture's experts. Each field is the argument of `library.moe` of that name."""
 
     w1: Array
     w2: Array
@@ -75,7 +75,7 @@ class Experts:
 
     def keywords(self) -> dict[str, Any]:
         """For `library.moe(x, self.w1, self.w2, topk_ids, topk_weights, ...)`."""
-        return _given(**{**vars(self), "w1": None, "w2": None, "input_format": None})
+        return _given(**{**vars(self), "w1": None, "w2": None}) | {"input_format": self.input_format}
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from tilecast.common.elements import STORED
 from tilecast.common.elements import Element as Element
 
 # Those that some rule names.
-FP16, BF16, FP32, INT32, INT8, INT4, MXFP4 = (
-    STORED[name] for name in ("fp16", "bf16", "fp32", "int32", "int8", "int4", "mxfp4")
+FP16, BF16, FP32, INT32, INT8, INT4, MXFP4, MXFP8 = (
+    STORED[name] for name in ("fp16", "bf16", "fp32", "int32", "int8", "int4", "mxfp4", "mxfp8")
 )
 OCP = E4M3, E5M2 = STORED["e4m3"], STORED["e5m2"]
 FNUZ = E4M3FNUZ, E5M2FNUZ = STORED["e4m3fnuz"], STORED["e5m2fnuz"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tilecast.generator.dtypes import BF16, FNUZ, FP16, FP32, INT8, OCP, Element
+from tilecast.generator.dtypes import BF16, FNUZ, FP16, FP32, INT8, MXFP4, MXFP8, OCP, Element
 from tilecast.generator.shape import Shape
 
 
@@ -17,8 +17,10 @@ class WaveInstruction:
     elements: tuple[Element, ...]
     operand_copies: tuple[int, int] = (1, 1)  # how many lanes hold each element of A, and of B
 
-    def cpp_type(self, element: Element) -> str:
-        return f"{self.template}<{element}, {self.shape.m}, {self.shape.n}, {self.shape.k}>"
+    def cpp_type(self, *elements: Element) -> str:
+        """For its one type of operands, or for A's and B's if it has scales."""
+        types = ", ".join(element.cpp_type for element in elements)
+        return f"{self.template}<{types}, {self.shape.m}, {self.shape.n}, {self.shape.k}>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +45,10 @@ class WarpgroupInstruction:
         return width in (self.integer_widths if element is INT8 else self.widths)
 
 
-def _mfma(k_of_32x32: int, *elements: Element) -> tuple[WaveInstruction, ...]:
+def _mfma(k_of_32x32: int, *elements: Element, template: str = "Mfma") -> tuple[WaveInstruction, ...]:
     """They come in pairs: the one of half the side is twice as deep."""
     shapes = Shape(32, 32, k_of_32x32), Shape(16, 16, 2 * k_of_32x32)
-    return tuple(WaveInstruction("Mfma", shape, elements) for shape in shapes)
+    return tuple(WaveInstruction(template, shape, elements) for shape in shapes)
 
 
 # Ordinary multiply-adds, for waves of 32 lanes. NVIDIA's matrix instruction for fp32 drops 13 bits of it.
@@ -56,7 +58,8 @@ FMA = WaveInstruction("Fma", Shape(16, 16, 4), (FP32,), operand_copies=(4, 8))
 _CDNA = (*_mfma(8, FP16, BF16), *_mfma(2, FP32))
 CDNA2 = (*_mfma(8, INT8), *_CDNA)
 CDNA3 = (*_mfma(16, *FNUZ, INT8), *_CDNA)
-CDNA4 = (*_mfma(64, *OCP), *_mfma(32, INT8), *_mfma(16, FP16, BF16, *OCP, INT8), *_CDNA)
+_SCALED = _mfma(64, MXFP8, MXFP4, template="ScaledMfma")
+CDNA4 = (*_mfma(64, *OCP), *_mfma(32, INT8), *_mfma(16, FP16, BF16, *OCP, INT8), *_CDNA, *_SCALED)
 RDNA3 = (WaveInstruction("WmmaRdna3", Shape(16, 16, 16), (FP16, BF16, INT8), operand_copies=(2, 2)), FMA)
 RDNA4 = (WaveInstruction("WmmaRdna4", Shape(16, 16, 16), (FP16, BF16, *OCP, INT8)), FMA)
 # Hopper has these too. Its mma.sync for 8-bit floats is no instruction: ptxas widens the operands each time.

@@ -51,7 +51,9 @@ class Linear(EncodedLayer):
 
     @classmethod
     def from_int4(cls, library: Library, weight: Int4Weight, **options: Any) -> Linear:
-        """For what the converters of `tilecast.checkpoints` return."""
+        """For an `Int4Weight` from the converters of `tilecast.checkpoints`."""
+        if not isinstance(weight, Int4Weight):
+            raise TypeError(f"weight is a {type(weight).__name__}; it must be an Int4Weight")
         encoded = Encoded(*map(_as_tensor, (weight.b, weight.scales, weight.zero_points, weight.permutation)))
         bias = None if weight.bias is None else nn.Parameter(_as_tensor(weight.bias), requires_grad=False)
         options = dict(quantize="int4", group_size=weight.group_size, **options)
@@ -131,15 +133,10 @@ class Linear(EncodedLayer):
         views |= {name: View.packed(name, dtype_name(name, of), shape) for name, (of, shape) in forms.items()}
         options = Options(
             out_dtype=dtype_name("dtype", dtype),
-            split_k=0,
-            instance=None,
             activation=self.activation,
             group_size=self.group_size,
             batch_invariant=self.batch_invariant,
-            functor=None,
             descriptor=self.descriptor,
-            is_scaled=False,
-            accumulates=False,
         )
         self.library.runner.check_served(Views(**views), options)
 

@@ -13,7 +13,7 @@ namespace tilecast {
 template <class Config, class A, class B>
 class AsyncStageCopy {
     static_assert(copies_async<Config>);
-    static_assert(same_type<typename Config::B, typename Config::Instruction::Element>,
+    static_assert(same_type<typename Config::B, OperandElement<Config, typename Config::B>>,
                   "these copies cannot widen");
     template <class Tile, class Source>
     using Loader = Either<Tile::transposed, AsyncTransposedLoader<Tile, block_threads<Config>, Source>,

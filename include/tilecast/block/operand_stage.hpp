@@ -28,13 +28,18 @@ template <class Config>
     requires(Config::prefetch > 0)
 inline constexpr int prefetch_slots<Config> = Config::prefetch;
 
+/// The type in which an MMA takes an operand that has the type `Stored` in global memory.
+template <class Config, class Stored>
+using OperandElement = Either<requires { Config::Instruction::takes_stored_types; }, Stored,
+                              typename Config::Instruction::Element>;
+
 /// The shared tile for an operand that has the type `Stored` in global memory. Its swizzle avoids bank
 /// conflicts both when converted vectors are stored, and when the MMA's fragments are read.
 ///
 /// A lane reads `Run` neighbouring vectors of a row. `Moves` says that the tile's address changes at run
 /// time.
 template <class Config, class Stored, int Rows, int Run = 1, bool Moves = (Config::stages > 1),
-          class Element = typename Config::Instruction::Element>
+          class Element = OperandElement<Config, Stored>>
 struct SwizzledTile {
     using Instruction = typename Config::Instruction;
     static constexpr int columns = Config::block_tile.k / values_in<Element>;

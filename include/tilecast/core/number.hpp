@@ -54,6 +54,11 @@ struct Float4x2 {
 using mxfp4x2 = Float4x2<32>;  ///< with E8M0 scales
 using nvfp4x2 = Float4x2<16>;  ///< with e4m3 scales
 
+/// An e4m3, of which each 32 along K share an E8M0 scale.
+struct mxfp8 : e4m3 {};
+
+template <class T>
+inline constexpr bool has_e8m0_scales = same_type<T, mxfp4x2> || same_type<T, mxfp8>;
 template <class T>
 inline constexpr bool is_float4 = same_type<T, mxfp4x2> || same_type<T, nvfp4x2>;
 

@@ -136,6 +136,12 @@ TILECAST_DEVICE unsigned int8_as_fp16(unsigned codes, bool upper) {
                                       in_each_half(base << 8 | 0x80));
 }
 
+/// Taken for an exponent alone, 0 would give zero for 2^-127, and 255 infinity for NaN.
+TILECAST_DEVICE float e8m0_as_fp32(unsigned code) {
+    constexpr unsigned top_of_fraction = 1 << 22;
+    return bit_cast<float>(code << 23 | (code - 1 >= 254 ? top_of_fraction : 0));
+}
+
 /// Four of the eight E2M1 codes in a word: the lower or the upper ones, each in the low nibble of a byte.
 class Float4Codes {
 public:
@@ -153,7 +159,6 @@ private:
     unsigned nibbles_;
 };
 
-/// Without their scale.
 template <class To>
 TILECAST_DEVICE unsigned widen_float4(unsigned word, int index) {
     using Table = Float4Codes::Table;

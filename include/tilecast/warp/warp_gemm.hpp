@@ -48,7 +48,8 @@ struct WarpGemm {
             constexpr int sets = Instruction::loads_by_matrix ? sizeof(Operand) / 8 : 1;  // of eight rows
             constexpr int operand_words = sizeof(Operand) / 4 / sets, total = count * operand_words;
             constexpr int words = power_of_two_in(total, smaller(Run, vector_bytes / 4));
-            const int lane = lane_id(), first_byte = k * sizeof(typename Tile::Element);
+            const int lane = lane_id(),
+                      first_byte = k / values_in<typename Tile::Element> * sizeof(typename Tile::Element);
             TILECAST_UNROLL
             for (int i = 0; i < total * sets; i += words) {
                 const int set = i / total, first = i % total, own = index * total + first;

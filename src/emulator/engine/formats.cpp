@@ -15,6 +15,7 @@ enum class Specials {
     ieee,  ///< the largest exponent means infinity or NaN
     fn,    ///< no infinity, and only a magnitude of all ones is NaN
     fnuz,  ///< no infinity, and the pattern of -0 is the only NaN
+    none,
 };
 
 struct Encoding {
@@ -76,6 +77,8 @@ std::span<const float> values_of(Format format) {
             return float_values<Encoding{4, 3, 8, Specials::fnuz}>();
         case Format::e5m2fnuz:
             return float_values<Encoding{5, 2, 16, Specials::fnuz}>();
+        case Format::e2m1:
+            return float_values<Encoding{2, 1, 1, Specials::none}>();
         case Format::i8:
             return int8_values();
         case Format::f32:

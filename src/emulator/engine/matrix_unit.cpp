@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 namespace tilecast::emulator {
 namespace {
@@ -49,11 +50,39 @@ void gather(std::span<const Registers> lanes, const void* Registers::* operand, 
         return;
     }
     const std::span<const float> values = values_of(format);
+    if (format == Format::e2m1) {
+        for (const Registers& lane : lanes) {
+            for (int i = 0; i < elements; ++i)
+                matrix[*place++] = values[element_of<uint8_t>(lane.*operand, i / 2) >> i % 2 * 4 & 15];
+        }
+        return;
+    }
     const bool wide = bytes_of(format) == 2;
     for (const Registers& lane : lanes) {
         for (int i = 0; i < elements; ++i) {
             matrix[*place++] =
                 values[wide ? element_of<uint16_t>(lane.*operand, i) : element_of<uint8_t>(lane.*operand, i)];
+        }
+    }
+}
+
+/// As rocjitsu's exec_f32_scaled_mixed: each block's sum is scaled, and then added. The MX specification
+/// makes 255 a NaN.
+void add_scaled_blocks(const MatrixInstruction& instruction, std::span<const Registers> lanes, const float* a,
+                       const float* b, float* d) {
+    constexpr int depth = 32, bias = 127, nan = 255;
+    const int m = instruction.m, n = instruction.n;
+    const auto scale_of = [](const void* operand, Format format) {
+        return element_of<uint8_t>(operand, format == Format::e2m1 ? depth / 2 : depth);
+    };
+    for (int at = 0; at < instruction.k / depth * m; ++at) {
+        const int block = at / m, row = at % m, of_a = scale_of(lanes[at].a, instruction.format);
+        for (int column = 0; column < n; ++column) {
+            const int of_b = scale_of(lanes[block * n + column].b, instruction.b_format);
+            float sum = of_a == nan || of_b == nan ? std::numeric_limits<float>::quiet_NaN() : 0;
+            for (int k = block * depth; k < (block + 1) * depth; ++k)
+                sum += a[k * m + row] * b[k * n + column];
+            d[row * n + column] += std::ldexp(sum, of_a + of_b - 2 * bias);
         }
     }
 }
@@ -81,7 +110,7 @@ void flush(std::span<Accumulator> /*never_flushed*/, float /*least*/) {}
 MatrixUnit::MatrixUnit(const MatrixInstruction& instruction)
     : instruction_(instruction),
       a_places_(places(instruction.inputs, instruction.lanes(), instruction.m, instruction.k)),
-      b_places_(places(instruction.inputs, instruction.lanes(), instruction.n, instruction.k)),
+      b_places_(places(instruction.b_inputs, instruction.lanes(), instruction.n, instruction.k)),
       accumulator_places_(
           places(instruction.accumulators, instruction.lanes(), instruction.n, instruction.m)) {}
 
@@ -120,13 +149,14 @@ void MatrixUnit::multiply(Isa isa, std::span<const Registers> lanes) const {
 template <class Accumulator>
 void MatrixUnit::multiply_as(std::span<const Registers> lanes, bool flushes) const {
     constexpr float smallest_sum = std::numeric_limits<float>::min();
-    const auto [name, isas, m, n, k, format, input_layout, accumulator_layout] = instruction_;
+    const auto [name, isas, m, n, k, format, input_layout, accumulator_layout, is_scaled, b_format,
+                b_layout] = instruction_;
     float a[most_elements];
     float b[most_elements];
     Accumulator d[most_elements];
 
     gather(lanes, &Registers::a, format, input_layout.elements, a_places_.data(), a);
-    gather(lanes, &Registers::b, format, input_layout.elements, b_places_.data(), b);
+    gather(lanes, &Registers::b, b_format, b_layout.elements, b_places_.data(), b);
     for (const int* place = accumulator_places_.data(); const Registers& lane : lanes) {
         for (int i = 0; i < accumulator_layout.elements; ++i)
             d[*place++] = element_of<Accumulator>(lane.accumulators, i);
@@ -138,7 +168,10 @@ void MatrixUnit::multiply_as(std::span<const Registers> lanes, bool flushes) con
         flush(std::span(d, m * n), smallest_sum);
     }
 
-    for (int row = 0; row < m; ++row) {
+    if constexpr (std::is_same_v<Accumulator, float>) {
+        if (is_scaled) add_scaled_blocks(instruction_, lanes, a, b, d);
+    }
+    for (int row = 0; row < m && !is_scaled; ++row) {
         for (int column = 0; column < n; column += strip) {
             Accumulator accumulators[strip];
             std::memcpy(accumulators, &d[row * n + column], sizeof(accumulators));

@@ -53,8 +53,8 @@ tilecast_status check_experts(const char* name, const tilecast_moe_layer& l,
                               const tilecast_experts& experts) {
     if (experts.input_dtype != 0) {
         const Dtype* const type = find_dtype(experts.input_dtype);
-        if (type == nullptr || type->bits > 8)
-            return fail(TILECAST_BAD_ENUM, "%s.input_dtype is %d; it must be 0 or an 8-bit type", name,
+        if (type == nullptr || type->bits > 8 || *type->results == '\0')
+            return fail(TILECAST_BAD_ENUM, "%s.input_dtype is %d; it must be 0, an 8-bit type or MXFP4", name,
                         experts.input_dtype);
     } else if (experts.input_scale != nullptr) {
         return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s.input_scale is given, and its input_dtype is not",

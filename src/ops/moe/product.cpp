@@ -77,32 +77,36 @@ tilecast_status Product::prepare(const tilecast_library& library, const Layer& l
 void Product::quantize_into(const tilecast_experts& experts, const Form& form, WorkspaceLayout& layout,
                             tilecast_problem& p) {
     const int rows = form.output.rows, k = form.input.columns;
-    const Matrix codes = layout.add_packed(rows, k, 1);
-    const bool in_blocks = experts.scales.scaling == TILECAST_SCALING_BLOCKS;
-    const int scaling = experts.input_scale != nullptr ? TILECAST_SCALING_TENSOR
-                        : in_blocks                    ? TILECAST_SCALING_BLOCKS
-                                                       : TILECAST_SCALING_ROWS;
-    auto* scales = const_cast<float*>(experts.input_scale);
-    if (scales == nullptr) {
-        const int64_t count = int64_t{rows} * (in_blocks ? ceil_div(k, scale_block) : 1);
-        scales = reinterpret_cast<float*>(layout.add_bytes(count * sizeof(float)));
-    }
+    const Dtype& type = *find_dtype(experts.input_dtype);
+    const Matrix codes = layout.add_packed(rows, static_cast<int>(type.elements_for(k)), 1);
+    const int64_t stride = codes.row_stride * type.per_byte;
+    const int scaling = experts.input_scale != nullptr                      ? TILECAST_SCALING_TENSOR
+                        : type.group != 0                                   ? TILECAST_SCALING_GROUPS
+                        : experts.scales.scaling == TILECAST_SCALING_BLOCKS ? TILECAST_SCALING_BLOCKS
+                                                                            : TILECAST_SCALING_ROWS;
+    const int64_t row_bytes =
+        type.group != 0
+            ? ceil_div(k, type.group)
+            : int64_t{sizeof(float)} * (scaling == TILECAST_SCALING_BLOCKS ? ceil_div(k, scale_block) : 1);
+    void* scales = const_cast<float*>(experts.input_scale);
+    if (scales == nullptr) scales = layout.add_bytes(rows * row_bytes);
     quantization_ = {.struct_size = sizeof(quantization_),
                      .rows = rows,
                      .k = k,
                      .in = p.a,
                      .out = codes.data,
-                     .scales = scales,
+                     .scales = type.group == 0 ? static_cast<float*>(scales) : nullptr,
                      .in_stride = p.a_stride,
-                     .out_stride = codes.row_stride,
+                     .out_stride = stride,
                      .scales_row_stride = 0,
                      .scales_k_stride = 0,
                      .in_dtype = p.a_dtype,
                      .out_dtype = experts.input_dtype,
                      .scaling = scaling,
-                     .reserved = 0};
+                     .reserved = 0,
+                     .e8m0_scales = type.group != 0 ? static_cast<uint8_t*>(scales) : nullptr};
     p.a = codes.data;
-    p.a_stride = codes.row_stride;
+    p.a_stride = stride;
     p.a_dtype = experts.input_dtype;
     p.a_scales.data = scales;
     p.a_scales.scaling = scaling;

@@ -36,6 +36,8 @@ constexpr OutType out_types[] = {
     {TILECAST_E5M2, float_format<e5m2>(57344)},
     {TILECAST_E4M3FNUZ, float_format<e4m3fnuz>(240)},
     {TILECAST_E5M2FNUZ, float_format<e5m2fnuz>(57344)},
+    {TILECAST_MXFP8, float_format<e4m3>(448)},
+    {TILECAST_MXFP4, {6, 1, 1, false, true}},
 };
 
 tilecast_status read_enums(const tilecast_quantization& q, Arguments& arguments) {
@@ -43,7 +45,13 @@ tilecast_status read_enums(const tilecast_quantization& q, Arguments& arguments)
         return fail(TILECAST_BAD_STRUCT_SIZE, "reserved is %d; this version of tilecast needs it to be 0",
                     q.reserved);
     }
-    if (q.scaling < 0 || q.scaling > TILECAST_SCALING_BLOCKS) {
+    arguments.is_e8m0 = has_e8m0(q.out_dtype);
+    if (arguments.is_e8m0 ? q.scales != nullptr : q.e8m0_scales != nullptr)
+        return fail(TILECAST_BAD_ENUM, "MXFP4 and MXFP8 take e8m0_scales, and the other types take scales");
+    if (arguments.is_e8m0 && q.scaling != 0 && q.scaling != TILECAST_SCALING_GROUPS)
+        return fail(TILECAST_BAD_ENUM, "scaling is %d; that of MXFP4 and MXFP8 is TILECAST_SCALING_GROUPS",
+                    q.scaling);
+    if (!arguments.is_e8m0 && (q.scaling < 0 || q.scaling > TILECAST_SCALING_BLOCKS)) {
         return fail(TILECAST_BAD_ENUM, "scaling is %d; it must be TILECAST_SCALING_TENSOR, _ROWS or _BLOCKS",
                     q.scaling);
     }
@@ -51,7 +59,8 @@ tilecast_status read_enums(const tilecast_quantization& q, Arguments& arguments)
         return fail(TILECAST_BAD_ENUM, "in_dtype is %d; it must be fp16, bf16 or fp32", q.in_dtype);
     const OutType* const out = std::ranges::find(out_types, q.out_dtype, &OutType::dtype);
     if (out == std::end(out_types))
-        return fail(TILECAST_BAD_ENUM, "out_dtype is %d; it must be an 8-bit float or int8", q.out_dtype);
+        return fail(TILECAST_BAD_ENUM, "out_dtype is %d; it must be an 8-bit float, int8, MXFP8 or MXFP4",
+                    q.out_dtype);
     arguments.is_static = q.scaling == TILECAST_SCALING_TENSOR;
     arguments.in_is_bf16 = q.in_dtype == TILECAST_BF16;
     arguments.format = out->format;
@@ -86,8 +95,9 @@ tilecast_status read_scales(const tilecast_quantization& q, int64_t row_spans, A
         if (side->stride == 0)
             return fail(TILECAST_BAD_STRIDE, "%s is 0, so scales would coincide", side->name);
     }
-    arguments.scales_row_stride = down.stride * int64_t{sizeof(float)};
-    arguments.scales_k_stride = across.stride * int64_t{sizeof(float)};
+    const int64_t bytes = arguments.is_e8m0 ? 1 : sizeof(float);
+    arguments.scales_row_stride = down.stride * bytes;
+    arguments.scales_k_stride = across.stride * bytes;
 
     const bool by_rows = across.count == 1 || (down.count > 1 && down.stride >= across.stride);
     const Side &outer = by_rows ? down : across, &inner = by_rows ? across : down;
@@ -98,6 +108,9 @@ tilecast_status read_scales(const tilecast_quantization& q, int64_t row_spans, A
                     outer.stride, reach);
     }
     TILECAST_TRY(check_size("the reach of the scales' shorter stride", reach));
+    if (arguments.is_e8m0)
+        return read_rows("e8m0_scales", q.e8m0_scales, TILECAST_INT8, outer.count, reach, outer.stride,
+                         arguments.scales);
     return read_rows("scales", q.scales, TILECAST_FP32, outer.count, reach, outer.stride, arguments.scales);
 }
 
@@ -108,12 +121,14 @@ tilecast_status read_quantization(const tilecast_quantization& q, int64_t in_row
     TILECAST_TRY(check_size("rows", q.rows));
     TILECAST_TRY(check_size("k", q.k));
     // With a static scale, blocks only share out the work.
-    const bool blocks = q.scaling == TILECAST_SCALING_BLOCKS || arguments.is_static;
-    const int64_t row_spans = blocks ? ceil_div<int64_t>(q.k, scale_block) : 1;
+    const int block = arguments.is_e8m0 ? find_dtype(q.out_dtype)->group
+                      : q.scaling == TILECAST_SCALING_BLOCKS || arguments.is_static ? scale_block
+                                                                                    : 0;
+    const int64_t row_spans = block != 0 ? ceil_div<int64_t>(q.k, block) : 1;
     spans = q.rows * row_spans;
     TILECAST_TRY(check_size("the count of scales", spans));
     arguments.row_spans = Divisor::of(larger<unsigned>(row_spans, 1));
-    arguments.span_length = blocks ? scale_block : static_cast<int>(q.k);
+    arguments.span_length = block != 0 ? block : static_cast<int>(q.k);
 
     TILECAST_TRY(read_rows("in", q.in, q.in_dtype, in_rows, q.k, q.in_stride, arguments.in));
     TILECAST_TRY(read_rows("out", q.out, q.out_dtype, q.rows, q.k, q.out_stride, arguments.out));
@@ -161,7 +176,8 @@ tilecast_status quantize_rows(const tilecast_library& library, const tilecast_qu
         add_targets_to_message(library);
         return TILECAST_UNSUPPORTED_DEVICE;
     }
-    arguments.team_shift = choose_team_shift(arguments.span_length, spans, device);
+    static_assert(Arguments::piece * Arguments::held == mxfp4x2::group);
+    arguments.team_shift = arguments.is_e8m0 ? 0 : choose_team_shift(arguments.span_length, spans, device);
     const auto blocks = ceil_div<int64_t>(spans, Arguments::threads >> arguments.team_shift);
     return gpu::launch(target->quantize->quantize(), {blocks}, &arguments, stream);
 }

@@ -92,7 +92,7 @@ class GemmOperands:
         weights = c_api.Weights(
             n=self._problem.n, k=self._problem.k, b_order=c_api.ORDERS[self._problem.layout[1]]
         )
-        weights.b_dtype = dtypes.OF_B[self.types.b.array_name]
+        weights.b_dtype = dtypes.NUMBERS[self.types.b.array_name]
         _, (weights.b,) = memory.read(("b",), (b,))
         handle.check(
             handle.api.tilecast_get_preshuffled_bytes(handle.pointer, weights, size, self._descriptor)
@@ -105,7 +105,7 @@ class GemmOperands:
     def _describe(self) -> c_api.Problem:
         """All but the addresses."""
         problem, sampler, extras = self._problem, self._sampler, self.workload.extras
-        numbers = dtypes.OF_B | dtypes.OF_C
+        numbers = dtypes.NUMBERS | dtypes.OF_C
         fields: dict[str, Any] = {"m": problem.m, "n": problem.n, "k": problem.k}
         for name, element, letter in zip("abc", self.types, problem.layout):
             fields |= {f"{name}_dtype": numbers[element.array_name], f"{name}_order": c_api.ORDERS[letter]}

@@ -95,4 +95,25 @@ TILECAST_DEVICE Accumulators matrix(Operand a, Operand b, Accumulators c) {
     }
 }
 
+/// The same by CDNA 4's scaled instruction, with the E8M0 scales in one byte of their words. A scale that
+/// is the constant 0 would select the instruction without any.
+template <class OfA, class OfB, int M, int K, int Byte, class A, class B, class Accumulators>
+TILECAST_DEVICE Accumulators scaled_matrix(A a, B b, Accumulators c, unsigned a_scales, unsigned b_scales) {
+    constexpr int e2m1 = 4, a_format = is_float4<OfA> ? e2m1 : 0, b_format = is_float4<OfB> ? e2m1 : 0;
+    // The builtin takes eight words, and reads only four of E2M1.
+    const auto padded = [](auto operand) TILECAST_INLINE {
+        Vector<int, 8> words{};
+        TILECAST_UNROLL
+        for (unsigned i = 0; i < sizeof(operand) / 4; ++i) words[i] = static_cast<int>(operand[i]);
+        return words;
+    };
+    if constexpr (M == 32) {
+        return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(padded(a), padded(b), c, a_format, b_format,
+                                                               Byte, a_scales, Byte, b_scales);
+    } else {
+        return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(padded(a), padded(b), c, a_format, b_format,
+                                                                Byte, a_scales, Byte, b_scales);
+    }
+}
+
 }  // namespace tilecast::arch::builtin

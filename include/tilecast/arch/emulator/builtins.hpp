@@ -171,4 +171,15 @@ TILECAST_DEVICE Accumulators matrix(Operand a, Operand b, Accumulators accumulat
     return accumulators;
 }
 
+template <class OfA, class OfB, int M, int K, int Byte, class A, class B, class Accumulators>
+TILECAST_DEVICE Accumulators scaled_matrix(A a, B b, Accumulators accumulators, unsigned a_scales,
+                                           unsigned b_scales, Where where = {}) {
+    constexpr int row =
+        emulator::find_scaled_instruction(emulator::format_of<OfA>(), emulator::format_of<OfB>(), M, K);
+    const emulator::ScaledOperand<A> left{a, static_cast<uint8_t>(a_scales >> 8 * Byte)};
+    const emulator::ScaledOperand<B> right{b, static_cast<uint8_t>(b_scales >> 8 * Byte)};
+    emulator::multiply(row, &left, &right, &accumulators, where);
+    return accumulators;
+}
+
 }  // namespace tilecast::arch::builtin

@@ -11,3 +11,4 @@ constexpr int wave_size = 64;
 #include <tilecast/arch/amd/async_copy.hpp>
 #include <tilecast/arch/amd/mfma.hpp>
 #include <tilecast/arch/amd/primitives.hpp>
+#include <tilecast/arch/amd/scaled_mfma.hpp>

@@ -18,25 +18,28 @@ struct GroupScales {
     static constexpr int depth = Depth;
 };
 
-/// MXFP4's scales, where the MMA's operands lack their range: in fp16, or in a bf16 whose subnormals it
-/// flushes. They multiply accumulators.
+/// B's E8M0 scales, where the MMA's operands lack their range: for MXFP8, in fp16, or in a bf16 whose
+/// subnormals it flushes. They multiply accumulators.
 struct AccumulatorGroupScales {
     static constexpr int depth = mxfp4x2::group;
 };
 
-/// MXFP4's weights reach 6 × 2^127, which overflows bf16. So kernels with a 16-bit A take each scale for so
-/// many times less, and the host multiplies alpha by this.
-inline constexpr float mxfp4_headroom = 4;
+/// The E8M0 scales of both A and B, which the MMA itself takes.
+struct InstructionScales {
+    static constexpr int depth = mxfp4x2::group;
+};
 
+/// MXFP4's weights reach 6 × 2^127, which overflows bf16. So kernels with a 16-bit A take each E8M0 for so
+/// many times less, and the host multiplies alpha by this.
+inline constexpr float e8m0_headroom = 4;
+
+template <class Config, class Scales>
+inline constexpr bool has_scales = requires { requires same_type<typename Config::Scales, Scales>; };
 template <class Config>
-inline constexpr bool has_block_scales =
-    requires { requires same_type<typename Config::Scales, BlockScales>; };
+inline constexpr bool has_block_scales = has_scales<Config, BlockScales>;
 template <class Config>
 inline constexpr bool has_group_scales =
-    requires { requires same_type<typename Config::Scales, GroupScales<Config::Scales::depth>>; };
-template <class Config>
-inline constexpr bool has_accumulator_group_scales =
-    requires { requires same_type<typename Config::Scales, AccumulatorGroupScales>; };
+    requires { requires has_scales<Config, GroupScales<Config::Scales::depth>>; };
 
 /// How much of K one scale covers.
 template <class Config>

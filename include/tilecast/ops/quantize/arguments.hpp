@@ -1,4 +1,4 @@
-// The arguments of the kernel that cuts a matrix down to 8 bits.
+// The arguments of the kernel that cuts a matrix down to 8 or 4 bits.
 #pragma once
 
 #include <tilecast/core/divisor.hpp>
@@ -6,12 +6,13 @@
 
 namespace tilecast {
 
-/// One of the 8-bit formats, chosen at run time.
+/// One of the 8-bit formats, or E2M1, chosen at run time.
 struct ByteFormat {
     float largest;
     int fraction_bits;  ///< 0 for int8
     int bias;
     bool fnuz;
+    bool is_packed = false;  ///< two to a byte
 };
 
 /// A span is what one scale covers: a row, or a block of one. Each span has a team of neighbouring threads.
@@ -30,6 +31,7 @@ struct QuantizeArguments {
     Divisor row_spans;
     int span_length;
     int team_shift;                ///< a team has 2 to this power of threads
+    bool is_e8m0;                  ///< whether the scales are, each for as many values as one thread holds
     bool is_static;                ///< whether `scales` is one that is given
     const int32_t* gathered_rows;  ///< which row of `in` each of `out` is; NULL: the same
 

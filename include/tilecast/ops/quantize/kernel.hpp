@@ -1,4 +1,5 @@
-// Cuts a matrix down to 8 bits, with a scale for each row or each block of a row, or with one that is given.
+// Cuts a matrix down to 8 or 4 bits, with a scale for each row or each block of a row, or with one that is
+// given.
 //
 // A team holds its span in registers while it agrees on the scale, so memory is read once. Only a span that
 // is too long for that takes several rounds, all but one of which are read twice.
@@ -10,6 +11,7 @@
 #include <tilecast/ops/quantize/arguments.hpp>
 #include <tilecast/ops/quantize/narrow.hpp>
 #include <tilecast/tile/loader.hpp>
+#include <tilecast/tile/widen.hpp>
 
 namespace tilecast {
 
@@ -33,6 +35,10 @@ struct QuantizeKernel {
         arch::grid_dependency_wait();
         const int in_row = OptionallyGatheredRows{arguments.gathered_rows}(exists ? row : 0);
 
+        const auto scale_address = [&]() TILECAST_INLINE {
+            return arguments.scales.data + row * arguments.scales_row_stride +
+                   index * arguments.scales_k_stride;
+        };
         unsigned largest = 0;
         float scale = 1;
         // Down to round 0 for the scale, and from there up again for the codes.
@@ -46,13 +52,13 @@ struct QuantizeKernel {
             if (arguments.is_static) {
                 scale = arch::load_global<float>(arguments.scales.data);
                 clamp(values, arguments.format.largest * __builtin_fabsf(scale));
+            } else if (arguments.is_e8m0) {
+                const unsigned code = e8m0_for(largest, arguments.format);
+                scale = e8m0_as_fp32(code);
+                if (exists) arch::store_global(scale_address(), static_cast<uint8_t>(code));
             } else if (step == 0) {
                 scale = scale_for(largest_in_team(largest, team, shared), arguments.format);
-                if (exists && member == 0) {
-                    arch::store_global(arguments.scales.data + row * arguments.scales_row_stride +
-                                           index * arguments.scales_k_stride,
-                                       scale);
-                }
+                if (exists && member == 0) arch::store_global(scale_address(), scale);
             }
             if (step >= 0) {
                 divide(values, scale);
@@ -169,6 +175,14 @@ private:
         return largest == 0 ? 1 : __builtin_fmaxf(largest / format.largest, smallest_normal);
     }
 
+    /// The least power of two with which no value is clipped.
+    static TILECAST_DEVICE unsigned e8m0_for(unsigned magnitude, const ByteFormat& format) {
+        constexpr int fraction_bits = 23, bias = 127, infinity = 0x7f800000, nan = 255;
+        const int excess = static_cast<int>(magnitude) - bit_cast<int>(format.largest);
+        const int exponent = (excess + (1 << fraction_bits) - 1) >> fraction_bits;
+        return magnitude >= infinity ? nan : larger(0, bias + exponent);
+    }
+
     /// Keeps a NaN. What lies beyond a static scale's range would otherwise overflow in divide().
     static TILECAST_DEVICE void clamp(float (&values)[count], float limit) {
         TILECAST_UNROLL
@@ -194,6 +208,10 @@ private:
         TILECAST_UNROLL
         for (int i = 0; i < count / 4; i += 2) {
             const int column = share.column(i / 2), left = share.end - column;
+            if (arguments.format.is_packed) {
+                write_nibbles(row + column / 2, left, words[i], words[i + 1]);
+                continue;
+            }
             if (left >= piece && is_aligned(row, piece)) {
                 arch::store_global(row + column, Words<2>{words[i], words[i + 1]});
                 continue;
@@ -203,6 +221,19 @@ private:
             for (int j = 0; j < smaller(left, piece); ++j, codes >>= 8)
                 arch::store_global(row + column + j, static_cast<uint8_t>(codes));
         }
+    }
+
+    /// Up to a piece of codes, each given in a byte whose top bit is its sign.
+    static TILECAST_DEVICE void write_nibbles(char* first, int left, unsigned low, unsigned high) {
+        const auto nibbles = [](unsigned bytes) TILECAST_INLINE {
+            return (bytes & in_each_byte(7)) | (bytes >> 4 & in_each_byte(8));
+        };
+        unsigned codes = nibbles(arch::pick_bytes(low, high, 0x06040200)) |
+                         nibbles(arch::pick_bytes(low, high, 0x07050301)) << 4;
+        if (left >= piece && is_aligned(first, sizeof(codes))) return arch::store_global(first, codes);
+        TILECAST_NO_UNROLL
+        for (int j = 0; 2 * j < smaller(left, piece); ++j, codes >>= 8)
+            arch::store_global(first + j, static_cast<uint8_t>(codes));
     }
 };
 

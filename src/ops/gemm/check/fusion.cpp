@@ -93,7 +93,7 @@ tilecast_status read_fusion(const tilecast_problem& given, Problem& problem) {
     Fusion& fusion = problem.fusion;
     fusion.activation = static_cast<Activation>(given.activation);
     fusion.alpha = given.alpha != nullptr ? *given.alpha : 1;
-    if (given.b_dtype == TILECAST_MXFP4) fusion.alpha *= mxfp4_headroom;
+    if (has_e8m0(given.b_dtype) && !has_e8m0(given.a_dtype)) fusion.alpha *= e8m0_headroom;
     fusion.beta = given.beta != nullptr ? *given.beta : 0;
     if (fusion.beta != 0 && is_gated(fusion.activation)) {
         return fail(TILECAST_UNSUPPORTED_PROBLEM,

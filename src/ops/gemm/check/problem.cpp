@@ -43,7 +43,10 @@ tilecast_status read_matrices(const tilecast_problem& p, Problem& problem) {
     TILECAST_TRY(read_matrix(
         {"c", p.c, p.m, gated ? p.n / 2 : p.n, p.c_stride, p.c_dtype, p.c_order, TILECAST_ROW_MAJOR},
         problem.c));
+    if (!find_dtype(p.a_dtype)->fills_elements(p.k))
+        return fail(TILECAST_BAD_SIZE, "k is %" PRId64 "; for a 4-bit A it must be even", p.k);
     problem.n = static_cast<int>(p.n);
+    problem.k = static_cast<int>(p.k);
     problem.b.gate_rows = gate_is_first_half(activation) ? problem.n / 2 : 0;
     problem.a_major = p.a_order == TILECAST_COLUMN_MAJOR ? Major::mn : Major::k;
     problem.b_major = p.b_order == TILECAST_ROW_MAJOR && p.b_preshuffled == nullptr ? Major::mn : Major::k;

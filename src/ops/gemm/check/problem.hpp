@@ -12,6 +12,7 @@ namespace tilecast::TILECAST_BACKEND {
 struct Problem {
     GemmOperand a, b;
     Matrix c;
+    int k;
     int n;                   ///< B's rows, without a preshuffled B's padding
     Major a_major, b_major;  ///< as declared: with a side of 1, the strides cannot tell
     bool column_major_c;

@@ -15,6 +15,14 @@ bool varies_along_k(const tilecast_scales& scales) {
     return scales.scaling == TILECAST_SCALING_BLOCKS || scales.scaling == TILECAST_SCALING_GROUPS;
 }
 
+tilecast_status check_own_scales(char operand, int dtype, const tilecast_scales& scales) {
+    const Dtype& type = *find_dtype(dtype);
+    if (type.group == 0 || scales.scaling == TILECAST_SCALING_GROUPS) return TILECAST_SUCCESS;
+    return fail(TILECAST_UNSUPPORTED_PROBLEM,
+                "%c_dtype is %s, which needs %c_scales with TILECAST_SCALING_GROUPS", operand, type.name,
+                operand);
+}
+
 /// One of a problem's tilecast_scales.
 class Side {
 public:
@@ -158,13 +166,10 @@ tilecast_status read_scales(const tilecast_problem& given, Problem& problem) {
     if (!is_blank(given.b_scales)) TILECAST_TRY(Side(given, given.b_scales, "b_scales", problem).read());
     if (!is_blank(given.b_global_scales))
         TILECAST_TRY(Side(given, given.b_global_scales, "b_global_scales", problem).read());
-    if (const Dtype& b = *find_dtype(given.b_dtype); b.group != 0) {
-        if (given.b_scales.scaling != TILECAST_SCALING_GROUPS)
-            return fail(TILECAST_UNSUPPORTED_PROBLEM, "a B of %s needs b_scales with TILECAST_SCALING_GROUPS",
-                        b.name);
-        if (given.b_zero_points != nullptr)
-            return fail(TILECAST_UNSUPPORTED_PROBLEM, "b_zero_points is given, and %s has none", b.name);
-    }
+    TILECAST_TRY(check_own_scales('a', given.a_dtype, given.a_scales));
+    TILECAST_TRY(check_own_scales('b', given.b_dtype, given.b_scales));
+    if (const Dtype& b = *find_dtype(given.b_dtype); b.group != 0 && given.b_zero_points != nullptr)
+        return fail(TILECAST_UNSUPPORTED_PROBLEM, "b_zero_points is given, and %s has none", b.name);
     if (given.b_zero_points != nullptr && given.b_scales.scaling != TILECAST_SCALING_GROUPS) {
         return fail(
             TILECAST_UNSUPPORTED_PROBLEM,

@@ -130,6 +130,7 @@ private:
 
     /// To widen a 4-bit B, or to apply block scales with one multiply-add for each accumulator.
     double vector_clocks() const {
+        if (has_e8m0(desc_.a_dtype)) return 0;
         const bool scaled = instance_.scale_depth != 0;
         if (!has_nibbles_)
             return scaled ? 1.0 * tile_.m * tile_.n * tile_.k / instance_.scale_depth / wave_lanes : 0;
@@ -139,7 +140,8 @@ private:
     }
 
     bool widens_before_lds() const {
-        return b_share_ < 1 && !desc_.has_preshuffled_b() && !instance_.packed_stage;
+        return b_share_ < 1 && !has_e8m0(desc_.a_dtype) && !desc_.has_preshuffled_b() &&
+               !instance_.packed_stage;
     }
 
     /// Of one tile of C. Its instructions run for rows outside C too.

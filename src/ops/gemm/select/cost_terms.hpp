@@ -63,7 +63,7 @@ struct CostTerms {
     const Shape tile_ = instance_.block_tile;
     const double m_ = desc_.m, n_ = desc_.n;
     const double bandwidth_ = plan_.target->figures.memory_bytes_per_us;
-    const int element_bytes_ = find_dtype(desc_.a_dtype)->bytes;
+    const double element_bytes_ = find_dtype(desc_.a_dtype)->bits / 8.0;
     /// The size of one of B's values, against one of A's.
     const double b_share_ = find_dtype(desc_.b_dtype)->bytes_for(2) / (2.0 * element_bytes_);
     const bool has_nibbles_ = has_nibbles(desc_.b_dtype);

@@ -59,7 +59,7 @@ tilecast_status describe_gemm(const Catalog& catalog, const Problem& problem, Ge
             .device = 0,
             .m = problem.typical_rows,
             .n = problem.n,
-            .k = problem.a.columns,
+            .k = problem.k,
             .masked_rows = problem.batch.is_masked ? c.rows : 0,
             .gathers_from = problem.gathered_rows != nullptr ? problem.a.rows : 0,
             .a_dtype = problem.a_dtype,

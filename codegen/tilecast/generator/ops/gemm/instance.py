@@ -85,6 +85,8 @@ class Instance(NamedTuple):
         """Their sizes once they are widened."""
         m, n, k = self.block_tile
         operand = self.operand
+        if operand.group:
+            return self.stored_bytes
         return operand.bytes_of(m * k), operand.bytes_of(n * k)
 
     @property

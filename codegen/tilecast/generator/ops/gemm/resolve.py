@@ -29,6 +29,8 @@ def resolve(combination: Combination) -> Instance | Refusal:
         return Refusal(Rule.DTYPE, "dtype", _why_no_product(combination.dtype))
     if (combination.scales or combination.functor) and (refusal := _refuse_fusion(combination)):
         return refusal
+    if dtype.a.group and (refusal := _refuse_scaled_operands(combination)):
+        return refusal
     if dtype.b.group:
         combination = combination._replace(scales=own_scales(combination.target, dtype))
 
@@ -44,6 +46,17 @@ def resolve(combination: Combination) -> Instance | Refusal:
         if combination.pipeline
         else _resolve_in_first_legal(combination)
     )
+
+
+def _refuse_scaled_operands(combination: Combination) -> Refusal | None:
+    target, layout, (a, b, _) = combination.target, combination.layout, combination.dtype
+    if target.operand_for(a) is not a:
+        homes = listed((other for other in TARGETS if other.operand_for(a) is a), "and")
+        message = f"an A of {a} needs the scaled MFMA of {homes}; {target} takes dtype bf16{b}"
+        return Refusal(Rule.DTYPE, "dtype", message)
+    if majors(layout) != ("k", "k"):
+        return Refusal(Rule.LAYOUT, "layout", f"an A of {a} takes layout rcr or rcc, not {layout}")
+    return None
 
 
 def _refuse_fusion(combination: Combination) -> Refusal | None:

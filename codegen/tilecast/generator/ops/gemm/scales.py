@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tilecast.generator.dtypes import BF16, ELEMENTS, MXFP4, Dtype
+from tilecast.generator.dtypes import BF16, ELEMENTS, MXFP4, MXFP8, Dtype
 from tilecast.generator.targets import Target
 
 
@@ -19,7 +19,7 @@ class Scales:
 
     @property
     def multiply_accumulators(self) -> bool:
-        return self.depth > 0 and not self.are_groups
+        return self in (BLOCK_SCALES, ACCUMULATOR_GROUP_SCALES)
 
     def __str__(self) -> str:
         return self.name
@@ -38,9 +38,14 @@ _OWN_GROUPS = {
     b: Scales(NO_SCALES.name, b.group, "", f"GroupScales<{b.group}>", True) for b in ELEMENTS if b.group
 }
 ACCUMULATOR_GROUP_SCALES = Scales(NO_SCALES.name, MXFP4.group, "", "AccumulatorGroupScales")
+INSTRUCTION_SCALES = Scales(NO_SCALES.name, MXFP4.group, "", "InstructionScales")
 
 
 def own_scales(target: Target, dtype: Dtype) -> Scales:
     """Those of a B whose type has a `group`."""
-    operands_have_range = dtype.a is BF16 and not target.flushes_bf16_subnormals
-    return ACCUMULATOR_GROUP_SCALES if dtype.b is MXFP4 and not operands_have_range else _OWN_GROUPS[dtype.b]
+    if dtype.a.group:
+        return INSTRUCTION_SCALES
+    holds_mxfp4 = dtype.a is BF16 and not target.flushes_bf16_subnormals
+    if dtype.b is MXFP8 or (dtype.b is MXFP4 and not holds_mxfp4):
+        return ACCUMULATOR_GROUP_SCALES
+    return _OWN_GROUPS[dtype.b]

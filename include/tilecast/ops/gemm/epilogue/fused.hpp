@@ -105,13 +105,13 @@ public:
     template <int Count, class Run>
     TILECAST_DEVICE Floats<Count> linear(int row, int column, const Run& accumulators, bool in_halves) const {
         const bool wide_bias = sizeof(C) == sizeof(fp32) || fusion_.bias.element_bytes == sizeof(fp32);
-        const bool has_bias = in_use(fusion_.bias), has_scales = in_use(fusion_.column_scales);
+        const bool has_bias = in_use(fusion_.bias), has_columns = in_use(fusion_.column_scales);
         LoadedRun<fp32, Count> scales, wide;
         LoadedRun<C, Count> narrow, old;
         float row_scale = 1;
         if (in_use(fusion_.row_scales))
             row_scale = arch::load_global<float>(fusion_.row_scales.at(batch_, row, 0));
-        if (has_scales) scales.load(fusion_.column_scales, batch_, 0, column, in_halves);
+        if (has_columns) scales.load(fusion_.column_scales, batch_, 0, column, in_halves);
         if (has_bias && wide_bias) wide.load(fusion_.bias, batch_, row, column, in_halves);
         if (has_bias && !wide_bias) narrow.load(fusion_.bias, batch_, row, column, in_halves);
         if (fusion_.beta != 0) old.load(c_, batch_, row, column);
@@ -121,7 +121,7 @@ public:
         for (int i = 0; i < Count; ++i) {
             const float given = wide_bias ? wide[i] : narrow[i];
             values[i] = scaled_and_biased(static_cast<float>(accumulators[i]), factor_ * row_scale,
-                                          has_scales ? scales[i] : 1, has_bias ? given : no_bias);
+                                          has_columns ? scales[i] : 1, has_bias ? given : no_bias);
         }
         if (fusion_.beta != 0) {
             change<Count>(values, [&](float value, int i) TILECAST_INLINE {

@@ -4,6 +4,7 @@
 #include <tilecast/ops/gemm/mainloop/block_scales.hpp>
 #include <tilecast/ops/gemm/mainloop/column_factors.hpp>
 #include <tilecast/ops/gemm/mainloop/dequantizing_loader.hpp>
+#include <tilecast/ops/gemm/mainloop/microscaled_gemm.hpp>
 #include <tilecast/ops/gemm/mainloop/packed_gemm.hpp>
 #include <tilecast/ops/gemm/mainloop/traffic.hpp>
 
@@ -12,8 +13,9 @@ namespace tilecast {
 template <class Config>
 using BlockGemmOf =
     Either<has_block_scales<Config>, ScalingGemm<Config, BlockFactors<Config>>,
-           Either<has_accumulator_group_scales<Config>, ScalingGemm<Config, ColumnFactors<Config>>,
-                  Either<has_packed_stage<Config>, PackedGemm<Config>, BlockGemm<Config>>>>;
+           Either<has_scales<Config, AccumulatorGroupScales>, ScalingGemm<Config, ColumnFactors<Config>>,
+                  Either<has_scales<Config, InstructionScales>, MicroscaledGemm<Config>,
+                         Either<has_packed_stage<Config>, PackedGemm<Config>, BlockGemm<Config>>>>>;
 
 /// Only an A with K contiguous can be gathered.
 template <class Config>

@@ -11,7 +11,7 @@ template <class Config>
 class ColumnFactors : public ScaledBlocks<Config> {
     using Base = ScaledBlocks<Config>;
     using Instruction = typename Config::Instruction;
-    using Scale = Float4Scale<typename Config::B>;
+    using Scale = ByteScale<typename Config::B>;
     using Base::blocks;
     static constexpr int loads = ceil_div(Base::Gemm::warp_columns, arch::wave_size);
 

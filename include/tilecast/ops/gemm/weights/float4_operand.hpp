@@ -15,7 +15,7 @@ struct Float4Operand {
     using Terms = unsigned;  ///< the scale, twice
     static constexpr bool has_fast_path = false;
 
-    static TILECAST_DEVICE Terms terms_of(const Float4Scale<B>& group) {
+    static TILECAST_DEVICE Terms terms_of(const ByteScale<B>& group) {
         static_assert(is_bf16 || !is_mx, "fp16 lacks the range of E8M0");
         const float scale = group.value() * (is_mx ? 1 : bias / shortfall);
         return arch::pack<T>(scale, scale);

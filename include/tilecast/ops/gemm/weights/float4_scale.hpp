@@ -66,28 +66,25 @@ private:
 
 /// One group's scale, as loaded. Nothing waits for the load until it is used.
 template <class B>
-struct Float4Scale {
+struct ByteScale {
     static constexpr size_t bytes = 1;
 
     unsigned byte;
 
-    static TILECAST_DEVICE Float4Scale at(const ScaleGrid& grid, unsigned index) {
+    static TILECAST_DEVICE ByteScale at(const ScaleGrid& grid, unsigned index) {
         return {arch::load_global<uint8_t>(grid.data + index)};
     }
-    static TILECAST_DEVICE Float4Scale load(const ScaleGrid& grid, unsigned index) { return at(grid, index); }
+    static TILECAST_DEVICE ByteScale load(const ScaleGrid& grid, unsigned index) { return at(grid, index); }
 
-    /// Less the mxfp4_headroom, if it is E8M0.
+    /// Less the e8m0_headroom, if it is E8M0.
     TILECAST_DEVICE float value() const {
         // By way of a word's top, or clang would clear the other bits at the top of the main loop, and wait
         // for the load there.
         const unsigned code = arch::pick_bytes(byte << 24, 0, 0x04040403);
-        if constexpr (same_type<B, nvfp4x2>) {
+        if constexpr (!has_e8m0_scales<B>) {
             return arch::unpack<fp16>(float8_as_fp16<e4m3>(code, false), false);
         } else {
-            // As an exponent, 0 would give zero for 2^-127, and 255 infinity for NaN.
-            constexpr unsigned top_of_fraction = 1 << 22;
-            const unsigned bits = code << 23 | (code - 1 >= 254 ? top_of_fraction : 0);
-            return bit_cast<float>(bits) * (1 / mxfp4_headroom);
+            return e8m0_as_fp32(code) * (1 / e8m0_headroom);
         }
     }
 

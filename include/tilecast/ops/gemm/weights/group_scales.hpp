@@ -12,7 +12,7 @@
 namespace tilecast {
 
 template <class B>
-using GroupScale = Either<is_float4<B>, Float4Scale<B>, Int4Scale>;
+using GroupScale = Either<is_float4<B>, ByteScale<B>, Int4Scale>;
 template <class B, class To>
 using Dequantizer = Either<is_float4<B>, Float4Dequantize<To>, Int4Dequantize<To>>;
 

@@ -39,6 +39,7 @@ class Memory(ThroughRegisters):
         return (
             instance.dtype.b.is_packed
             and not instance.scales.multiply_accumulators
+            and not instance.operand.group
             and instance.target.lane_order == "vectors"
             and warps.m == 1
             and packed_slice_registers(instance) <= SLICE_BUDGET

@@ -34,6 +34,8 @@ class Preshuffle(ThroughRegisters):
         return estimate_preshuffle_registers(instance, slices_held=self.slices_held)
 
     def refuse_operands(self, combination: Combination) -> Refusal | None:
+        if combination.dtype.a.group:
+            return Refusal(Rule.OPERANDS, "pipeline", f"pipeline {self} takes no A of {combination.dtype.a}")
         if combination.dtype.b is not FP32:
             return refuse_accumulator_groups(self, combination)
         return Refusal(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tilecast.generator.dtypes import Element
 from tilecast.generator.instructions import AMPERE, RDNA3
 from tilecast.generator.ops.gemm.instance import Instance
-from tilecast.generator.ops.gemm.scales import ACCUMULATOR_GROUP_SCALES, NO_SCALES
+from tilecast.generator.ops.gemm.scales import ACCUMULATOR_GROUP_SCALES, INSTRUCTION_SCALES, NO_SCALES
 from tilecast.generator.shape import ceil_div
 
 A_SIDE, B_SIDE = 0, 1  # in a Dtype, and M and N in a Shape
@@ -46,6 +46,7 @@ PER_WIDENED_VECTOR = 3  # which may be widened long before it is stored
 PER_WIDENED_PATCH = 2  # for each time that its bytes grow: words on their way, and their addresses
 PER_GROUPED_VECTOR = 2  # its scale and its zero point
 PER_FLOAT4_TABLE = 4
+SCALED_MFMA_ELEMENTS = 2048  # of an operand
 PER_BLOCK_SCALED_INSTRUCTION = 2  # down and across a wave's tile
 
 
@@ -105,7 +106,7 @@ def estimate_registers(instance: Instance, *, prefetch: int, slices_held: int) -
 
     others = copied + copied // COPIES_PER_SPARE + slices + addresses + allowance_of(instance).fixed
     registers = Registers(block.m * block.n * warps.k // instance.threads, max(others, least), least)
-    return _with_scales(registers, instance, prefetch * copies[B_SIDE].vectors)
+    return _with_scales(registers, instance, prefetch * copies[B_SIDE].vectors, max(1, prefetch))
 
 
 def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Registers:
@@ -134,16 +135,19 @@ def estimate_preshuffle_registers(instance: Instance, *, slices_held: int) -> Re
     return _with_scales(registers, instance, b_vectors)
 
 
-def _with_scales(registers: Registers, instance: Instance, b_vectors: int) -> Registers:
+def _with_scales(registers: Registers, instance: Instance, b_vectors: int, prefetch: int = 1) -> Registers:
     """`b_vectors` are those that a lane has in flight."""
     if instance.scales is NO_SCALES:
         return registers
     accumulators, others, least = registers
+    block, warps, tile = instance.block_tile, instance.warps, instance.warp_tile
+    down, across = block.m // (warps.m * tile.m), block.n // (warps.n * tile.n)
     if instance.scales.are_groups:
         more = PER_GROUPED_VECTOR * b_vectors + _table_registers(instance)
+    elif instance.scales is INSTRUCTION_SCALES:
+        # For each row: its place, this K tile's scales, and a byte in flight for each instruction.
+        more = (down + across) * (2 + prefetch * block.k // warps.k * tile.m // SCALED_MFMA_ELEMENTS)
     else:
-        block, warps, tile = instance.block_tile, instance.warps, instance.warp_tile
-        down, across = block.m // (warps.m * tile.m), block.n // (warps.n * tile.n)
         # A second set of accumulators holds the scaled total.
         more = accumulators + PER_BLOCK_SCALED_INSTRUCTION * (down + across)
         if instance.scales is ACCUMULATOR_GROUP_SCALES:
@@ -249,13 +253,15 @@ def _read_addresses(instance: Instance) -> int:
 
 def _widened_ahead(instance: Instance, element: Element, prefetch: int) -> int:
     """Registers per vector of a K tile. Before a ring's last K tiles, compilers widen them all at once."""
-    if element is instance.operand or prefetch == 0:
+    if element is instance.operand or instance.operand.group or prefetch == 0:
         return 0
     return PER_WIDENED_VECTOR + (prefetch - 1) * VECTOR_REGISTERS * instance.operand.bits // element.bits
 
 
 def _widening(instance: Instance, element: Element) -> int:
-    return 0 if element is instance.operand else PER_WIDENED_PATCH * instance.operand.bits // element.bits
+    if element is instance.operand or instance.operand.group:
+        return 0
+    return PER_WIDENED_PATCH * instance.operand.bits // element.bits
 
 
 def vector_elements(element: Element) -> int:

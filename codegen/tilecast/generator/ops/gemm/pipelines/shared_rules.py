@@ -14,7 +14,7 @@ def refuse_widening(pipeline: Pipeline, combination: Combination) -> Refusal | N
     """For a pipeline whose copies pass through no register."""
     target, (a, b, _) = combination.target, combination.dtype
     operand = target.operand_for(a)
-    if b is operand:
+    if b is operand or operand.group:
         return None
     message = f"{target} multiplies {b} as {operand}, and the copies of pipeline {pipeline} cannot widen it"
     return Refusal(Rule.OPERANDS, "pipeline", message)
@@ -25,8 +25,8 @@ def refuse_accumulator_groups(pipeline: Pipeline, combination: Combination) -> R
     if combination.scales is not ACCUMULATOR_GROUP_SCALES:
         return None
     message = (
-        f"{combination.dtype.a} on {combination.target} lacks the range of {combination.dtype.b}'s scales, "
-        f"and pipeline {pipeline} cannot apply them to its accumulators"
+        f"on {combination.target}, the scales of {combination.dtype} must multiply accumulators, "
+        f"which pipeline {pipeline} cannot do"
     )
     return Refusal(Rule.OPERANDS, "pipeline", message)
 

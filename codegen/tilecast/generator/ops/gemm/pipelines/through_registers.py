@@ -60,9 +60,8 @@ class ThroughRegisters(Pipeline):
         return not _registers_of(instance).surely_fit(available_registers(instance))
 
     def instruction_type(self, instance: Instance) -> str:
-        return matching_instructions(instance.target, instance.dtype, instance.warp_tile)[0].cpp_type(
-            instance.operand
-        )
+        instruction = matching_instructions(instance.target, instance.dtype, instance.warp_tile)[0]
+        return instruction.cpp_type(*(instance.dtype[:2] if instance.operand.group else [instance.operand]))
 
     def has_instruction(self, target: Target, dtype: Dtype, warp_tile: Shape) -> bool:
         return bool(matching_instructions(target, dtype, warp_tile))

@@ -1,0 +1,127 @@
+"""`tilecast::gemm`, and `tilecast::gemm_out` for a call with `out=`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tilecast.binding import c_api, dtypes
+from tilecast.binding.loaded import Loaded
+from tilecast.binding.operators.shared import (
+    define,
+    is_watched,
+    loaded,
+    refuse_backward,
+    refuse_gradient_with_out,
+    refuse_tangents,
+)
+from tilecast.binding.options import Options
+from tilecast.binding.preshuffled import Descriptor
+from tilecast.binding.tensors import dtype_name, memory_on
+
+_ARGUMENTS = (
+    "str library, Tensor a, Tensor b, Tensor? bias, Tensor? residual, Tensor? scale_a, Tensor? scale_b, "
+    "Tensor? zero_points, Tensor? group_rows, Tensor? global_scale, ScalarType out_dtype, int split_k, "
+    "str? instance, str? activation, int? group_size, bool batch_invariant, str? functor, str? descriptor, "
+    "str? a_format, str? b_format, int typical_rows, int[] functor_arguments, float alpha"
+)
+_OPTIONAL_TENSORS = 7
+
+
+def gemm(
+    library: Loaded, arrays: list[Any], given: tuple[Any, ...], alpha: float, beta: float, arguments: bytes
+) -> Any:
+    """Takes what Runner.run does."""
+    refuse_tangents(arrays)
+    if not is_watched(arrays):
+        return library.runner.run(memory_on(arrays[0].device), arrays, given, alpha, beta, arguments)
+
+    a, b, out, *others = arrays
+    options = Options(*given)
+    if out is None and options.accumulates:
+        raise ValueError("beta multiplies what out holds, and out is not given")
+    dtype = _product_dtype(library, arrays, options)
+    rest = (library.key, a, b, *others, dtype, *given[1:-2], list(arguments), alpha)
+    if out is None:
+        return torch.ops.tilecast.gemm(*rest)
+    refuse_gradient_with_out(arrays)
+    torch.ops.tilecast.gemm_out(out, beta, *rest)
+    return out
+
+
+def _product_dtype(library: Loaded, arrays: list[Any], options: Options) -> Any:
+    """Settled before the operator, so that a cached graph does not depend on what the library holds."""
+    a, b, out, bias, residual, scale_a, scale_b, *_ = arrays
+    if options.out_dtype is not None:
+        name = dtype_name("out_dtype", options.out_dtype)
+        dtypes.check("out_dtype is", name, dtypes.OF_C)
+        return getattr(torch, name)
+    if out is not None or residual is not None:
+        return (residual if out is None else out).dtype
+    a_dtype = dtype_name("a", a.dtype)
+    b_dtype = dtype_name("b", b.dtype) if options.descriptor is None else options.descriptor.split()[2]
+    a_dtype, b_dtype = options.a_format or a_dtype, options.b_format or b_dtype
+    dtypes.check("a has dtype", a_dtype, dtypes.FORMATS_OF_A if options.a_format else dtypes.OF_A)
+    dtypes.check(
+        "b has dtype", b_dtype, dtypes.NUMBERS if options.b_format or options.descriptor else dtypes.OF_B
+    )
+    fused = (bias, scale_a, scale_b, options.activation, options.functor)
+    has_epilogue = options.is_scaled or any(part is not None for part in fused)
+    bias_dtype = None if bias is None else dtype_name("bias", bias.dtype)
+    return getattr(
+        torch, dtypes.usual_product(library.handle.products, a_dtype, b_dtype, bias_dtype, has_epilogue)
+    )
+
+
+def _run_gemm(out: Tensor | None, beta: float, key: str, a: Tensor, b: Tensor, *rest: Any) -> Any:
+    *given, arguments, alpha = rest[_OPTIONAL_TENSORS:]
+    options = (*given, alpha != 1, beta != 0)
+    arrays = [a, b, out, *rest[:_OPTIONAL_TENSORS]]
+    refuse_tangents(arrays)
+    return loaded(key).runner.run(memory_on(a.device), arrays, options, alpha, beta, bytes(arguments))
+
+
+def _gemm(*arguments: Any) -> Any:
+    return _run_gemm(None, 0.0, *arguments)
+
+
+def _gemm_out(*arguments: Any) -> None:
+    _run_gemm(*arguments)
+
+
+def _fake_gemm(_: str, a: Tensor, b: Tensor, *rest: Any) -> Tensor:
+    """Only what the result's shape needs. The real call checks the rest."""
+    group_rows, options = rest[5], Options(*rest[_OPTIONAL_TENSORS:-2])
+    b_shape = tuple(b.shape)
+    if options.descriptor is not None:
+        descriptor = Descriptor.parse(options.descriptor)
+        b_shape = (*b_shape[:-1], descriptor.n, descriptor.k)
+    if a.dim() not in (2, 3) or len(b_shape) not in (2, 3):
+        raise ValueError(f"a is {tuple(a.shape)} and b is {b_shape}; each must have two or three dimensions")
+    batch = _broadcast(tuple(a.shape[:-2]), b_shape[:-2]) if group_rows is None else tuple(a.shape[:-2])
+    n = b_shape[-2] // 2 if options.activation in c_api.GATED_ACTIVATIONS else b_shape[-2]
+    return a.new_empty((*batch, a.shape[-2], n), dtype=options.out_dtype)
+
+
+def _broadcast(of_a: tuple[int, ...], of_b: tuple[int, ...]) -> tuple[int, ...]:
+    """A size that depends on data cannot be compared with 1, so it is taken to equal the other."""
+    from torch.fx.experimental.symbolic_shapes import statically_known_true  # slow to import
+
+    if not of_a or not of_b:
+        return of_a or of_b
+    for size, other in ((of_a, of_b), (of_b, of_a)):
+        if statically_known_true(size[0] == 1):
+            return other
+    torch._check(of_a[0] == of_b[0], lambda: "a's and b's batches differ")  # type: ignore[no-untyped-call]
+    return of_a
+
+
+def _fake_gemm_out(*_: Any) -> None:
+    return None
+
+
+define("gemm", f"({_ARGUMENTS}) -> Tensor", _gemm, _fake_gemm)
+define("gemm_out", f"(Tensor(a!) out, float beta, {_ARGUMENTS}) -> ()", _gemm_out, _fake_gemm_out)
+refuse_backward("gemm")
