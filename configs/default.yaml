@@ -154,14 +154,15 @@ instances:
 
   # CDNA, 4-bit floats. gfx90a applies MXFP4's scales to its accumulators, which eight waves keep in VGPRs.
   - {targets: *cdna34, dtype: *floats, block_tile: 128x128x64, warp_tile: 16x16x32}
-  - {targets: *cdna34, dtype: *floats, block_tile: [16x64x256, 32x64x256], warps: 1x2x2, warp_tile: 16x16x128, pipeline: memory}
+  - {targets: *cdna34, dtype: *floats, block_tile: 16x64x256, warps: 1x2x2, warp_tile: 16x16x128, pipeline: memory}
+  - {targets: *cdna34, dtype: *floats, block_tile: 32x64x256, warps: 1x4x2, warp_tile: 16x16x128, pipeline: memory}
   - {targets: gfx90a, dtype: *floats, block_tile: 128x128x64, warps: 4x2x1, warp_tile: 16x16x32}
   - {targets: gfx90a, dtype: bf16nvfp4, block_tile: 16x64x256, warps: 1x2x2, warp_tile: 16x16x128, pipeline: memory}
   - {targets: gfx90a, dtype: bf16mxfp4, block_tile: 16x64x128, warp_tile: 16x16x32, pipeline: memory}
 
-  # CDNA 4, MXFP4 and MXFP8 on both sides.
-  - {targets: gfx950, dtype: mxfp4, block_tile: [256x128x256, 128x128x256], warps: 2x2x1, warp_tile: 16x16x128, pipeline: async}
-  - {targets: gfx950, dtype: [mxfp8, mxfp8mxfp4], block_tile: 128x128x128, warps: 2x2x1, warp_tile: 16x16x128, pipeline: async}
+  # CDNA 4, MXFP4 and MXFP8 on both sides. In `async`, a wait for their scales would drain the ring.
+  - {targets: gfx950, dtype: mxfp4, block_tile: [256x128x256, 128x128x256], warps: 2x2x1, warp_tile: 16x16x128, stages: 2}
+  - {targets: gfx950, dtype: [mxfp8, mxfp8mxfp4], block_tile: 128x128x128, warps: 2x2x1, warp_tile: 16x16x128, stages: 2}
   - {targets: gfx950, dtype: [mxfp4, mxfp8, mxfp8mxfp4], block_tile: 16x64x256, warp_tile: 16x16x128, pipeline: memory}
 
   # CDNA, block scales. With eight waves the accumulators lie in VGPRs, where the scales are applied. With a warp tile
@@ -203,7 +204,7 @@ instances:
   - {dtype: &narrow_weights [&fp8_weights bf16_fp8_bf16, bf16_int8_bf16], block_tile: 128x64x32, warps: 4x2x1}
   - {dtype: *narrow_weights, block_tile: 16x64x128, pipeline: memory}
   - {targets: &without_fp8 [gfx90a, rdna3, sm_80], dtype: *fp8_weights, scales: block, block_tile: 64x64x64, warps: 4x2x1}
-  - {targets: *without_fp8, dtype: *fp8_weights, scales: block, block_tile: 16x64x128, pipeline: memory}
+  - {targets: *without_fp8, dtype: *fp8_weights, scales: block, block_tile: 16x64x128, warps: 1x4x2, pipeline: memory}
 
   # AMD, a preshuffled B.
   - {targets: [gfx90a, gfx942, gfx950, rdna3, rdna4], dtype: *halves, layout: [rcr, ccr], block_tile: 32x64x64, pipeline: preshuffle}

@@ -32,7 +32,7 @@ LONGEST_LOOP_OF_LLVM_19 = 1.2  # of which cmake/backend/hip.cmake warns
 TRANSPOSES_BYTES = re.compile(r"_(e4m3|e5m2|int8).*_(rrr|crr|ccr)_")
 # One of each instruction set and size of register file, among those that today's GPUs have.
 SAMPLED_TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1102", "gfx1201", "sm_80", "sm_90a")
-SAMPLED_DTYPES = ("bf16", "bf16i4", "e4m3_e4m3_bf16", "e4m3fnuz_e4m3fnuz_bf16")
+SAMPLED_DTYPES = ("bf16", "bf16i4", "bf16mxfp4", "mxfp4", "e4m3_e4m3_bf16", "e4m3fnuz_e4m3fnuz_bf16")
 MOST_DECODING_ROWS = 32
 
 Row = dict[str, Any]  # as `tilecast list --json` prints it
