@@ -160,8 +160,9 @@ private:
                 TILECAST_UNROLL
                 for (int half = 0; half < 2; ++half) {
                     Accumulator& sum = gemm.sums(i, 0)[value + half];
-                    sum =
-                        bit_cast<Accumulator>(bit_cast<float>(sum) + arch::unpack<C>(pairs[word], half != 0));
+                    const float total = bit_cast<float>(sum) + arch::unpack<C>(pairs[word], half != 0);
+                    // Kept, or the additions sink below the next piece's loads, and their terms spill.
+                    sum = bit_cast<Accumulator>(arch::kept(bit_cast<unsigned>(total)));
                 }
             });
             load(index + ahead);
