@@ -45,14 +45,31 @@ def test_the_operators_pass_pytorchs_checks(inference: Library, device: str) -> 
     import tilecast.binding.operators  # noqa: F401
 
     a, b, bias = values(device, 5, K), values(device, 2, N, K), values(device, N)
-    options = (torch.bfloat16, 0, None, "swiglu", None, False, None, None, None, None, 0, [], 0.01)
-    arguments = (inference.key, a, b, bias, *[None] * 6, *options)
+    options = (torch.bfloat16, 0, None, "swiglu", None, False, None, None, [], 0.01)
+    arguments = (inference.key, a, b, bias, *[None] * 5, *options)
     torch.library.opcheck(torch.ops.tilecast.gemm, arguments)
     torch.library.opcheck(torch.ops.tilecast.gemm_out, (values(device, 2, 5, N // 2), 0.0, *arguments))
-    torch.library.opcheck(torch.ops.tilecast.quantize, (inference.key, a, "int8", True))
-    torch.library.opcheck(torch.ops.tilecast.quantize, (inference.key, a, "mxfp4", False))
+    torch.library.opcheck(torch.ops.tilecast.quantize, (inference.key, a, torch.int8, True))
+    torch.library.opcheck(torch.ops.tilecast.quantize_mx, (inference.key, a, "mxfp4", False))
     scale = torch.ones((), device=device)
     torch.library.opcheck(torch.ops.tilecast.quantize_static, (inference.key, a, "int8", False, scale))
+
+
+def test_formats_and_masked_groups_compile(inference: Library, device: str) -> None:
+    b, scales = (torch.full((2, N, K // size), 50, dtype=torch.uint8, device=device) for size in (2, 16))
+    options = {
+        "scale_b": scales,
+        "b_format": "nvfp4",
+        "global_scale": torch.full((2, 1, 1), 3.0, device=device),
+    }
+    counts = torch.tensor([1, 3], dtype=torch.int32, device=device)
+
+    def product(a: Any) -> Any:
+        return inference.gemm(a, b, group_rows=counts, typical_rows=2, activation="geglu", **options)
+
+    a = values(device, 2, 5, K)
+    assert product(a).any()
+    assert torch.equal(compiled(product, device)(a), product(a))
 
 
 def test_a_mixture_of_experts_compiles_for_any_count_of_tokens(inference: Library, device: str) -> None:
@@ -170,7 +187,7 @@ def test_forward_mode_is_refused(inference: Library, device: str, dual: str) -> 
         with pytest.raises(RuntimeError, match=refusal):
             inference.quantize(given[dual], torch.int8)
         with pytest.raises(RuntimeError, match=refusal):
-            torch.ops.tilecast.quantize(inference.key, given[dual], "int8", False)
+            torch.ops.tilecast.quantize(inference.key, given[dual], torch.int8, False)
 
 
 def test_out_and_autograd(inference: Library, device: str) -> None:

@@ -12,9 +12,10 @@ from pages import ROOT, examples
 C_NAMES = """
 #include <my_gemms.h>
 #include <stdio.h>
-extern int64_t m, n, k, capacity, experts;
+extern int64_t m, n, k, capacity, experts, top_k;
 extern size_t count, scale_count;
 extern void *a, *b, *c, *bias, *stream, *activations, *plain_b;
+extern void *x, *out, *w1, *w2, *ids, *router_weights, *workspace;
 extern uint8_t* codes;
 extern float *per_token, *per_channel, *a_scales, *scales;
 extern int32_t* counts;

@@ -33,6 +33,16 @@ def numpy_names(library):
         "config": {"quantization_config": settings},
         "name": LAYER,
         "from_gptq": from_gptq,
+        "fp4_weights": np.ones((N, K // 2), np.uint8),
+        "e8m0_scales": np.ones((N, K // 32), np.uint8),
+        "w1": np.ones((2, 2 * N, K), BF16),
+        "w2": np.ones((2, K, N), BF16),
+        "fp4_w1": np.ones((2, 2 * N, K // 2), np.uint8),
+        "fp4_w2": np.ones((2, K, N // 2), np.uint8),
+        "scale1": np.ones((2, 2 * N, K // 32), np.uint8),
+        "scale2": np.ones((2, K, N // 32), np.uint8),
+        "topk_ids": np.ones((M, 1), np.int32),
+        "topk_weights": np.ones((M, 1), np.float32),
     }
 
 

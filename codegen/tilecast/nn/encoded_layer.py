@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from tilecast.binding import dtypes
-from tilecast.binding.c_api import BLOCK, GROUP_STEP
+from tilecast.binding.c_api import BLOCK, GATED_ACTIVATIONS, GROUP_STEP
 from tilecast.binding.error import Error
 from tilecast.binding.library import Library
 from tilecast.binding.options import read_activation, read_integer
@@ -80,9 +80,14 @@ class EncodedLayer(nn.Module):
         if quantize not in FORMATS:
             raise ValueError(f"quantize is {quantize!r}; it must be one of {', '.join(map(repr, FORMATS))}")
         read_activation(activation)
-        if activation == "swiglu" and quantize == "fp8_block" and out_features % BLOCK:
+        if (
+            activation in GATED_ACTIVATIONS
+            and activation != "swiglu_oai"
+            and quantize == "fp8_block"
+            and out_features % BLOCK
+        ):
             raise ValueError(
-                f"out_features is {out_features}; swiglu in fp8_block needs a multiple of {BLOCK}"
+                f"out_features is {out_features}; {activation} in fp8_block needs a multiple of {BLOCK}"
             )
         self.library = library
         self.in_features = in_features
@@ -96,7 +101,7 @@ class EncodedLayer(nn.Module):
         if quantize in ("fp8", "fp8_block", "int8"):
             self.code_dtype = torch.int8 if quantize == "int8" else getattr(torch, library.fp8)
 
-        rows = out_features * (2 if activation == "swiglu" else 1)
+        rows = out_features * (2 if activation in GATED_ACTIVATIONS else 1)
         self._weight_shape = (rows, in_features)
         start = nn.Linear(in_features, rows, bias, device, dtype)
         self._take(start.weight, start.bias)

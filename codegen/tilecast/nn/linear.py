@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tilecast.binding.c_api import BLOCK
+from tilecast.binding.c_api import BLOCK, GATED_ACTIVATIONS
 from tilecast.binding.library import Library
 from tilecast.binding.options import Options
 from tilecast.binding.preshuffled import Preshuffled
@@ -24,7 +24,7 @@ from tilecast.nn.formats import Encoded
 class Linear(EncodedLayer):
     """`activation(x @ weight.T + bias) + residual`, for inference. docs/python.md describes the options.
 
-    With `activation="swiglu"`, the weight has twice `out_features` rows: the gate's, then those of "up".
+    With a gated `activation`, the weight has twice `out_features` rows, in the order that `library.gemm` takes.
     """
 
     @classmethod
@@ -145,10 +145,10 @@ class Linear(EncodedLayer):
         cls, library: Library, shape: tuple[int, ...], dtype: torch.dtype, options: dict[str, Any]
     ) -> Linear:
         rows, k = shape
-        is_gated = options.get("activation") == "swiglu"
+        is_gated = options.get("activation") in GATED_ACTIVATIONS
         if is_gated and rows % 2:
             raise ValueError(
-                f"the weight has {rows} rows; for swiglu it must be the gate's and then as many more"
+                f"the weight has {rows} rows; for {options['activation']} it must have the gate's and as many more"
             )
         return cls(library, k, rows // 2 if is_gated else rows, False, "meta", dtype, **options)
 

@@ -21,13 +21,17 @@ from tilecast.binding.options import Options
 from tilecast.binding.preshuffled import Descriptor
 from tilecast.binding.tensors import dtype_name, memory_on
 
+# Exported programs hold these, so new ones go at the end and have defaults.
 _ARGUMENTS = (
     "str library, Tensor a, Tensor b, Tensor? bias, Tensor? residual, Tensor? scale_a, Tensor? scale_b, "
-    "Tensor? zero_points, Tensor? group_rows, Tensor? global_scale, ScalarType out_dtype, int split_k, "
-    "str? instance, str? activation, int? group_size, bool batch_invariant, str? functor, str? descriptor, "
-    "str? a_format, str? b_format, int typical_rows, int[] functor_arguments, float alpha"
+    "Tensor? zero_points, Tensor? group_rows, ScalarType out_dtype, int split_k, str? instance, "
+    "str? activation, int? group_size, bool batch_invariant, str? functor, str? descriptor, "
+    "int[] functor_arguments, float alpha, Tensor? global_scale=None, str? a_format=None, "
+    "str? b_format=None, int typical_rows=0"
 )
-_OPTIONAL_TENSORS = 7
+_FIRST_OPTION = 9  # among those
+_DEFAULTS = (None, None, None, 0)
+_REQUIRED = 19
 
 
 def gemm(
@@ -38,12 +42,26 @@ def gemm(
     if not is_watched(arrays):
         return library.runner.run(memory_on(arrays[0].device), arrays, given, alpha, beta, arguments)
 
-    a, b, out, *others = arrays
+    a, b, out, *others, global_scale = arrays
     options = Options(*given)
     if out is None and options.accumulates:
         raise ValueError("beta multiplies what out holds, and out is not given")
     dtype = _product_dtype(library, arrays, options)
-    rest = (library.key, a, b, *others, dtype, *given[1:-2], list(arguments), alpha)
+    *first, a_format, b_format, typical_rows = given[1:-2]
+    rest = (
+        library.key,
+        a,
+        b,
+        *others,
+        dtype,
+        *first,
+        list(arguments),
+        alpha,
+        global_scale,
+        a_format,
+        b_format,
+        typical_rows,
+    )
     if out is None:
         return torch.ops.tilecast.gemm(*rest)
     refuse_gradient_with_out(arrays)
@@ -75,12 +93,23 @@ def _product_dtype(library: Loaded, arrays: list[Any], options: Options) -> Any:
     )
 
 
-def _run_gemm(out: Tensor | None, beta: float, key: str, a: Tensor, b: Tensor, *rest: Any) -> Any:
-    *given, arguments, alpha = rest[_OPTIONAL_TENSORS:]
-    options = (*given, alpha != 1, beta != 0)
-    arrays = [a, b, out, *rest[:_OPTIONAL_TENSORS]]
+def _split(
+    arguments: tuple[Any, ...], out: Tensor | None, beta: float
+) -> tuple[list[Any], Options, float, bytes]:
+    """Into what Runner.run takes. PyTorch leaves out the last arguments that have their defaults."""
+    _, a, b, *others = arguments[:_FIRST_OPTION]
+    *first, functor_arguments, alpha = arguments[_FIRST_OPTION:_REQUIRED]
+    global_scale, *last = (*arguments[_REQUIRED:], *_DEFAULTS[len(arguments) - _REQUIRED :])
+    options = Options._make((*first, *last, alpha != 1, beta != 0))
+    return [a, b, out, *others, global_scale], options, alpha, bytes(functor_arguments)
+
+
+def _run_gemm(out: Tensor | None, beta: float, *arguments: Any) -> Any:
+    arrays, options, alpha, functor_arguments = _split(arguments, out, beta)
     refuse_tangents(arrays)
-    return loaded(key).runner.run(memory_on(a.device), arrays, options, alpha, beta, bytes(arguments))
+    return loaded(arguments[0]).runner.run(
+        memory_on(arrays[0].device), arrays, options, alpha, beta, functor_arguments
+    )
 
 
 def _gemm(*arguments: Any) -> Any:
@@ -91,9 +120,9 @@ def _gemm_out(*arguments: Any) -> None:
     _run_gemm(*arguments)
 
 
-def _fake_gemm(_: str, a: Tensor, b: Tensor, *rest: Any) -> Tensor:
+def _fake_gemm(*arguments: Any) -> Tensor:
     """Only what the result's shape needs. The real call checks the rest."""
-    group_rows, options = rest[5], Options(*rest[_OPTIONAL_TENSORS:-2])
+    (a, b, *_, group_rows, _), options, _, _ = _split(arguments, None, 0)
     b_shape = tuple(b.shape)
     if options.descriptor is not None:
         descriptor = Descriptor.parse(options.descriptor)
@@ -102,7 +131,8 @@ def _fake_gemm(_: str, a: Tensor, b: Tensor, *rest: Any) -> Tensor:
         raise ValueError(f"a is {tuple(a.shape)} and b is {b_shape}; each must have two or three dimensions")
     batch = _broadcast(tuple(a.shape[:-2]), b_shape[:-2]) if group_rows is None else tuple(a.shape[:-2])
     n = b_shape[-2] // 2 if options.activation in c_api.GATED_ACTIVATIONS else b_shape[-2]
-    return a.new_empty((*batch, a.shape[-2], n), dtype=options.out_dtype)
+    result: Tensor = a.new_empty((*batch, a.shape[-2], n), dtype=options.out_dtype)
+    return result
 
 
 def _broadcast(of_a: tuple[int, ...], of_b: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""`tilecast::quantize`, and `tilecast::quantize_static` for a call with `scale=`."""
+"""`tilecast::quantize`, and its variants for a static scale and for the MX formats, which are no dtypes."""
 
 from __future__ import annotations
 
@@ -23,32 +23,45 @@ def quantize(library: Loaded, x: Tensor, dtype: Any, blocks: bool, scale: Any) -
         return library.quantizer.run(memory_on(x.device), x, dtype, blocks, scale)
     name = dtype_name("dtype", dtype)
     dtypes.check("dtype is", name, dtypes.QUANTIZED)
-    if scale is not None:
-        return torch.ops.tilecast.quantize_static(library.key, x, name, blocks, scale), scale
-    codes, scales = torch.ops.tilecast.quantize(library.key, x, name, blocks)
+    if name in dtypes.FORMATS and scale is None:
+        codes, scales = torch.ops.tilecast.quantize_mx(library.key, x, name, blocks)
+    elif scale is None:
+        codes, scales = torch.ops.tilecast.quantize(library.key, x, getattr(torch, name), blocks)
+    else:
+        codes, scales = torch.ops.tilecast.quantize_static(library.key, x, name, blocks, scale), scale
     return codes, scales
 
 
 def _quantize(
-    key: str, x: Tensor, name: str, blocks: bool, scale: Tensor | None = None
+    key: str, x: Tensor, dtype: Any, blocks: bool, scale: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     refuse_tangents((x, scale))
-    return loaded(key).quantizer.run(memory_on(x.device), x, name, blocks, scale)
+    return loaded(key).quantizer.run(memory_on(x.device), x, dtype, blocks, scale)
 
 
-def _fake_quantize(_: str, x: Tensor, name: str, blocks: bool, *__: Tensor) -> tuple[Tensor, ...]:
-    forms = quantized_forms(tuple(x.shape), name, blocks)
-    return tuple(x.new_empty(shape, dtype=getattr(torch, dtype)) for shape, dtype in forms)
+def _fake_quantize(_: str, x: Tensor, dtype: Any, blocks: bool, *__: Tensor) -> tuple[Tensor, ...]:
+    forms = quantized_forms(tuple(x.shape), dtype_name("dtype", dtype), blocks)
+    return tuple(x.new_empty(shape, dtype=getattr(torch, name)) for shape, name in forms)
 
 
-_ARGUMENTS = "str library, Tensor x, str dtype, bool blocks"
-define("quantize", f"({_ARGUMENTS}) -> (Tensor, Tensor)", _quantize, _fake_quantize)
+define(
+    "quantize",
+    "(str library, Tensor x, ScalarType dtype, bool blocks) -> (Tensor, Tensor)",
+    _quantize,
+    _fake_quantize,
+)
+define(
+    "quantize_mx",
+    "(str library, Tensor x, str dtype, bool blocks) -> (Tensor, Tensor)",
+    _quantize,
+    _fake_quantize,
+)
 # An operator may not return one of its arguments.
 define(
     "quantize_static",
-    f"({_ARGUMENTS}, Tensor scale) -> Tensor",
+    "(str library, Tensor x, str dtype, bool blocks, Tensor scale) -> Tensor",
     lambda *arguments: _quantize(*arguments)[0],
     lambda *arguments: _fake_quantize(*arguments)[0],
 )
-refuse_backward("quantize")
-refuse_backward("quantize_static")
+for _name in ("quantize", "quantize_mx", "quantize_static"):
+    refuse_backward(_name)
