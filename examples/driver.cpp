@@ -6,9 +6,8 @@
 #include "examples/inputs.hpp"
 #include "examples/report.hpp"
 #include "examples/timing.hpp"
-#include "support/device_reference.hpp"
-#include "support/host_reference.hpp"
 #include "support/library.hpp"
+#include "support/preshuffled.hpp"
 
 #ifdef TILECAST_SUPPORT_EMULATOR
 #include <tilecast/emulator/testing.hpp>
@@ -18,68 +17,67 @@ namespace tilecast::examples {
 namespace {
 
 using support::DeviceBuffer;
-using support::HostMatrix;
 using support::Stream;
 
-DeviceBuffer upload(const Stream& stream, const HostMatrix& matrix, int64_t copies, const char* name) {
-    const size_t pitch = matrix.layout().pitch();
+DeviceBuffer upload(const Stream& stream, const HostBatch& batch, int64_t copies, const char* name) {
+    const size_t pitch = batch.layout().pitch();
     DeviceBuffer buffer(pitch * copies, name);
     for (int64_t copy = 0; copy < copies; ++copy) {
-        stream.upload(buffer.data() + copy * pitch, matrix.bytes().data(), matrix.bytes().size());
+        stream.upload(buffer.data() + copy * pitch, batch.bytes().data(), batch.bytes().size());
     }
+    return buffer;
+}
+
+/// Points `scales` at the copy.
+std::optional<DeviceBuffer> upload_scales(const Stream& stream, const Input& input, tilecast_scales& scales) {
+    const std::optional<HostBatch>& batch = input.scales();
+    if (!batch) return std::nullopt;
+    DeviceBuffer buffer = upload(stream, *batch, 1, "the scales");
+    scales.data = buffer.data();
     return buffer;
 }
 
 /// A, B and C on both sides. The device has `copies` of A and B, and C starts as poison.
 struct Matrices {
-    HostMatrix a, b, c;
+    Input a, b;
+    HostBatch c;
     DeviceBuffer device_a, device_b, device_c;
 
-    Matrices(const Stream& stream, const support::Gemm& gemm, Init init, int64_t copies)
-        : a(make_input(gemm, Operand::a, init)),
-          b(make_input(gemm, Operand::b, init)),
-          c(gemm.c),
-          device_a(upload(stream, a, copies, "matrix A")),
-          device_b(upload(stream, b, copies, "matrix B")),
+    Matrices(const Stream& stream, const Workload& workload, Init init, int64_t copies)
+        : a(workload.gemm, workload.a, init),
+          b(workload.gemm, workload.b, init),
+          c(workload.c),
+          device_a(upload(stream, a.values(), copies, "matrix A")),
+          device_b(upload(stream, b.values(), copies, "matrix B")),
           device_c(upload(stream, c, 1, "matrix C")) {}
 };
 
-std::vector<double> gpu_reference(const Stream& stream, const support::Gemm& gemm, const Matrices& matrices) {
-    support::DeviceReference reference(stream, support::DeviceReference::bytes_for(gemm.size()));
-    reference.compute(gemm, matrices.device_a.data(), matrices.device_b.data());
-    return reference.download();
-}
-
-bool validate(const Options& options, const Stream& stream, const Outcome& outcome, Matrices& matrices) {
-    const support::Gemm& gemm = outcome.gemm;
+bool validate(const Program& program, const Options& options, const Stream& stream, const Outcome& outcome,
+              Matrices& matrices) {
     stream.download(matrices.c.bytes().data(), matrices.device_c.data(), matrices.c.bytes().size());
-    const std::vector<double> reference = options.validation == Validation::cpu
-                                              ? support::host_reference(matrices.a, matrices.b)
-                                              : gpu_reference(stream, gemm, matrices);
     const support::Accumulation accumulation =
         outcome.instance ? support::accumulation_of(*outcome.instance) : support::Accumulation::fp32;
-    const support::Tolerance usual =
-        support::default_tolerance(matrices.a, matrices.b, gemm.c.type, reference, accumulation);
-    const support::Tolerance tolerance{options.rtol.value_or(usual.relative),
-                                       options.atol.value_or(usual.absolute)};
-    const support::Verdict verdict = support::validate(matrices.c, reference, tolerance);
-    print_verdict(options.validation, tolerance, verdict);
-    return verdict.passed();
+    const Check check =
+        check_products(options, stream, matrices.a, matrices.b, std::move(matrices.c), accumulation);
+    print_verdict(program, options.validation, check);
+    return check.passed();
 }
 
 bool run_gemm(const Program& program, const Options& options) {
     if (options.json) check_json_file(options);
-    const support::Gemm gemm = describe_gemm(options);
-    require_host_memory(options, gemm);
+    const Workload workload = describe_workload(program, options);
+    require_host_memory(options, workload);
 
-    Problem problem = gemm.problem();
+    Problem problem = workload.problem();
     problem.split_k = options.split_k;
     problem.schedule = options.persistent ? TILECAST_SCHEDULE_PERSISTENT : TILECAST_SCHEDULE_GRID;
     problem.instance = program.choose_instance(problem, options.instance);
+    const bool preshuffles = program.preshuffles(problem);
     Weights weights = support::weights_of(problem);
     Preshuffled descriptor;
-    const size_t shuffled_bytes = program.preshuffles() ? support::preshuffled_bytes(weights, descriptor) : 0;
-    if (program.preshuffles()) support::use_preshuffled(problem, descriptor);
+    const size_t shuffled_bytes = preshuffles ? support::preshuffled_bytes(weights, descriptor) : 0;
+    if (preshuffles) support::use_preshuffled(problem, descriptor);
+    if (options.warp_tile) problem.instance = Program::choose_by_warp_tile(problem, *options.warp_tile);
     const DeviceBuffer workspace(support::workspace_bytes(problem), "the workspace");
     problem.workspace = workspace.data();
     problem.workspace_bytes = workspace.size();
@@ -91,9 +89,11 @@ bool run_gemm(const Program& program, const Options& options) {
     std::cout << support::describe_device() << "\n" << std::flush;
 
     const Stream stream;
-    const int64_t copies = rotating_copies(options, gemm);
-    Matrices matrices(stream, gemm, options.init, copies);
+    const int64_t copies = rotating_copies(options, workload);
+    Matrices matrices(stream, workload, options.init, copies);
     problem.c = matrices.device_c.data();
+    const std::optional<DeviceBuffer> a_scales = upload_scales(stream, matrices.a, problem.a_scales);
+    const std::optional<DeviceBuffer> b_scales = upload_scales(stream, matrices.b, problem.b_scales);
     const DeviceBuffer shuffled(shuffled_bytes * copies, "the preshuffled B");
     weights.b = matrices.device_b.data();
     for (size_t at = 0; at < shuffled.size(); at += shuffled_bytes)
@@ -102,20 +102,20 @@ bool run_gemm(const Program& program, const Options& options) {
 
     int64_t copy = 0;
     const double milliseconds = milliseconds_per_run(options, stream, [&] {
-        problem.a = matrices.device_a.data() + copy * gemm.a.pitch();
-        problem.b = program.preshuffles() ? shuffled.data() + copy * shuffled_bytes
-                                          : matrices.device_b.data() + copy * gemm.b.pitch();
+        problem.a = matrices.device_a.data() + copy * workload.a.values.pitch();
+        problem.b = preshuffles ? shuffled.data() + copy * shuffled_bytes
+                                : matrices.device_b.data() + copy * workload.b.values.pitch();
         copy = (copy + 1) % copies;
         support::check(support::library().gemm(problem, stream.get()));
     });
 
     const bool ran = plan.instance != nullptr;
-    const Outcome outcome{gemm, ran ? support::find_instance(plan.instance) : std::nullopt, plan.split_k,
+    const Outcome outcome{workload, ran ? support::find_instance(plan.instance) : std::nullopt, plan.split_k,
                           ran ? plan.schedule == TILECAST_SCHEDULE_PERSISTENT : options.persistent,
                           milliseconds};
-    print_outcome(options, outcome, copies);
+    print_outcome(program, options, outcome, copies);
     const bool passed =
-        options.validation == Validation::none || validate(options, stream, outcome, matrices);
+        options.validation == Validation::none || validate(program, options, stream, outcome, matrices);
 #ifdef TILECAST_SUPPORT_EMULATOR
     if (options.accesses) {
         // A run of its own, as counting would slow the timed ones.
@@ -124,7 +124,7 @@ bool run_gemm(const Program& program, const Options& options) {
         std::cout << "\n" << emulator::table_of(counter.counts());
     }
 #endif
-    if (options.json) write_json(options, outcome, passed);
+    if (options.json) write_json(program, options, outcome, passed);
     return passed;
 }
 

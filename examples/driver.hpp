@@ -1,4 +1,4 @@
-// All that the example programs do. They differ only in which instances they run.
+// All that the example programs do. A Program holds what sets each apart.
 #pragma once
 
 #include "examples/program.hpp"

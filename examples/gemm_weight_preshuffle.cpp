@@ -2,6 +2,7 @@
 #include "examples/driver.hpp"
 
 int main(int argc, char** argv) {
-    return tilecast::examples::run({.name = "tile_example_gemm_weight_preshuffle", .pipeline = "preshuffle"},
-                                   argc, argv);
+    namespace examples = tilecast::examples;
+    return examples::run(
+        {.name = "tile_example_gemm_weight_preshuffle", .b_form = examples::BForm::preshuffled}, argc, argv);
 }

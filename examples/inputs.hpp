@@ -1,19 +1,25 @@
-// The matrices that the flags describe.
+// The values of A and B, and of their scales.
 #pragma once
 
-#include "examples/options.hpp"
-#include "support/matrix.hpp"
+#include "examples/workload.hpp"
 
 namespace tilecast::examples {
 
-/// Throws BadFlag for a stride that the matrix cannot have.
-support::Gemm describe_gemm(const Options& options);
+class Input {
+public:
+    Input(const support::Gemm& gemm, const Operand& operand, Init init);
 
-/// Throws, naming what does not fit. The system would grant the memory, and kill the program on its use.
-void require_host_memory(const Options& options, const support::Gemm& gemm);
+    const HostBatch& values() const { return values_; }
+    const std::optional<HostBatch>& scales() const { return scales_; }
 
-enum class Operand { a, b };
+    /// The numbers that one product multiplies. With scales, they are in fp32, which holds them exactly.
+    support::HostMatrix dequantized(int64_t product) const;
 
-support::HostMatrix make_input(const support::Gemm& gemm, Operand operand, Init init);
+private:
+    Side side_;
+    HostBatch values_;
+    std::optional<HostBatch> scales_;
+    int64_t scale_depth_ = 0;
+};
 
 }  // namespace tilecast::examples

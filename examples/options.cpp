@@ -63,7 +63,7 @@ CLI::Validator tolerance() {
 CLI::Validator precision_name(const Program& program) {
     const auto convert = [&program](std::string& text) {
         if (text == "pk_int4_t") text = "fp16i4";
-        if (text == "int4") text = program.preshuffles() ? "fp8i4" : "fp16i4";
+        if (text == "int4") text = program.b_form == BForm::preshuffled ? "fp8i4" : "fp16i4";
         if (support::parse_precision(text) != nullptr) return std::string();
         return concat(
             "'", text,
@@ -73,8 +73,59 @@ CLI::Validator precision_name(const Program& program) {
     return {convert, ""};
 }
 
-void declare_flags(CLI::App& app, const Program& program, Options& options) {
-    const auto add = [&](const char* name, auto& value, const char* help, const CLI::Validator& validator) {
+Options defaults_of(Example example) {
+    Options options;
+    const auto set = [&](support::Size size, const char* prec) {
+        options.m = size.m;
+        options.n = size.n;
+        options.k = size.k;
+        options.prec = prec;
+        options.validation = Validation::cpu;
+    };
+    switch (example) {
+        case Example::gemm:
+            break;
+        case Example::batched_gemm:
+            set({512, 1024, 2048}, "fp16");
+            options.batch_count = 8;
+            options.jsonfile = "cktile_batched_gemm.json";
+            break;
+        case Example::flatmm:
+            set({256, 256, 128}, "fp8");
+            break;
+        case Example::mixed_prec_flatmm:
+            set({256, 256, 512}, "bf16xfp4");
+            break;
+        case Example::mx_flatmm:
+            set({32, 128, 256}, "fp4xfp4");
+            break;
+    }
+    return options;
+}
+
+/// CK has two flags for the warp tile.
+struct TileFlags {
+    std::optional<int> warp_tile, wave_tile;
+
+    std::optional<WarpTile> tile() const {
+        if (!warp_tile) {
+            if (!wave_tile) return std::nullopt;
+            return WarpTile{*wave_tile, 0, concat("-wave_tile=", *wave_tile)};
+        }
+        constexpr struct {
+            int side, k;
+        } tiles[] = {{16, 0}, {32, 0}, {16, 128}, {32, 64}};
+        WarpTile tile{tiles[*warp_tile].side, tiles[*warp_tile].k, concat("-warp_tile=", *warp_tile)};
+        if (wave_tile && *wave_tile != tile.side)
+            throw BadFlag(
+                concat("-wave_tile=", *wave_tile, " contradicts ", tile.flag, ", which is ", tile.text()));
+        return tile;
+    }
+};
+
+void declare_flags(CLI::App& app, const Program& program, Options& options, TileFlags& tile) {
+    const auto add = [&](const char* name, auto& value, const std::string& help,
+                         const CLI::Validator& validator) {
         return app.add_option(concat("--", name), value, help)
             ->transform(validator.description(""))
             ->type_name("");
@@ -95,9 +146,31 @@ void declare_flags(CLI::App& app, const Program& program, Options& options) {
     add("stride_a", options.stride_a, "Elements between A's rows, or its columns; 0: packed", stride);
     add("stride_b", options.stride_b, "The same for B", stride);
     add("stride_c", options.stride_c, "The same for C", stride);
-    add("prec", options.prec, "fp16, bf16, fp8, bf8, int8, fp16i4, fp8i4, ...; -list shows those built",
-        precision_name(program));
-    add("init", options.init, "0: random, 1: a ramp, 2: ones", whole_number(0, 2));
+    if (program.example == Example::batched_gemm) {
+        add("batch_count", options.batch_count, "Products", whole_number(1, support::max_size));
+        add("batch_stride_a", options.batch_stride_a,
+            "Elements between one A and the next, by default the size of one; 0: shared", stride);
+        add("batch_stride_b", options.batch_stride_b, "The same for B", stride);
+        add("batch_stride_c", options.batch_stride_c, "The same for C, which is never shared", stride);
+    }
+    if (const std::vector<std::string> pairs = program.type_pairs(); !pairs.empty()) {
+        add(program.precision_flag(), options.prec, concat("A's and B's types: ", program.supported_pairs()),
+            CLI::IsMember(pairs));
+        add("init", options.init, "0: random, 1: ones", whole_number(0, 1));
+    } else {
+        add("prec", options.prec, "fp16, bf16, fp8, bf8, int8, fp16i4, fp8i4, ...; -list shows those built",
+            precision_name(program));
+        add("init", options.init, "0: random, 1: a ramp, 2: ones", whole_number(0, 2));
+    }
+    if (program.is_flatmm()) {
+        add("warp_tile", tile.warp_tile, "0: 16x16, 1: 32x32, 2: 16x16x128, 3: 32x32x64; by default any",
+            whole_number(0, 3));
+    }
+    if (program.example == Example::flatmm) {
+        add("wave_tile", tile.wave_tile, "16 or 32: the M and N of the warp tile",
+            CLI::IsMember({"16", "32"}));
+        add("scale", options.scale, "1: a scale for each row of A and each column of B", truth);
+    }
     add("instance", options.instance, "Run the instance of this name", text);
     add("split_k", options.split_k, "Parts into which K is cut; 0: the library chooses", whole_number(0));
     add("persistent", options.persistent, "0: a block for each tile, 1: blocks loop over tiles", truth);
@@ -120,11 +193,12 @@ void declare_flags(CLI::App& app, const Program& program, Options& options) {
 }  // namespace
 
 std::optional<Options> parse_options(const Program& program, int argc, const char* const* argv) {
-    Options options;
+    Options options = defaults_of(program.example);
+    TileFlags tile;
     CLI::App app("Runs, times and validates C = A x B. Flags are -key=value or -key value.",
                  std::string(program.name));
     app.set_help_flag("-?,--h,--help", "Print this help, and exit");
-    declare_flags(app, program, options);
+    declare_flags(app, program, options, tile);
     try {
         app.parse(with_two_dashes(argc, argv));
     } catch (const CLI::CallForHelp&) {
@@ -133,6 +207,10 @@ std::optional<Options> parse_options(const Program& program, int argc, const cha
     } catch (const CLI::ParseError& error) {
         throw BadFlag(with_one_dash(error.what()));
     }
+
+    options.warp_tile = tile.tile();
+    // CK's programs for 4-bit floats have no ramp, and give its number to ones.
+    if (!program.type_pairs().empty() && options.init == Init::ramp) options.init = Init::ones;
 
     if (options.list && argc > 2) throw BadFlag("-list takes no other flag");
     if (options.accesses && !support::emulated)

@@ -1,4 +1,4 @@
-// The example programs' command line, which is that of CK Tile's GEMM example.
+// The example programs' command line, which is that of CK Tile's examples.
 #pragma once
 
 #include <cstdint>
@@ -18,14 +18,20 @@ struct BadFlag : std::runtime_error {
 enum class Validation { none, cpu, gpu };
 enum class Init { random, ramp, ones };
 
+/// The defaults are those of CK's GEMM example.
 struct Options {
     int64_t m = 1024, n = 2048, k = 64;
     std::string a_layout = "R", b_layout = "C", c_layout = "R";
     int64_t stride_a = 0, stride_b = 0, stride_c = 0;
     std::string prec = "fp16";
     Init init = Init::random;
+    bool scale = false;
+
+    int64_t batch_count = 1;
+    std::optional<int64_t> batch_stride_a, batch_stride_b, batch_stride_c;
 
     std::string instance;
+    std::optional<WarpTile> warp_tile;
     int split_k = 1;
     bool persistent = false;
 

@@ -1,15 +1,14 @@
-// The lines and the JSON file in which CK's example reports. Scripts parse both.
+// The lines and the JSON file in which CK's examples report. Scripts parse both.
 #pragma once
 
 #include <optional>
 
-#include "examples/options.hpp"
-#include "support/validate.hpp"
+#include "examples/check.hpp"
 
 namespace tilecast::examples {
 
 struct Outcome {
-    support::Gemm gemm;
+    Workload workload;
     std::optional<Instance> instance;  ///< none if C is empty
     int split_k;
     bool persistent;
@@ -26,10 +25,10 @@ inline const char* order_name(const support::Layout& layout) {
 const char* type_name(const support::Layout& layout);
 inline const char* switch_name(bool on) { return on ? "on" : "off"; }
 
-void print_outcome(const Options& options, const Outcome& outcome, int64_t copies);
-void print_verdict(Validation validation, support::Tolerance tolerance, const support::Verdict& verdict);
+void print_outcome(const Program& program, const Options& options, const Outcome& outcome, int64_t copies);
+void print_verdict(const Program& program, Validation validation, const Check& check);
 /// As in CK, any JSON file is overwritten. Throws if the file holds something else.
 void check_json_file(const Options& options);
-void write_json(const Options& options, const Outcome& outcome, bool passed);
+void write_json(const Program& program, const Options& options, const Outcome& outcome, bool passed);
 
 }  // namespace tilecast::examples

@@ -20,14 +20,14 @@ void check_json_file(const Options& options) {
     }
 }
 
-void write_json(const Options& options, const Outcome& outcome, bool passed) {
+void write_json(const Program& program, const Options& options, const Outcome& outcome, bool passed) {
     using Json = nlohmann::ordered_json;
-    const auto& [a, b, c] = outcome.gemm;
+    const auto& [a, b, c] = outcome.workload.gemm;
     const std::optional<Instance>& instance = outcome.instance;
     const Json perf = {{"time", outcome.milliseconds},
                        {"tflops", outcome.tflops()},
                        {"gbytes", outcome.gigabytes_per_second()}};
-    const Json record = {
+    Json record = {
         {"name", instance ? instance->name : ""},
         {"M", c.rows},
         {"N", c.columns},
@@ -51,6 +51,13 @@ void write_json(const Options& options, const Outcome& outcome, bool passed) {
         {"validated", switch_name(options.validation != Validation::none)},
         {"backend", support::library().backend()},
     };
+    if (program.example == Example::batched_gemm) {
+        record["op_name"] = "Batched Gemm";
+        record["batch_stride_A"] = outcome.workload.a.values.stride;
+        record["batch_stride_B"] = outcome.workload.b.values.stride;
+        record["batch_stride_C"] = outcome.workload.c.stride;
+        record["batch_count"] = outcome.workload.products();
+    }
     std::ofstream file(options.jsonfile);
     file << record.dump(2) << "\n";
     if (!file.flush())

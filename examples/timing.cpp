@@ -22,10 +22,10 @@ double cpu_milliseconds(const support::Stream& stream, const Work& work) {
 
 }  // namespace
 
-int64_t rotating_copies(const Options& options, const support::Gemm& gemm) {
+int64_t rotating_copies(const Options& options, const Workload& workload) {
     constexpr size_t most_bytes = size_t{2} << 30;
-    const auto fitting =
-        static_cast<int64_t>(most_bytes / std::max<size_t>(1, gemm.a.pitch() + gemm.b.pitch()));
+    const auto fitting = static_cast<int64_t>(
+        most_bytes / std::max<size_t>(1, workload.a.values.pitch() + workload.b.values.pitch()));
     const int64_t runs = int64_t{options.warmup} + options.repeat;
     return std::max<int64_t>(1, std::min({int64_t{options.rotating_count}, runs, fitting}));
 }

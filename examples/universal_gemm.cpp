@@ -2,5 +2,5 @@
 #include "examples/driver.hpp"
 
 int main(int argc, char** argv) {
-    return tilecast::examples::run({.name = "tile_example_gemm_universal", .pipeline = ""}, argc, argv);
+    return tilecast::examples::run({.name = "tile_example_gemm_universal"}, argc, argv);
 }

@@ -69,6 +69,7 @@ struct Gemm {
 
     /// Packed matrices. `orders` is three letters, such as "rcr".
     Gemm(const Precision& precision, Size size, std::string_view orders);
+    Gemm(const Layout& of_a, const Layout& of_b, const Layout& of_c) : a(of_a), b(of_b), c(of_c) {}
 
     Size size() const { return {c.rows, b.columns, a.columns}; }
 

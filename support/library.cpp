@@ -108,7 +108,7 @@ std::vector<const Precision*> built_precisions() {
     return precisions_in(table);
 }
 
-const Precision& find_precision(std::string_view flag, std::string_view name) {
+const Precision& find_precision(std::string_view asker, std::string_view name) {
     // On a GPU that runs none of them any row will do, as the library then says what is wrong.
     std::vector<Instance> table = runnable_instances();
     if (table.empty()) table = instances();
@@ -121,8 +121,7 @@ const Precision& find_precision(std::string_view flag, std::string_view name) {
     std::string others;
     for (const Precision* precision : precisions_in(table))
         others += concat(others.empty() ? "" : ", ", precision->name);
-    throw std::invalid_argument(
-        concat(flag, "=", name, ": this library has no ", name, " kernels; it has ", others));
+    throw std::invalid_argument(concat(asker, ": this library has no ", name, " kernels; it has ", others));
 }
 
 }  // namespace tilecast::support

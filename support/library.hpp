@@ -49,8 +49,8 @@ std::vector<const Precision*> built_precisions();
 /// Those that these rows have, in the order of precisions().
 std::vector<const Precision*> precisions_in(const std::vector<Instance>& table);
 
-/// The precision of that name, where fp8 and bf8 are those of the current device's target. Throws, naming
-/// `flag` and the alternatives, if the library has no kernel for it.
-const Precision& find_precision(std::string_view flag, std::string_view name);
+/// The precision of that name, where fp8 and bf8 are those of the current device's target. If the library
+/// has no kernel for it, throws the alternatives in a message that starts with `asker`.
+const Precision& find_precision(std::string_view asker, std::string_view name);
 
 }  // namespace tilecast::support
