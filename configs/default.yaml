@@ -222,3 +222,7 @@ instances:
 
   # What tile_example_gemm_basic runs. For other types and layouts it runs the fallback, which is `basic` too.
   - {dtype: [fp16, bf16, fp8, bf8], block_tile: 128x64x32, pipeline: basic}
+
+  # What tile_example_mixed_prec_flatmm runs, on the targets for which CK has it.
+  - {targets: *cdna34, dtype: bf16mxfp4, block_tile: 32x64x128, pipeline: preshuffle}
+  - {targets: *cdna34, dtype: fp16mxfp4, block_tile: 16x64x128, warp_tile: 16x16x32, pipeline: memory}
