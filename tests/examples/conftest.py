@@ -12,18 +12,26 @@ from pathlib import Path
 import pytest
 
 
+def run(folder, program, *flags, cwd=None):
+    command = [folder / program, *map(str, flags)]
+    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=300, check=False)
+
+
 @pytest.fixture(scope="session")
 def execute():
     folder = os.environ.get("TILECAST_PROGRAMS")
     if not folder:
         pytest.skip("set TILECAST_PROGRAMS to a build's bin folder")
-    folder = Path(folder).resolve()
+    return functools.partial(run, Path(folder).resolve())
 
-    def execute(program, *flags, cwd=None):
-        command = [folder / program, *map(str, flags)]
-        return subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=300, check=False)
 
-    return execute
+@pytest.fixture(scope="session")
+def gfx950():
+    """Runs a program, named without `tile_example_`, on the library of flatmm.yaml."""
+    folder = os.environ.get("TILECAST_GFX950_PROGRAMS")
+    if not folder:
+        pytest.skip("TILECAST_GFX950_PROGRAMS is not set; CTest sets it in a build for the emulator")
+    return lambda program, *flags: run(Path(folder).resolve(), f"gfx950_{program}", *flags)
 
 
 @pytest.fixture(scope="session")
