@@ -14,7 +14,10 @@ from tilecast.generator.config.words import read_dtype
 from tilecast.tools.shapes import lists
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "shapes"
-DTYPES = "bf16 fp16 bf16_bf16_fp32 e4m3 e4m3_e4m3_bf16 int8 int8_int8_bf16 fp16i4 bf16i4"
+DTYPES = (
+    "bf16 fp16 bf16_bf16_fp32 e4m3 e4m3_e4m3_bf16 int8 int8_int8_bf16 fp16i4 bf16i4 "
+    "bf16mxfp4 bf16nvfp4 bf16mxfp8 bf16_e4m3_bf16 bf16_int8_bf16"
+)
 
 
 class AnyShape:

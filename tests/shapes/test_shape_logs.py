@@ -84,7 +84,9 @@ def test_a_log_among_other_output(read):
         ("hipblaslt-bench -m 8 -n 8 -k 8 -r f32_r --compute_type xf32_r\n", "does not multiply 'xf32'"),
         (command(types=("f8_r",) * 3), "into e4m3"),
         (command(types=("f8_fnuz_r", "f8_fnuz_r", "f16_r")), "lacks e4m3fnuz"),
-        (command(more="--scaleA 3"), "microscaling"),
+        (command(more="--scaleA 3"), "no microscaling blocks of"),
+        (command(more="--scaleA 1001"), "scaleA is '1001'"),
+        (command(types=("f4_r", "f4_r", "bf16_r")), "may be mxfp4 or nvfp4"),
         (command("-m 8 -m 9 -n 8 -k 8"), "both 8 and 9"),
         (command().partition("--a_type")[0] + "\n", "lacks a_type"),
         (command().partition("--lda")[0] + "\n", "lacks transa"),
@@ -94,6 +96,16 @@ def test_a_line_that_cannot_be_served_is_named(read, line, reason):
     reading = read(GOOD + line)
     assert reading.problems == ["1x64x32 fp16 rcr"]
     assert reason in reading.skipped[2]
+
+
+@pytest.mark.parametrize(
+    ("weights", "inputs", "dtype"),
+    [("f4_r", "f4_r", "mxfp4"), ("f8_r", "f8_r", "mxfp8"), ("f4_r", "f8_r", "mxfp8mxfp4")],
+)
+def test_microscaling_blocks(read, weights, inputs, dtype):
+    line = command(types=(weights, inputs, "bf16_r"), more="--scaleA 3 --scaleB 3")
+    (problem,) = read(line, target="gfx950", dtypes=dtype).problems
+    assert problem.endswith(f" {dtype} rcr")
 
 
 def test_the_shared_samples(read, shared):

@@ -222,3 +222,15 @@ def test_a_model_without_transformers_is_refused_with_the_remedy(read, monkeypat
         InputError, match=r"needs (torch|transformers)\n.*pip install 'tilecast\[transformers\]'"
     ):
         read('{"model_type": "llama"}', "--tokens=1")
+
+
+def test_a_type_with_scales_of_its_own_has_no_others(read):
+    rows = (
+        "1,8,64,bf16mxfp4,,",
+        "2,8,64,bf16mxfp4,,group32",
+        "3,8,64,bf16,mxfp8,",
+        "4,8,64,bf16nvfp4,,group32",
+    )
+    reading = read("m,n,k,dtype,b_type,scales\n" + "\n".join(rows), "--scales=block")
+    assert reading.problems == ["1x8x64 bf16mxfp4 rcr", "2x8x64 bf16mxfp4 rcr", "3x8x64 bf16mxfp8 rcr"]
+    assert reading.skipped == {5: "scales is group32, but nvfp4 has its own for each 16 of K"}

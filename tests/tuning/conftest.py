@@ -31,6 +31,13 @@ def every_kind() -> str:
     return library_in("TILECAST_INFERENCE_LIBRARY")
 
 
+@pytest.fixture
+def gfx950(monkeypatch: pytest.MonkeyPatch) -> str:
+    """That of tests/kernel/targets.yaml. Only a new process sees the device."""
+    monkeypatch.setenv("TILECAST_EMULATED_DEVICES", "gfx950")
+    return library_in("TILECAST_TARGETS_LIBRARY")
+
+
 @pytest.fixture(autouse=True)
 def folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     monkeypatch.chdir(tmp_path)

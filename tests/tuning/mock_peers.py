@@ -7,6 +7,8 @@ import types
 
 import torch
 
+E2M1 = (0, 0.5, 1, 1.5, 2, 3, 4, 6)
+
 
 def spread(scales, rows, shape):
     """One scale for each element."""
@@ -29,14 +31,21 @@ class HummingLayer:
     def __init__(self, shape_n, shape_k, weight_config, num_experts, torch_dtype):
         self.shape = (*([num_experts] if num_experts else []), shape_n, shape_k)
         self.group_size, self.dtype = weight_config["group_size"], torch_dtype
+        self.types = weight_config["dtype"], weight_config.get("scale_dtype")
 
     def load_from_tensors(self, tensors):
         self.words, self.scales = tensors["weight"], tensors["weight_scale"]
 
     def transform(self):
         codes = self.words[..., None] >> torch.arange(0, 32, 4, dtype=torch.int32) & 15
-        values = (codes.reshape(self.shape) - 8).to(self.dtype)
-        self.weight = values * self.scales.repeat_interleave(self.group_size, -1)
+        values, scales = codes - 8, self.scales
+        if self.types != ("int4", None):
+            assert (*self.types, scales.dtype) == ("float4e2m1", "float8e8m0", torch.float8_e8m0fnu)
+            values = torch.tensor([*E2M1, *(-value for value in E2M1)])[codes]
+            scales = 2.0 ** (scales.view(torch.uint8).to(self.dtype) - 127)
+        self.weight = values.reshape(self.shape).to(self.dtype) * scales.repeat_interleave(
+            self.group_size, -1
+        )
 
     def __call__(self, inputs, outputs, expert_layout=None, compute_config=None):
         if expert_layout is None:

@@ -141,6 +141,13 @@ KINDS = [
     ("plain", {"extras": "row_scales gelu_tanh batch_invariant"}),
     ("plain", {"dtype": "int8_int8_bf16", "extras": "relu"}),
     ("plain", {"extras": "bias silu"}),
+    ("plain", {"extras": "relu2"}),
+    *(("plain", {"gated": 1, "extras": f"bias {name}"}) for name in ("geglu", "geglu_tanh", "swiglu_oai")),
+    *(("unquantized", {"dtype": f"bf16{b}", "k": 77, "batch": 2}) for b in ("mxfp4", "nvfp4", "mxfp8")),
+    *(("unquantized", {"dtype": f"bf16_{b}_bf16"}) for b in ("fp8", "int8")),
+    ("plain", {"dtype": "bf16_int8_bf16", "extras": "row_scales"}),
+    ("plain", {"dtype": "bf16mxfp4", "batch": 3, "grouped": 1, "gated": 1, "extras": "transposed_scales"}),
+    ("plain", {"dtype": "bf16nvfp4", "preshuffled": 1, "extras": "transposed_scales"}),
 ]
 
 
@@ -186,10 +193,12 @@ def test_a_call_that_leaves_out_an_extra_is_wrong(compare, every_kind, monkeypat
 
 def test_extras_that_cannot_run_are_named(compare, tiny):
     rows = [{"extras": text} for text in ("Bias", "relu+gelu", "zero-points", "transposed_scales", "tanh")]
+    rows += {"extras": "geglu"}, {"extras": "relu", "gated": 1}
     run = compare(tiny, listed(*rows, {"dtype": "int8", "extras": "bias"}), "--extras=batch_invariant")
     assert (run.status, column(run, "extras")) == (0, ["bias batch_invariant"])
-    reasons = ["two activations", "needs group scales", "needs block or", "'tanh' is no extra", "an int32 C"]
-    assert [words in reason for words, (_, reason) in zip(reasons, run.notes)] == [True] * 5
+    reasons = ["two activations", "needs group scales", "needs block or", "'tanh' is no extra"]
+    reasons += "geglu needs a gated shape", "two activations", "an int32 C"
+    assert [words in reason for words, (_, reason) in zip(reasons, run.notes)] == [True] * 7
 
 
 QUANTIZED = [
@@ -202,6 +211,14 @@ QUANTIZED = [
 def test_deepgemm_and_humming_get_their_own_formats(compare, deep_gemm, every_kind):
     run = compare(every_kind, listed(*QUANTIZED), "--peer=deepgemm,humming")
     assert (column(run, "peer"), run.notes) == (["deepgemm"] * 2 + ["humming"] * 2, [])
+
+
+@pytest.mark.skipif(not hasattr(torch, "float8_e8m0fnu"), reason="this PyTorch has no E8M0")
+def test_humming_gets_mxfp4(compare, deep_gemm, every_kind):
+    run = compare(
+        every_kind, listed({"dtype": "bf16mxfp4"}, {"dtype": "bf16mxfp4", "batch": 3, "grouped": 1})
+    )
+    assert (column(run, "peer"), run.notes) == (["humming"] * 2, [])
 
 
 def test_a_peer_that_writes_nothing_of_its_own_layout_is_wrong(compare, deep_gemm, every_kind):

@@ -116,6 +116,7 @@ FP8 = "e4m3fnuz_e4m3fnuz_bf16"
         Problem(9, 136, 200, FP8, scales="block", batch=2),
         Problem(9, 40, 200, "int8_int8_bf16"),
         Problem(9, 40, 201, "bf16i4", scales="group64", batch=2),
+        *(Problem(9, 40, 201, dtype) for dtype in ("bf16mxfp4", "bf16nvfp4", "bf16mxfp8")),
     ],
     ids=str,
 )

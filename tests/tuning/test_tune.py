@@ -103,6 +103,18 @@ KINDS = """m,n,k,dtype,layout,scales,preshuffled,batch,grouped,gated,functor
 """
 
 
+def test_mx_operands_are_tuned_and_pruned(gfx950: str) -> None:
+    dtypes = ("mxfp4", "mxfp8", "mxfp8mxfp4")
+    Path("mx.csv").write_text("m,n,k,batch,dtype\n" + "".join(f"5,24,162,2,{dtype}\n" for dtype in dtypes))
+    outcome = tilecast("tune", gfx950, "mx.csv", "-o", "table.csv", "--candidates=2")
+    records = read_table("table.csv").records
+    assert (outcome.status, [key.problem.dtype for key in records]) == (0, list(dtypes)), outcome
+    assert all(record.times and not record.failures for record in records.values())
+    assert tilecast("prune", "table.csv", "-o", "small.yaml").status == 0
+    built = tilecast("list", "small.yaml").out
+    assert all(f"gfx950_{dtype}_" in built for dtype in dtypes)
+
+
 def test_every_kind_of_problem_verifies(every_kind: str) -> None:
     Path("kinds.csv").write_text(KINDS)
     outcome = tilecast("tune", every_kind, "kinds.csv", "-o", "table.csv", "--candidates", 3)

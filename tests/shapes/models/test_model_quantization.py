@@ -17,6 +17,8 @@ def compressed(weights, inputs=None, **more):
 
 FLOAT8, INT8 = {"num_bits": 8, "type": "float"}, {"num_bits": 8, "type": "int"}
 E4M3 = {"dtype": "fp8_e4m3", "qscheme": "per_tensor"}
+MXFP4 = {"num_bits": 4, "type": "float", "group_size": 32, "scale_dtype": "torch.uint8"}
+QUARK_MXFP4 = {"dtype": "fp4", "qscheme": "per_group", "group_size": 32, "scale_format": "e8m0"}
 GPTQ = {"quant_method": "gptq", "bits": 4, "group_size": 128}
 
 
@@ -63,12 +65,37 @@ def formats(read):
         ),
         (quark({"dtype": "uint4", "qscheme": "per_group", "group_size": 64}), "bf16i4 rcr scales=group64"),
         ({"quant_method": "modelopt", "quant_algo": "FP8"}, "e4m3_e4m3_bf16 rcr"),
-        ({"quant_algo": "fp8_pb_wo"}, "e4m3_e4m3_bf16 rcr scales=block"),
+        ({"quant_algo": "fp8_pb_wo"}, "bf16_e4m3_bf16 rcr scales=block"),
+        ({"quant_algo": "W8A16"}, "bf16_int8_bf16 rcr"),
+        ({"quant_algo": "NVFP4", "group_size": 16}, "bf16nvfp4 rcr"),
+        ({"quant_method": "mxfp4"}, "bf16mxfp4 rcr"),
+        (quark(E4M3), "bf16_e4m3_bf16 rcr"),
+        (quark(QUARK_MXFP4, E4M3), "bf16mxfp4 rcr"),
+        (compressed(INT8), "bf16_int8_bf16 rcr"),
+        (
+            compressed(*[{**MXFP4, "group_size": 16, "scale_dtype": "torch.float8_e4m3fn"}] * 2),
+            "bf16nvfp4 rcr",
+        ),
     ],
 )
 def test_quantization_spares_the_head(layers, settings, expected):
     found = layers(DENSE, quantization_config=settings)
     assert (found["o_proj"], found["lm_head"]) == (f"3x4096x4096 {expected}", "3x128256x4096")
+
+
+@pytest.mark.parametrize(
+    ("settings", "first", "second"),
+    [
+        (quark(QUARK_MXFP4, QUARK_MXFP4), "mxfp4", "bf16mxfp4"),
+        (compressed(MXFP4, {**MXFP4, "num_bits": 8}), "mxfp8mxfp4", "bf16mxfp4"),
+        ({"quant_algo": "MXFP8"}, "mxfp8", "bf16mxfp8"),
+        ({"quant_algo": "FP8_PB_WO"}, "bf16_e4m3_bf16", "e4m3_e4m3_bf16"),
+    ],
+)
+def test_the_activations_are_the_checkpoints_if_the_library_has_them(read, settings, first, second):
+    config = json.dumps({**DENSE, "quantization_config": settings})
+    for built, expected in ((f"{second} {first}", first), (second, second)):
+        assert read(config, "--tokens=1", dtypes=f"bf16 {built}").problems[0].split()[1] == expected
 
 
 def test_layers_that_a_checkpoint_leaves_unquantized(read):
@@ -86,12 +113,10 @@ def test_layers_that_a_checkpoint_leaves_unquantized(read):
 
 
 def test_layers_in_a_format_that_tilecast_lacks_are_named(read):
-    settings = {"quant_method": "mxfp4", "modules_to_not_convert": ["model.layers.*.self_attn"]}
+    settings = {"quant_method": "hqq", "modules_to_not_convert": ["model.layers.*.self_attn"]}
     reading = read(json.dumps({**DENSE, "quantization_config": settings}), "--tokens", "1")
     assert reading.groups == ["qkv_proj", "o_proj", "lm_head"]
-    assert (
-        "skipped gate_up_proj, down_proj: tilecast has no product for quant_method 'mxfp4'" in reading.stderr
-    )
+    assert "skipped gate_up_proj, down_proj: tilecast has no product for quant_method 'hqq'" in reading.stderr
 
 
 G32, G128, FP8 = "bf16i4 scales=group32", "bf16i4 scales=group128", "e4m3_e4m3_bf16"
@@ -164,9 +189,10 @@ def test_settings_in_a_file_beside_the_config(read, write):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"quant_algo": "NVFP4"},
+        {"quant_algo": "W4A8_NVFP4_FP8"},
         quark({"dtype": "fp4", "qscheme": "per_group"}, {"dtype": "fp4"}),
-        quark(E4M3),
+        compressed({**INT8, "group_size": 128}),
+        compressed({**FLOAT8, "group_size": 32}),
         {**GPTQ, "quant_method": "auto-round", "data_type": "mx_fp"},
     ],
 )
@@ -193,6 +219,15 @@ def test_a_rank_that_starts_inside_a_block_is_named(formats):
     assert "192 of N = 768, so the next starts inside a block of 128" in found["gate_up_proj"][0]
     assert "192 of K = 768" in found["down_proj"][0]
     assert found["down_proj"][0].endswith("--tensor-parallel 1 or 2 would work")
+
+
+@pytest.mark.parametrize(
+    ("settings", "options"), [({"quant_method": "mxfp4"}, []), (None, ["--dtype=bf16mxfp4"])]
+)
+def test_a_rank_that_starts_inside_an_mx_block_is_named(formats, settings, options):
+    found = formats(settings, "--tp=4", *options, config={**DENSE, "intermediate_size": 2880})
+    assert found["gate_up_proj"] == ["bf16mxfp4"]
+    assert "720 of K = 2,880, so the next starts inside a block of 32" in found["down_proj"][0]
 
 
 def test_one_group_for_each_row_is_never_cut(formats):

@@ -51,8 +51,8 @@ def published(read, shared):
                 "o_b_proj": f"3x4096x8192 {BLOCK}",
                 "o_proj": None,
                 "compressor.indexer.scorer.weights_proj": "3x64x4096",
-                "experts.gate_up_proj": "tilecast has no product for experts in 'fp4'",
-                "experts.down_proj": "tilecast has no product for experts in 'fp4'",
+                "experts.gate_up_proj": "18x4096x4096 bf16mxfp4 rcr groups=256",
+                "experts.down_proj": "18x4096x2048 bf16mxfp4 rcr groups=256",
             },
         ),
         (
@@ -83,7 +83,7 @@ def published(read, shared):
             "--dtype=bf16",
             {
                 "qkv_proj": "3x5120x2880",
-                "experts.down_proj": "tilecast has no product for quant_method 'mxfp4'",
+                "experts.down_proj": "12x2880x2880 bf16mxfp4 rcr groups=32",
             },
         ),
     ],

@@ -22,7 +22,7 @@ def precompile(setup: Setup, settings: Settings, workloads: Iterable[Workload], 
     # Those peers run only products with block or group scales.
     waiting: queue.SimpleQueue[Workload] = queue.SimpleQueue()
     for workload in dict.fromkeys(workloads):
-        if names and workload.problem.scales != "none":
+        if names and workload.has_scales_along_k:
             waiting.put(workload)
     if waiting.empty():
         print("tilecast: note: --compile-jobs has no effect: no peer has kernels to compile", file=sys.stderr)

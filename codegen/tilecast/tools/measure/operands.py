@@ -124,6 +124,8 @@ class GemmOperands:
                 fields[f"{name}_scales_k_stride"] = self.formats[f"{name}_scales"].rows
         if sampler.scales.are_groups:
             fields["b_scales_group_size"] = sampler.scales.depth
+        if "b_global_scales" in self.formats:
+            fields["b_global_scales_scaling"] = c_api.TENSOR
 
         if problem.grouped or problem.batch > 1:
             fields["batch_count"] = problem.batch
@@ -131,8 +133,9 @@ class GemmOperands:
             count = self._shape[0] if name == "c" else len(self._arrays[name])
             if count > 1 and name != "b_zero_points":  # which have the strides of their scales
                 fields[f"{name}_batch_stride"] = rows * columns
-        if problem.batch > 1:  # B may be padded or packed
-            fields["b_batch_stride"] = self._arrays["b"].shape[1] * 8 // self.types.b.bits
+        for name, element in zip("ab", self.types):  # these may be padded or packed
+            if len(self._arrays[name]) > 1:
+                fields[f"{name}_batch_stride"] = self._arrays[name].shape[1] * 8 // element.bits
         return c_api.Problem(**fields)
 
     def call_for(self, launch: Launch, copy: int = 0) -> c_api.Problem:

@@ -7,15 +7,13 @@ import math
 from tilecast.binding.memory import Array
 from tilecast.generator import dtypes
 from tilecast.generator.dtypes import INT32
+from tilecast.tools.measure.activations import activate, activate_gated, gate_and_up_rows
 from tilecast.tools.measure.machine import Machine
 from tilecast.tools.measure.sample import Sampler
 
 _ROUNDINGS = {dtypes.FP16: 2.0**-11, dtypes.BF16: 2.0**-8, dtypes.FP32: 2.0**-23}
 _HOPPER_FP8_ERROR = 8 * math.sqrt(128) * 2.0**-13
 _PEER_ROUNDINGS = 8  # a peer may round each piece of a split K to C's type
-_SILU_SLOPE, _GELU_SLOPE = 1.1, 1.13  # at their steepest
-_ACTIVATION_ERROR = 2e-6  # that api.md promises, of the larger of 1 and the argument
-_LARGEST_EXPONENT = 700  # of e, in float64
 _WIDENED_AT_ONCE = 2**26  # elements, so that float64 copies stay small
 
 
@@ -42,37 +40,31 @@ class Reference:
         height = max(1, _WIDENED_AT_ONCE // k)
         width = max(1, _WIDENED_AT_ONCE // max(k, min(rows.stop - rows.start, height)))
 
-        def linear(wide_a: Array, left: int, right: int) -> Array:
-            result = wide_a @ cast(b[left:right], "float64").T
-            return result if bias is None else result + bias[:, left:right]
+        machine, workload, error = self._machine, self._sampler.workload, self._accumulator_error
+
+        def linear(wide_a: Array, rows_of_b: slice) -> Array:
+            result = wide_a @ cast(b[rows_of_b], "float64").T
+            return result if bias is None else result + bias[:, rows_of_b]
+
+        def activated(wide_a: Array, left: int, right: int) -> tuple[Array, Array]:
+            if not (activation := workload.activation):
+                return linear(wide_a, slice(left, right)), error
+            if not workload.problem.gated:
+                return activate(machine, activation, linear(wide_a, slice(left, right)), error)
+            gate, up = (linear(wide_a, each) for each in gate_and_up_rows(activation, columns, left, right))
+            return activate_gated(machine, activation, gate, up, error)
 
         for top in range(rows.start, rows.stop, height):
             band = slice(top, min(top + height, rows.stop))
             wide_a = cast(a[band], "float64") * self._sampler.alpha
             for left in range(0, columns, width):
                 right = min(left + width, columns)
-                result, error = linear(wide_a, left, right), self._accumulator_error
-                if self._sampler.workload.problem.gated:
-                    up = linear(wide_a, columns + left, columns + right)
-                    error = error * _SILU_SLOPE * (abs(result) + abs(up) + 1)
-                    result = self._activated("silu", result) * up
-                elif activation := self._sampler.workload.activation:
-                    error = error * _GELU_SLOPE + _ACTIVATION_ERROR * abs(result).clip(min=1)
-                    result = self._activated(activation, result)
+                result, off = activated(wide_a, left, right)
                 if residual is not None:
                     result = result + residual[band, left:right]
                 place, c = (product, band, slice(left, right)), self._sampler.types.c
                 self._expected[place] = result
-                self._bound[place] = 0 if c is INT32 else (abs(result) + error) * _ROUNDINGS[c] + error
-
-    def _activated(self, activation: str, x: Array) -> Array:
-        if activation == "relu":
-            return x.clip(min=0)
-        if activation == "gelu":
-            return x * (1 + self._machine.erf(x / math.sqrt(2))) / 2
-        # (1 + tanh(u)) / 2 is the sigmoid of 2u.
-        argument = x if activation == "silu" else 2 * math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)
-        return x / (1 + math.e ** (-argument).clip(max=_LARGEST_EXPONENT))
+                self._bound[place] = 0 if c is INT32 else (abs(result) + off) * _ROUNDINGS[c] + off
 
     def error(self, c: Array) -> float:
         difference = float(((c - self._expected) ** 2).sum())

@@ -11,18 +11,21 @@ from tilecast.binding import c_api
 from tilecast.binding.memory import Array
 from tilecast.generator import dtypes
 from tilecast.generator.config.words import read_dtype
-from tilecast.generator.dtypes import INT4, INT8, INT32, Element
+from tilecast.generator.dtypes import E4M3, INT4, INT8, INT32, MXFP4, MXFP8, Element
 from tilecast.generator.ops.gemm.vocabulary import SCALES_NAMES
 from tilecast.generator.shape import ceil_div
 from tilecast.tools.measure.machine import Machine
 from tilecast.tools.measure.workload import Workload
+from tilecast.tools.shapes.selector import scalings_along_k
 
 _REACHES = {INT8: 128, INT4: c_api.INT4_OFFSET}  # a float's is 1
 _ADDEND_REACH = 4  # of a bias and a residual
+_E2M1_REACH = 6
+_E8M0_BIAS = 127
 
 
 class Format(NamedTuple):
-    """How a packed matrix lies in its bytes. int4 is uint8, with half as many columns."""
+    """How a packed matrix lies in its bytes. A 4-bit type is uint8, with half as many columns."""
 
     dtype: str
     rows: int
@@ -41,7 +44,7 @@ class Operand(NamedTuple):
 
 
 class Sampler:
-    """An 8-bit operand has a tensor scale unless it has finer ones."""
+    """An 8-bit operand has a tensor scale unless it has finer ones, and NVFP4 has one besides its own."""
 
     def __init__(self, machine: Machine, workload: Workload) -> None:
         self._machine, self.workload, self._problem = machine, workload, workload.problem
@@ -49,14 +52,11 @@ class Sampler:
         self.scales = SCALES_NAMES.read(self._problem.scales)
         self.columns = self._problem.n // 2 if self._problem.gated else self._problem.n
 
-        self.scalings: dict[str, int] = {}  # of "a" and "b", where they have scales
-        coarse = c_api.ROWS if "row_scales" in workload.extras else c_api.TENSOR
-        if self.scales.are_groups:
-            self.scalings = {"b": c_api.GROUPS}
-        elif a.bits == 8 and c is not INT32:
-            self.scalings = dict.fromkeys("ab", c_api.BLOCKS if self.scales.depth else coarse)
-        elif coarse == c_api.ROWS:
-            self.scalings = {"b": coarse}
+        self.scalings = scalings_along_k(self.types, self.scales)  # of "a" and "b", where they have scales
+        if not self.scalings and c is not INT32:
+            coarse = c_api.ROWS if "row_scales" in workload.extras else c_api.TENSOR
+            names = "ab" if a.bits == 8 else "b" if b.bits == 8 or coarse == c_api.ROWS else ""
+            self.scalings = dict.fromkeys(names, coarse)
 
         spreads = (0.5 if name in self.scalings else _REACHES.get(x, 1) for name, x in zip("ab", (a, b)))
         self.typical = math.prod(spreads) / 3 * math.sqrt(self._problem.k)  # the size of an accumulator
@@ -90,6 +90,8 @@ class Sampler:
         return Operand({name: packed}, values)
 
     def _draw(self, name: str, element: Element, rows: int, is_along_k: bool) -> Operand:
+        if element.group:
+            return self._with_own_scales(name, element, self._draw_codes(name, element, rows, is_along_k))
         k, reach = self._problem.k, _REACHES.get(element, 1)
         values = self._machine.uniform(rows, k + k % 2 if element is INT4 else k) * (2 * reach) - reach
         if element in _REACHES:
@@ -102,6 +104,35 @@ class Sampler:
             data = self._pack(values, element.array_name, is_along_k)
         operand = Operand({name: data}, values)
         return self._scaled(name, operand, reach) if name in self.scalings else operand
+
+    def _draw_codes(self, name: str, element: Element, rows: int, is_along_k: bool) -> Operand:
+        """Of MXFP4, MXFP8 or NVFP4, which all get the range of E2M1."""
+        k = self._problem.k
+        if element is MXFP8:
+            values = self._round((self._machine.uniform(rows, k) * 2 - 1) * _E2M1_REACH, E4M3)
+            return Operand({name: self._pack(values, E4M3.array_name, is_along_k)}, values)
+        codes = self._machine.uniform(rows, k + k % 2) * 16 // 1
+        signs, steps = codes[:, :k] // 8, codes[:, :k] % 8
+        magnitudes = (steps + (steps - 4).clip(min=0)) / 2 + (steps - 6).clip(min=0)  # 0, 0.5, ... 2, 3, 4, 6
+        data = self._pack(codes[:, ::2] + codes[:, 1::2] * 16, "uint8")
+        return Operand({name: data}, magnitudes * (1 - 2 * signs))
+
+    def _with_own_scales(self, name: str, element: Element, operand: Operand) -> Operand:
+        """They bring the values to about the size of any other scaled operand's."""
+        (arrays, values), cast = operand, self._machine.cast
+        rows, k = values.shape
+        draws = self._machine.uniform(rows, ceil_div(k, element.group))
+        is_row_major = "transposed_scales" not in self.workload.extras
+        if element in (MXFP4, MXFP8):
+            exponents = draws * 3 // 1 - 5
+            arrays[f"{name}_scales"] = self._pack(exponents + _E8M0_BIAS, "uint8", is_row_major)
+            scales = cast(2 ** cast(exponents, "float64"), "float32")  # a GPU's powf need not be exact
+        else:
+            scales, whole = self._round((draws + 1) / 8, E4M3), self._machine.uniform(1, 1) / 10 + 0.45
+            arrays[f"{name}_scales"] = self._pack(scales, E4M3.array_name, is_row_major)
+            arrays[f"{name}_global_scales"] = self._pack(whole, "float32")
+            scales = scales * whole
+        return Operand(arrays, values * scales[:, self._indices(k, element.group)])
 
     def _scaled(self, name: str, operand: Operand, reach: int) -> Operand:
         (arrays, values), scaling, extras = operand, self.scalings[name], self.workload.extras

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from tilecast.binding.c_api import ACTIVATIONS
+from tilecast.binding.c_api import ACTIVATIONS, GATED_ACTIVATIONS
 from tilecast.common.diagnostics import listed, quoted
 from tilecast.generator.config.words import read_dtype
 from tilecast.generator.dtypes import INT32
@@ -37,7 +37,11 @@ class Workload(NamedTuple):
 
     @property
     def activation(self) -> str | None:
-        return "swiglu" if self.problem.gated else next((x for x in self.extras if x in _ACTIVATIONS), None)
+        return next((x for x in self.extras if x in _ACTIVATIONS), "swiglu" if self.problem.gated else None)
+
+    @property
+    def has_scales_along_k(self) -> bool:
+        return self.problem.scales != NO_SCALES.name or bool(read_dtype(self.problem.dtype).b.group)
 
     @property
     def is_fused(self) -> bool:
@@ -45,7 +49,7 @@ class Workload(NamedTuple):
         return self.problem.gated or any(word in self.extras for word in (*_EPILOGUE, "batch_invariant"))
 
     def plain(self) -> Workload:
-        """With no extras, SwiGLU, block scales or preshuffling. An int4 B keeps its group scales."""
+        """With no extras, gate, block scales or preshuffling. An int4 B keeps its group scales."""
         scales = NO_SCALES.name if self.problem.scales == BLOCK_SCALES.name else self.problem.scales
         return Workload(self.problem._replace(scales=scales, gated=False, preshuffled=False))
 
@@ -53,14 +57,18 @@ class Workload(NamedTuple):
         """Why it cannot be timed."""
         problem, extras = self
         scales = SCALES_NAMES.read(problem.scales)
+        activations = [word for word in extras if word in _ACTIVATIONS]
+        gates = [word for word in activations if word in GATED_ACTIVATIONS]
         obstacles = {
             "only its program has the functor's arguments, and knows the right result": problem.functor,
             "it multiplies nothing": 0 in problem[:3],
-            "it has two activations": sum(word in _ACTIVATIONS for word in extras) + problem.gated > 1,
-            "row_scales cannot go with block or group scales": "row_scales" in extras and scales.depth,
+            "it has two activations": len(activations) + (problem.gated and not gates) > 1,
+            f"{' '.join(gates)} needs a gated shape": gates and not problem.gated,
+            "row_scales cannot go with block or group scales": "row_scales" in extras
+            and self.has_scales_along_k,
             "transposed_scales needs block or group scales": "transposed_scales" in extras
-            and not scales.depth,
-            "zero_points needs group scales": "zero_points" in extras and not scales.are_groups,
+            and not self.has_scales_along_k,
+            "zero_points needs group scales of an int4 B": "zero_points" in extras and not scales.are_groups,
             "an int32 C takes neither scales nor an epilogue": read_dtype(problem.dtype).c is INT32
             and set(extras) - {"batch_invariant"},
         }

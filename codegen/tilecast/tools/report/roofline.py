@@ -27,8 +27,8 @@ class Roof(NamedTuple):
 
 
 def intensity(problem: Problem) -> float:
-    """Operations for each byte of A, B and C, each moved once."""
-    a, b, c = (element.bits / 8 for element in read_dtype(problem.dtype))
+    """Operations for each byte of A, B and C, each moved once, with the scales that are part of their types."""
+    a, b, c = (x.bits / 8 + (1 / x.group if x.group else 0) for x in read_dtype(problem.dtype))
     m, n, k = problem.m, problem.n, problem.k
     rows = m if problem.grouped else m * problem.batch
     # A group with no row reads no weights.

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 from tilecast.common.diagnostics import listed, quoted
 from tilecast.tools.shapes.row import Row, RowError, Types, from_blas
-from tilecast.tools.shapes.values import checked_size, read_element, read_size
+from tilecast.tools.shapes.values import checked_size, read_element, read_mx_element, read_size
 
 Options = dict[str, list[str]]  # by name, each value that it is given
 
@@ -28,6 +28,7 @@ _SYNONYMS = {
 _PRODUCT = re.compile(r"matmul|(?:rocblas_)?([hsdcz]?)gemm(?:_strided)?(?:_batched)?(_ex)?(?:_64)?")
 _LETTER_TYPES = {"h": "f16_r", "s": "f32_r", "d": "f64_r", "c": "f32_c", "z": "f64_c"}
 _PLAIN_SCALES = {"0", "1", "2", ""}  # none, a scalar, a vector; older versions give no number
+_MX_SCALES = "3"
 
 
 def calls_in(line: str) -> list[str]:
@@ -70,13 +71,18 @@ def _one(options: Options, name: str, default: str = "") -> str:
 
 def _row(options: Options, usual_type: str) -> Row:
     one = partial(_one, options)
-    if not {one("scalea"), one("scaleb")} <= _PLAIN_SCALES:
-        raise RowError("tilecast has no microscaling blocks (--scaleA 3)")
+    scales = {side: one(f"scale{side}") for side in "ab"}
+    for side, mode in scales.items():
+        if mode not in (*_PLAIN_SCALES, _MX_SCALES):
+            raise RowError(f"scale{side.upper()} is {quoted(mode)}; tilecast takes 0 to {_MX_SCALES}")
     if "xf32" in one("compute_type").lower() or one("math_mode") == "1":
         raise RowError("tilecast does not multiply 'xf32'")
 
     precision = one("precision", usual_type)
-    a, b = (read_element(one(name, precision)) for name in ("a_type", "b_type"))
+    a, b = (
+        (read_mx_element if mode == _MX_SCALES else read_element)(one(f"{side}_type", precision))
+        for side, mode in scales.items()
+    )
     c = read_element(one("d_type", one("c_type", precision)))
     grouped = "grouped_gemm" in options
     groups = [read_size("n", text) for text in (options["n"] if grouped else [one("n")])]

@@ -142,7 +142,7 @@ class Header:
 def _types(cells: dict[str, str]) -> Types | None:
     a, b, c, d = (values.read_element(cells[x]) if x in cells else None for x in "abcd")
     named = values.read_types(cells["dtype"]) if "dtype" in cells else None
-    if named and b and b.bits == 8 and named.a.bits > 8 and not a:
+    if named and b and b.bits == 8 and named.a.bits > 8 and not a and not b.group:
         # aiter's a8w8: `dtype` is the model's, and both operands are quantized to q_dtype_w.
         return Types(b, b, d or c or named.a)
     a = a or (named.a if named else b)

@@ -186,7 +186,7 @@ class _Defaults:
         return self.types or [Types(*built[0])]
 
     def _dtypes(self, types: Types) -> list[Dtype]:
-        """Several, the likeliest first, where C is open."""
+        """Several, the likeliest first, where A or C is open."""
 
         def encoded(types: Types) -> Dtype:
             return self._target.own(Dtype(types.a, types.b, types.c or Dtype.usual(types.a, types.b).c))
@@ -197,6 +197,8 @@ class _Defaults:
                 f"tilecast does not multiply {dtype.a}"
                 + (f" by {dtype.b} into {dtype.c}" if dtype.a in PRODUCTS else "")
             )
+        if types.other_a:
+            return [dtype, encoded(types._replace(a=types.other_a))]
         if types.c or dtype.a.bits > 8:
             return [dtype]
         # A list of 8-bit products seldom says what C is.
@@ -212,7 +214,11 @@ class _Defaults:
 
     def _problem(self, row: Row, dtype: Dtype, layout: str) -> Problem:
         scales, preshuffled = row.scales, row.preshuffled
-        if scales is None:
+        if dtype.b.group:
+            if scales not in (None, NO_SCALES.name, f"group{dtype.b.group}"):
+                raise RowError(f"scales is {scales}, but {dtype.b} has its own for each {dtype.b.group} of K")
+            scales = NO_SCALES.name
+        elif scales is None:
             scales = NO_SCALES.name
             if dtype.b is INT4 if SCALES_NAMES.read(self.scales).are_groups else dtype.b.bits == 8:
                 scales = self.scales

@@ -21,7 +21,7 @@ class Problem(NamedTuple):
     preshuffled: bool = False
     batch: int = 1  # of a grouped problem, the count of groups
     grouped: bool = False
-    gated: bool = False  # SwiGLU
+    gated: bool = False  # SwiGLU, or another activation of a gate and an up projection
     functor: str = ""
 
     def __str__(self) -> str:

@@ -16,6 +16,7 @@ class Types(NamedTuple):
     b: Element
     c: Element | None = None  # None: whichever the library has
     scaled: bool = False  # the sums are scaled, so an open C is best a model's own type
+    other_a: Element | None = None  # with which the same weights run in a library that lacks this product
 
 
 class Row(NamedTuple):

@@ -16,6 +16,7 @@ from tilecast.common.diagnostics import InputError, listed
 from tilecast.common.elements import STORED
 from tilecast.generator.config import words
 from tilecast.generator.dtypes import Dtype
+from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, Scales
 from tilecast.generator.ops.gemm.vocabulary import (
     SCALES_NAMES,
 )
@@ -142,15 +143,16 @@ class Selector:
         """A call with packed, aligned operands and ample workspace, but with no addresses."""
         m, n, k = problem.m, problem.n, problem.k
         out = c_api.Problem(m=m, n=n, k=k, workspace_bytes=_AMPLE_WORKSPACE, batch_count=problem.batch)
-        out.a_dtype, out.b_dtype, out.c_dtype = (e.id for e in words.read_dtype(problem.dtype))
+        a, b, c = words.read_dtype(problem.dtype)
+        out.a_dtype, out.b_dtype, out.c_dtype = a.id, b.id, c.id
         out.a_order, out.b_order, out.c_order = (c_api.ORDERS[letter] for letter in problem.layout)
         if problem.gated:
             out.activation = c_api.ACTIVATIONS["swiglu"]
         scales = SCALES_NAMES.read(problem.scales)
+        for name, scaling in scalings_along_k(Dtype(a, b, c), scales).items():
+            setattr(out, f"{name}_scales_scaling", scaling)
         if scales.are_groups:
-            out.b_scales_scaling, out.b_scales_group_size = c_api.GROUPS, scales.depth
-        elif scales.depth:
-            out.a_scales_scaling = out.b_scales_scaling = c_api.BLOCKS
+            out.b_scales_group_size = scales.depth
         if problem.preshuffled:
             weights = c_api.Weights(n=n, k=k, b_dtype=out.b_dtype, target=target.encode())
             descriptor = c_api.Preshuffled()
@@ -183,6 +185,15 @@ class Selector:
         answer = explain_api.Explanation()
         status = self._api.tilecast_explain(self._library, problem, self._device, answer, None, 0)
         return bool(self._api.tilecast_status_name(status or answer.status) == b"TILECAST_BAD_SIZE")
+
+
+def scalings_along_k(dtype: Dtype, scales: Scales) -> dict[str, int]:
+    """The tilecast_scaling of "a" and of "b", where their scales change along K."""
+    if scales is BLOCK_SCALES:
+        return dict.fromkeys("ab" if dtype.a.bits == 8 else "b", c_api.BLOCKS)
+    if scales.are_groups:
+        return {"b": c_api.GROUPS}
+    return {name: c_api.GROUPS for name, element in zip("ab", dtype) if element.group}
 
 
 def _open(path: str, name: str | None) -> Handle:

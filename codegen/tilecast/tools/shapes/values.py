@@ -11,7 +11,7 @@ from typing import Callable, TypeVar
 from tilecast.common.diagnostics import InputError, quoted
 from tilecast.generator.config import words
 from tilecast.generator.config.folding import folded
-from tilecast.generator.dtypes import BF8, E4M3FNUZ, E5M2FNUZ, FP8, Element
+from tilecast.generator.dtypes import BF8, E4M3, E4M3FNUZ, E5M2FNUZ, FP8, MXFP4, MXFP8, Element
 from tilecast.generator.ops.gemm.vocabulary import (
     LAYOUT_NAMES,
     SCALES_NAMES,
@@ -33,6 +33,8 @@ _FLAGS = {
 _DECORATION = re.compile(r"^(?:torch\.|dtypes\.|c10::|at::|hip_r_|cuda_r_)|_r$")
 # hipBLASLt's f8 has meant either encoding, so it stands for the target's own.
 _OTHER_NAMES = {"f8fnuz": E4M3FNUZ, "fp8fnuz": E4M3FNUZ, "bf8fnuz": E5M2FNUZ, "f8": FP8, "b8": BF8}
+# These say nothing of the scales, which are all that tells MXFP4 from NVFP4.
+_E2M1 = re.compile(r"(?:fp?4|float4)(?:e2m1(?:fn)?)?(?:x2)?|e2m1")
 
 
 def read_size(name: str, text: str, *, comma_is_thousands: bool = False) -> int:
@@ -72,7 +74,19 @@ def read_element(text: str) -> Element:
     try:
         return _OTHER_NAMES.get(folded(name)) or words.ELEMENT_NAMES.read(name)
     except InputError:
+        if _E2M1.fullmatch(folded(name)):
+            raise RowError(f"{quoted(text)} may be mxfp4 or nvfp4; write which") from None
         raise RowError(f"tilecast does not multiply {quoted(text)}") from None
+
+
+def read_mx_element(text: str) -> Element:
+    """The type of an operand that is said to have an E8M0 scale for each 32 of K."""
+    if _E2M1.fullmatch(folded(_DECORATION.sub("", text.lower()))):
+        return MXFP4
+    element = read_element(text)
+    if element not in (FP8, E4M3, MXFP8, MXFP4):
+        raise RowError(f"tilecast has no microscaling blocks of {element}")
+    return MXFP4 if element is MXFP4 else MXFP8
 
 
 @lru_cache(maxsize=256)

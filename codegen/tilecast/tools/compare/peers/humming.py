@@ -1,4 +1,4 @@
-"""Humming, for an int4 B with group scales: one product, or groups."""
+"""Humming, for MXFP4 weights or an int4 B with group scales: one product, or groups."""
 
 from __future__ import annotations
 
@@ -8,18 +8,26 @@ from functools import partial
 
 import torch
 
+from tilecast.generator.dtypes import MXFP4
 from tilecast.generator.ops.gemm.vocabulary import SCALES_NAMES
 from tilecast.tools.compare.peers import UnsupportedError
 from tilecast.tools.compare.peers.tensors import bare_product, group_offsets, tensors
 from tilecast.tools.measure.graphs import Contender
 from tilecast.tools.measure.operands import GemmOperands
 
+_MXFP4 = {"dtype": "float4e2m1", "group_size": MXFP4.group, "scale_dtype": "float8e8m0"}
+
 
 def gemm(operands: GemmOperands) -> Contender:
     problem, types = operands.workload.problem, operands.types
     scales = SCALES_NAMES.read(problem.scales)
-    if not scales.are_groups or types.a is not types.c or "zero_points" in operands.workload.extras:
-        raise UnsupportedError("it takes int4 with group scales and no zero points, into A's type")
+    is_mxfp4 = types.b is MXFP4
+    if (
+        not (scales.are_groups or is_mxfp4)
+        or types.a is not types.c
+        or "zero_points" in operands.workload.extras
+    ):
+        raise UnsupportedError("it takes MXFP4, or int4 with group scales and no zero points, into A's type")
     if problem.layout != "rcr" or (problem.batch > 1 and not problem.grouped):
         raise UnsupportedError("it takes rcr with no batch")
     operands = bare_product(operands)
@@ -30,17 +38,21 @@ def gemm(operands: GemmOperands) -> Contender:
             "expert_layout": torch.tensor(group_offsets(operands), dtype=torch.int64, device=device),
             "compute_config": json.dumps({"gemm_type": "grouped_contiguous"}),
         }
+    config = _MXFP4 if is_mxfp4 else {"dtype": "int4", "group_size": scales.depth}
     for a, b, b_scales, c in copies:
         with device:
             layer = importlib.import_module("humming.layer").HummingLayer(
                 shape_n=problem.n,
                 shape_k=problem.k,
-                weight_config={"dtype": "int4", "group_size": scales.depth},
+                weight_config=dict(config),  # which it changes
                 num_experts=problem.batch if problem.grouped else None,
                 torch_dtype=a.dtype,
             )
-        # It has the first value of a byte in the low nibble.
-        weights = {"weight": (b >> 4 | b << 4).view(torch.int32), "weight_scale": b_scales}
+        # It has the first value of a byte in the low nibble. It would cast bytes to E8M0 by their values.
+        weights = {
+            "weight": (b if is_mxfp4 else b >> 4 | b << 4).view(torch.int32),
+            "weight_scale": b_scales.view(torch.float8_e8m0fnu) if is_mxfp4 else b_scales,
+        }
         layer.load_from_tensors({name: x if problem.grouped else x[0] for name, x in weights.items()})
         layer.transform()
         calls.append(partial(layer, a[0], outputs=c[0], **routing))

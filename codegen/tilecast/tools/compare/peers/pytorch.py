@@ -10,7 +10,7 @@ from typing import Callable
 
 import torch
 
-from tilecast.generator.dtypes import INT4, INT8, INT32
+from tilecast.generator.dtypes import INT8, INT32
 from tilecast.tools.compare.peers import UnsupportedError
 from tilecast.tools.compare.peers.tensors import bare_product, group_offsets, tensors
 from tilecast.tools.measure.graphs import Contender
@@ -52,8 +52,8 @@ def usual_host_cost() -> Iterator[None]:
 def gemm(operands: GemmOperands) -> Contender:
     problem, (a, b, c) = operands.workload.problem, operands.types
     is_scaled = "b_scales" in operands.formats
-    if b is INT4 or (is_scaled and (a is INT8 or a.bits > 8)):
-        raise UnsupportedError("it takes no int4, and scales only for 8-bit floats")
+    if b is not a or b.group or (is_scaled and (a is INT8 or a.bits > 8)):
+        raise UnsupportedError("it takes A and B of one type, and scales only for fp8 and bf8")
     if a.bits == 8 and (problem.grouped or problem.batch > 1):
         raise UnsupportedError("it takes no batch or groups of an 8-bit type")
     operands = bare_product(operands)

@@ -10,6 +10,7 @@ from typing import Callable
 from tilecast.common.diagnostics import quoted
 from tilecast.common.gptq_overrides import read_overrides
 from tilecast.common.patterns import LayerTable
+from tilecast.generator.dtypes import MXFP4
 from tilecast.tools.shapes.models import formats
 from tilecast.tools.shapes.models.formats import UNQUANTIZED, Format, Settings, as_settings
 
@@ -51,6 +52,8 @@ class Quantization:
         if self._excluded.find(names) or not all(table.find(names) for table in self._included):
             return UNQUANTIZED
         expert_dtype = str(self._settings.get("expert_dtype") or "fp8")
+        if is_expert and expert_dtype == "fp4":  # DeepSeek-V4's
+            return formats.with_own_scales(MXFP4)
         if is_expert and expert_dtype != "fp8":
             return formats.lacking(f"for experts in {quoted(expert_dtype)}")
         return self._named.find(names) or self._usual
@@ -65,6 +68,10 @@ class Quantization:
 
 def _fp8(settings: Settings) -> _Rules:
     return formats.of_fp8(settings), {}
+
+
+def _mxfp4(_settings: Settings) -> _Rules:
+    return formats.with_own_scales(MXFP4), {}
 
 
 def _gptq(settings: Settings) -> _Rules:
@@ -111,6 +118,7 @@ _READERS: dict[str, Callable[[Settings], _Rules]] = {
     **dict.fromkeys(("fp8", "fbgemm-fp8"), _fp8),
     **dict.fromkeys(("gptq", "awq", "auto-round"), _gptq),
     "compressed-tensors": _compressed_tensors,
+    "mxfp4": _mxfp4,
     "quark": _quark,
     "modelopt": _modelopt,
 }

@@ -14,7 +14,7 @@ from tilecast.generator.ops.gemm.scales import NO_SCALES, Scales
 from tilecast.tools.shapes.models import sharing
 from tilecast.tools.shapes.models.build import TOWER, Document, build, nested_documents
 from tilecast.tools.shapes.models.checkpoint import Checkpoint, setting
-from tilecast.tools.shapes.models.formats import UNQUANTIZED, Format
+from tilecast.tools.shapes.models.formats import UNQUANTIZED, Format, with_own_scales
 from tilecast.tools.shapes.models.layers import Layer, Part, layers_of
 from tilecast.tools.shapes.models.weights import weights_of
 from tilecast.tools.shapes.row import Found, Note, Place, Row, RowError, Skipped, Types
@@ -106,6 +106,8 @@ class _Server:
             return self._checkpoint.format_of(part)
         if not self._quantizes or not self._checkpoint.is_usually_quantized(part):
             return UNQUANTIZED
+        if types.b.group:
+            return with_own_scales(types.b)
         scales = scales if scales.are_groups == (types.b is INT4) else NO_SCALES
         return Format(types.b, scales, scales.depth)
 
@@ -152,7 +154,8 @@ class _Server:
             return types._replace(scaled=True) if stored.weights else Types(activations, activations)
         if not stored.weights:
             return types
-        return Types(activations if stored.weights is INT4 else stored.weights, stored.weights, activations)
+        a, *others = (each or activations for each in stored.inputs)
+        return Types(a, stored.weights, activations, other_a=next(iter(others), None))
 
     @cached_property
     def _ranks_that_work(self) -> list[int]:
