@@ -16,6 +16,7 @@ from tilecast.binding import c_api
 from tilecast.common.diagnostics import InputError, counted
 from tilecast.tools.measure.options import read_count
 from tilecast.tools.report.from_results import Line, read_lines
+from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.shapes.row import Skipped
 from tilecast.tools.shapes.selector import Selector
 from tilecast.tools.shapes.skipped import describe_skipped
@@ -35,10 +36,14 @@ class Samples:
     def __init__(self, model: Model, selector: Selector, lines: list[Line]) -> None:
         self._model = model
         kept = []
-        # The model knows nothing of extras, and a column-major C may have run as the transposed product.
-        usable = (line for line in lines if not line.extras and line.problem.layout[2] == "r")
-        for line in sorted(usable, key=lambda line: (line.problem, line.us)):
-            call = selector.describe(line.problem, selector.target)
+        # The model knows no layers or extras, and a column-major C may have run as the transposed product.
+        usable = (
+            (line.problem, line)
+            for line in lines
+            if isinstance(line.problem, Problem) and not line.extras and line.problem.layout[2] == "r"
+        )
+        for problem, line in sorted(usable, key=lambda pair: (pair[0], pair[1].us)):
+            call = selector.describe(problem, selector.target)
             if re.match(r"(gfx|sm_)\d", line.instance):
                 call.instance, call.split_k = line.instance.encode(), line.split_k or 0
                 call.schedule = c_api.SCHEDULES.get(line.schedule, 0)

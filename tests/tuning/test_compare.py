@@ -395,7 +395,9 @@ def test_every_shipped_shape_can_be_timed(compare, every_kind, monkeypatch):
 
     monkeypatch.setattr(comparer.Comparer, "run", run)
     lists = sorted(ROOT.glob("bench/*.csv"))
-    rows = sum(line[0] != "#" for path in lists for line in path.read_text().splitlines()) - len(lists)
+    rows = sum(
+        not line.startswith(("#", "group,")) for path in lists for line in path.read_text().splitlines()
+    )
     monkeypatch.setattr(command.Log, "save", lambda _: None)
     assert ("skipped" in compare(every_kind, *lists, "--dtype=bf16").out, len(workloads)) == (False, rows)
 

@@ -70,7 +70,7 @@ class Cuda:
         from tilecast.tools.measure.gpu import Gpu
 
         library = tilecast.load(path)
-        gemm = library.handle.api.tilecast_gemm
+        gemm, moe = library.handle.api.tilecast_gemm, library.handle.api.tilecast_moe
 
         def launch(handle: int, problem: c_api.Problem, stream: int | None) -> int:
             frozen = c_api.Problem.from_buffer_copy(
@@ -87,6 +87,13 @@ class Cuda:
             self.captured.append(call)
             return c_api.SUCCESS
 
+        def launch_moe(*arguments: object) -> int:
+            if self.captured is None:
+                return moe(*arguments)
+            self.captured.append(lambda: moe(*arguments))
+            return c_api.SUCCESS
+
+        library.handle.api.tilecast_moe = launch_moe
         library.handle.api.tilecast_gemm, library.handle.backend = launch, "cuda"
         patch.setattr(tilecast, "load", lambda *_: library)
         return bench.Bench(Gpu(torch.device("cpu")), path, None)

@@ -88,6 +88,7 @@ def judge(model, document):
             return "refused", error.message
         reasons |= {f"{item.place.group}: {item.reason}" for item in items if isinstance(item, Skipped)}
         rows = [item.row for item in items if isinstance(item, Found)]
+        rows += [row._replace(n=row.k, k=row.n // (1 + row.gated)) for row in rows if row.top_k]  # w2
         issued = issued or products_of(model)
         extra, missing = compare(
             {(row.m, row.n, row.k, row.batch, row.grouped) for row in rows}, issued, projections

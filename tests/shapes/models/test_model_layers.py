@@ -9,6 +9,7 @@ import pytest
 from model_configs import DENSE, LATENT, MIXTRAL
 
 from tilecast.common.diagnostics import InputError
+from tilecast.tools.shapes.models.rows import Serving, read_model
 
 
 def test_a_dense_model(layers):
@@ -83,10 +84,28 @@ def test_what_a_nested_config_leaves_to_defaults(read):
     assert reading.problems[-1] == "1x262208x3840 bf16 rcr"
 
 
+@pytest.mark.parametrize(
+    ("changes", "activation"),
+    [
+        ({}, "swiglu"),
+        ({"hidden_act": "gelu"}, "geglu"),
+        ({"hidden_act": "gelu_pytorch_tanh"}, "geglu_tanh"),
+        ({"architectures": ["GptOssForCausalLM"]}, "swiglu_oai"),
+        ({"hidden_act": "mish"}, None),
+    ],
+)
+def test_experts_are_a_layer_if_tilecast_has_their_activation(changes, activation):
+    def activations(projections):
+        items = read_model("config.json", {**MIXTRAL, **changes}, Serving([3], projections=projections))
+        return [(item.row.top_k, item.row.activation) for item in items if item.row.top_k]
+
+    assert (activations("fused"), activations("separate")) == ([(2, activation)] if activation else [], [])
+
+
 def test_experts_are_one_grouped_product(layers):
     found = layers(MIXTRAL, "--tp", "2")
     assert found["router"] == "3x8x4096"
-    assert found["experts.gate_up_proj"] == "6x14336x4096 groups=8"
+    assert found["experts.gate_up_proj"] == "6x14336x4096 groups=8 gated"
     assert found["experts.down_proj"] == "6x4096x7168 groups=8"
     assert "down_proj" not in found
 
@@ -100,7 +119,7 @@ def test_latent_attention_with_dense_and_shared_layers(layers):
         "gate_up_proj": "3x4608x7168",
         "down_proj": "3x7168x2304",
         "router": "3x256x7168",
-        "experts.gate_up_proj": "24x512x7168 groups=256",
+        "experts.gate_up_proj": "24x512x7168 groups=256 gated",
         "experts.down_proj": "24x7168x256 groups=256",
         "shared_experts.gate_up_proj": "3x512x7168",
         "shared_experts.down_proj": "3x7168x256",
@@ -182,7 +201,7 @@ def test_experts_that_share_one_matrix(layers):
     config = {"model_type": "dbrx", "d_model": 6144, "n_heads": 48, "n_layers": 1, "attn_config": attention}
     found = layers(config, "--dtype=bf16", ffn_config={**experts, "ffn_hidden_size": 10752})
     assert (found["qkv_proj"], found["router"]) == ("3x8192x6144", "3x16x6144")
-    assert found["experts.gate_up_proj"] == "12x21504x6144 groups=16"
+    assert found["experts.gate_up_proj"] == "12x21504x6144 groups=16 gated"
     assert found["experts.down_proj"] == "12x6144x10752 groups=16"
 
 

@@ -36,7 +36,7 @@ def published(read, shared):
             {
                 "qkv_a_proj": f"3x2112x7168 {BLOCK}",
                 "o_proj": f"3x7168x2048 {BLOCK}",
-                "experts.gate_up_proj": f"24x512x7168 {BLOCK} groups=256",
+                "experts.gate_up_proj": f"24x512x7168 {BLOCK} groups=256 gated",
                 "router": "3x256x7168",
             },
         ),
@@ -51,7 +51,7 @@ def published(read, shared):
                 "o_b_proj": f"3x4096x8192 {BLOCK}",
                 "o_proj": None,
                 "compressor.indexer.scorer.weights_proj": "3x64x4096",
-                "experts.gate_up_proj": "18x4096x4096 bf16mxfp4 rcr groups=256",
+                "experts.gate_up_proj": "18x4096x4096 bf16mxfp4 rcr groups=256 gated",
                 "experts.down_proj": "18x4096x2048 bf16mxfp4 rcr groups=256",
             },
         ),

@@ -20,8 +20,9 @@ from tilecast.tools.measure.launch import EMULATOR
 from tilecast.tools.measure.options import backend_of
 from tilecast.tools.measure.ranks import Rank
 from tilecast.tools.measure.worker import CallError, Setup, Worker, ask_for_device
-from tilecast.tools.measure.workload import Workload, read_extras
+from tilecast.tools.measure.workload import AnyWorkload, read_extras, workload_of
 from tilecast.tools.shapes import lists, values
+from tilecast.tools.shapes.moe import products_of
 from tilecast.tools.shapes.row import RowError
 from tilecast.tools.shapes.selector import Selector
 
@@ -72,7 +73,7 @@ def _open_bench(machine: Machine, path: str, name: str | None, *, back_to_back: 
     return PeerBench(machine, path, name, back_to_back=back_to_back)
 
 
-def _read_workloads(options: Namespace, selector: Selector, log: Log) -> list[tuple[str, Workload]]:
+def _read_workloads(options: Namespace, selector: Selector, log: Log) -> list[tuple[str, AnyWorkload]]:
     """Each with its group."""
     shapes = lists.read_shapes(options, selector)
     if options.scales and are_run_time_scales(options.scales):
@@ -85,19 +86,22 @@ def _read_workloads(options: Namespace, selector: Selector, log: Log) -> list[tu
     for place, reason in shapes.skipped:
         log.remark(f"line {place.line}", "skipped", reason)
 
-    workloads: dict[tuple[str, Workload], None] = {}
-    for (group, problem, extras), place in shapes.labelled.items():
+    workloads: dict[tuple[str, AnyWorkload], None] = {}
+    for (group, shape, extras), place in shapes.labelled.items():
         if options.group and group not in options.group:
             continue
         try:
-            workload = Workload(problem, read_extras(" ".join([extras, *options.extras])))
+            words = read_extras(" ".join([extras, *options.extras]))
         except RowError as error:
             log.remark(f"line {place.line}", "skipped", str(error))
             continue
-        if obstacle := workload.obstacle():
-            log.remark(workload, "skipped", obstacle)
-        else:
-            workloads[group, workload] = None
+        # Only a layer's GEMMs have candidates to rank, and a schedule.
+        for each in products_of(shape) if options.all or options.schedule else [shape]:
+            workload = workload_of(each, words)
+            if obstacle := workload.obstacle():
+                log.remark(workload, "skipped", obstacle)
+            else:
+                workloads[group, workload] = None
     if not workloads:
         raise InputError("no shape is left to time")
     return list(workloads)

@@ -15,7 +15,7 @@ from tilecast.tools.measure.candidates import MOST_REPEATS, Entrant, choose_entr
 from tilecast.tools.measure.launch import LIBRARYS_CHOICE, Launch
 from tilecast.tools.measure.rounds import time_rounds
 from tilecast.tools.measure.worker import CallError, NoRoomError, Worker, WorkerLostError
-from tilecast.tools.measure.workload import Workload
+from tilecast.tools.measure.workload import AnyWorkload, MoeWorkload
 from tilecast.tools.shapes.selector import Explanation
 
 _GRAPH_US, _LEAST_REPEATS, _MOST_REPEATS = 2500, 4, 256
@@ -36,7 +36,7 @@ class Settings(NamedTuple):
 
 
 class Comparer:
-    def __init__(self, worker: Worker, settings: Settings, workload: Workload, remark: Remark) -> None:
+    def __init__(self, worker: Worker, settings: Settings, workload: AnyWorkload, remark: Remark) -> None:
         self._worker, self._settings, self._workload, self._remark = worker, settings, workload, remark
         self._admitted: dict[Side, int] = {}  # with the calls in each one's graph
 
@@ -132,9 +132,11 @@ class Comparer:
     def _default_peers(self) -> list[list[str]]:
         """Each list is tried if no peer of those before it offers the work."""
         workload = self._workload
+        libraries = [name for name in peers.LIBRARIES if peers.is_installed(name)]
+        if isinstance(workload, MoeWorkload):
+            return [libraries, ["plain"]]
         if workload.is_fused or workload.problem.preshuffled:
             return [["plain"]]
-        libraries = [name for name in peers.LIBRARIES if peers.is_installed(name)]
         return [libraries, *([["plain"]] if workload != workload.plain() else []), ["unquantized"]]
 
     def _time(self, warm_up: Sequence[Side]) -> dict[Hashable, Timing]:

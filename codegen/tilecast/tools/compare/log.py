@@ -9,7 +9,7 @@ from tilecast.common.files import Output
 from tilecast.common.printing import table_lines
 from tilecast.tools.compare import sheet
 from tilecast.tools.compare.sheet import Comparison
-from tilecast.tools.measure.workload import Workload
+from tilecast.tools.measure.workload import AnyWorkload
 
 
 class Log:
@@ -31,7 +31,7 @@ class Log:
         self.has_failed |= kind == "failed"
         print(printable(f"{shape}: {kind}: {reason}"), flush=True)
 
-    def add(self, group: str, workload: Workload, comparison: Comparison) -> None:
+    def add(self, group: str, workload: AnyWorkload, comparison: Comparison) -> None:
         self._lines += sheet.rows(self._mark + group, workload, comparison)
         self._groups.setdefault(self._mark + group, []).append(comparison)
         chosen, ours = comparison.first

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib.metadata
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from tilecast.tools.compare.peers import (
     LIBRARIES,
@@ -18,9 +18,12 @@ from tilecast.tools.compare.peers import (
 )
 from tilecast.tools.compare.peers.pytorch import prefer_blas_lt, usual_host_cost
 from tilecast.tools.measure.bench import Bench
+from tilecast.tools.measure.graphs import Contender, chained
 from tilecast.tools.measure.launch import Launch
 from tilecast.tools.measure.machine import Machine
-from tilecast.tools.shapes.selector import Explanation
+from tilecast.tools.measure.moe_operands import MoeOperands
+from tilecast.tools.measure.operands import GemmOperands
+from tilecast.tools.shapes.selector import Candidate, Explanation
 
 
 class PeerBench(Bench):
@@ -37,7 +40,17 @@ class PeerBench(Bench):
 
     def explain(self, demand: Launch) -> Explanation:
         assert self._operands
-        return self._selector.explain_call(self._operands.call_for(demand))
+        if not isinstance(self._operands, MoeOperands):
+            return self._selector.explain_call(self._operands.call_for(demand))
+        # No function of the library tells a layer's plan, which may differ from those of its bare GEMMs.
+        first, second = (
+            self._selector.explain_call(each.call_for(demand)) for each in self._operands.products
+        )
+        instance = demand.instance or f"{self._selector.target}_moe"
+        choice = Candidate(
+            instance, demand.split_k, "", 0, first.choice.estimated_us + second.choice.estimated_us
+        )
+        return Explanation(choice, "", [choice], {}, first.basis)
 
     def admit_peer(self, name: str, repeats: int) -> Admission:
         module = importlib.import_module(f"tilecast.tools.compare.peers.{PEERS[name].module}")
@@ -45,7 +58,7 @@ class PeerBench(Bench):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                fault = self._graphs.add(name, module.gemm(self._operands), repeats)
+                fault = self._graphs.add(name, self._contender(module.gemm), repeats)
             except UnsupportedError as error:
                 return Admission(Outcome.UNSUPPORTED, str(error))
             except Exception as error:  # each library refuses a shape with errors of its own kind
@@ -54,6 +67,16 @@ class PeerBench(Bench):
         if fault:
             return Admission(Outcome.FAILED, fault)
         return Admission(Outcome.ADMITTED, str(caught[0].message) if caught else "")
+
+    def _contender(self, gemm: Callable[[GemmOperands], Contender]) -> Contender:
+        """For a layer, the peer's two bare grouped GEMMs, with the same rows for each expert."""
+        assert self._operands
+        if not isinstance(self._operands, MoeOperands):
+            return gemm(self._operands)
+        extras = tuple(word for word in self._operands.workload.extras if word != "bias")
+        return chained(
+            [gemm(each.of(each.workload._replace(extras=extras))) for each in self._operands.products]
+        )
 
     def findings(self, keys: Sequence[Hashable]) -> list[tuple[float, float | None]]:
         """The error of each one's result, and the host's microseconds for its first call."""

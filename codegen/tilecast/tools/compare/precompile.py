@@ -12,15 +12,15 @@ from tilecast.common.diagnostics import InputError, listed
 from tilecast.tools.compare import peers
 from tilecast.tools.compare.comparer import Comparer, Settings
 from tilecast.tools.measure.worker import CallError, Setup, Worker
-from tilecast.tools.measure.workload import Workload
+from tilecast.tools.measure.workload import AnyWorkload
 
 
-def precompile(setup: Setup, settings: Settings, workloads: Iterable[Workload], jobs: int) -> None:
+def precompile(setup: Setup, settings: Settings, workloads: Iterable[AnyWorkload], jobs: int) -> None:
     """Each job is a worker that runs those peers once on its share. The timed run reports any failure."""
     wanted = peers.LIBRARIES if settings.peers is None else settings.peers
     names = [name for name in wanted if peers.PEERS[name].compiles and peers.is_installed(name)]
     # Those peers run only products with block or group scales.
-    waiting: queue.SimpleQueue[Workload] = queue.SimpleQueue()
+    waiting: queue.SimpleQueue[AnyWorkload] = queue.SimpleQueue()
     for workload in dict.fromkeys(workloads):
         if names and workload.has_scales_along_k:
             waiting.put(workload)

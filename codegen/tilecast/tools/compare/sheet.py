@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from tilecast.common import files
 from tilecast.tools.measure.launch import Launch
-from tilecast.tools.measure.workload import Workload
+from tilecast.tools.measure.workload import AnyWorkload
 from tilecast.tools.spreadsheet import text_cell
 
 # Version 0.1 wrote only these. `peer_best_us` stays empty, and keeps the others in their places.
 _FIRST_COLUMNS = "group,m,n,k,dtype,layout,instance,us,peer_us,peer_best_us,ratio,error"
 HEADER = (
     f"{_FIRST_COLUMNS},split_k,schedule,chosen,peer,all_peers,scales,preshuffled,batch,grouped,gated,extras,"
-    "host_us,peer_host_us,first_call_us,peer_first_call_us"
+    "host_us,peer_host_us,first_call_us,peer_first_call_us,tokens,hidden,intermediate,experts,top_k,activation"
 )
 _NOTE = "# "
 CHECKSUM = "checksum"  # the kind of the note that seals the file
@@ -61,10 +61,11 @@ class Comparison(NamedTuple):
         return sorted(self.ours.items(), key=lambda item: item[1].us)
 
 
-def rows(group: str, workload: Workload, comparison: Comparison) -> Iterator[str]:
+def rows(group: str, workload: AnyWorkload, comparison: Comparison) -> Iterator[str]:
     """One for each launch of ours, the fastest first."""
     shared: dict[str, object] = {
         **workload.problem._asdict(),
+        "layout": workload.problem.layout,
         "group": text_cell(" ".join(group.split())),  # on one line
         "extras": " ".join(workload.extras),
         "peer": comparison.fastest_peer,
@@ -73,6 +74,7 @@ def rows(group: str, workload: Workload, comparison: Comparison) -> Iterator[str
     peer = comparison.peers.get(comparison.fastest_peer or "")
     for launch, timing in comparison.ranked():
         cells = {**shared, **launch._asdict(), **timing._asdict(), "error": f"{timing.error:.2e}"}
+        cells["split_k"] = launch.split_k or None
         if peer:
             cells |= {f"peer_{name}": value for name, value in peer._asdict().items()}
             cells["ratio"] = f"{peer.us / timing.us:.4f}"

@@ -21,14 +21,14 @@ def gate_and_up_rows(activation: str, columns: int, left: int, right: int) -> tu
     return slice(left, right), slice(columns + left, columns + right)
 
 
-def activate(machine: Machine, activation: str, x: Array, error: float) -> tuple[Array, Array]:
+def activate(machine: Machine, activation: str, x: Array, error: Array) -> tuple[Array, Array]:
     """The result, and how far off it may be if `x` is off by `error`."""
     slope = 2 * (abs(x) + error) if activation == "relu2" else _SLOPE
     return _apply(machine, activation, x), error * slope + _ACTIVATION_ERROR * abs(x).clip(min=1)
 
 
 def activate_gated(
-    machine: Machine, activation: str, gate: Array, up: Array, error: float
+    machine: Machine, activation: str, gate: Array, up: Array, error: Array
 ) -> tuple[Array, Array]:
     """As `activate`."""
     if activation == "swiglu_oai":

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import tilecast
 from tilecast.binding import c_api
@@ -15,11 +16,14 @@ from tilecast.tools.measure.candidates import MOST_REPEATS, Entrant
 from tilecast.tools.measure.graphs import Graphs
 from tilecast.tools.measure.launch import EMULATOR, GPU, Device
 from tilecast.tools.measure.machine import Host, Machine
+from tilecast.tools.measure.moe_operands import MoeOperands
 from tilecast.tools.measure.operands import GemmOperands
 from tilecast.tools.measure.ranks import Rank
-from tilecast.tools.measure.workload import Workload
+from tilecast.tools.measure.workload import AnyWorkload, MoeWorkload
 from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.shapes.selector import Candidate, Selector
+
+_GROUPED_SPLITS = (2, 4, 8)
 
 
 def open_machine(backend: str, rank: Rank) -> Machine:
@@ -65,7 +69,7 @@ class Bench:
         self._selector = Selector(path, name=name)
         self._is_emulated = self._handle.backend == EMULATOR
         self._graphs = Graphs(machine, is_emulated=self._is_emulated, back_to_back=back_to_back)
-        self._operands: GemmOperands | None = None
+        self._operands: GemmOperands | MoeOperands | None = None
 
     def device(self) -> Device:
         selector = self._selector
@@ -75,14 +79,29 @@ class Bench:
         """The model's choice comes first. Those that swap A and B are left out: no call can demand them."""
         self._selector.load_tuning(None)
         explanation = self._selector.explain(problem)
-        return [each for each in (explanation.choice, *explanation.candidates) if not each.transposes]
+        others = explanation.candidates
+        if problem.grouped and not problem.gated:
+            others = sorted([*others, *self._splits(problem, others)], key=lambda each: each.estimated_us)
+        return [each for each in (explanation.choice, *others) if not each.transposes]
 
-    def prepare(self, workload: Workload, most_copies: int = MOST_REPEATS) -> None:
+    def _splits(self, problem: Problem, unsplit: Sequence[Candidate]) -> Iterator[Candidate]:
+        """Groups split K only on demand. With no such rows, a table would keep tilecast_moe from it too."""
+        whole = {each.instance: each.estimated_us for each in reversed(unsplit)}
+        call = self._selector.describe(problem, self._selector.target)
+        for call.split_k in _GROUPED_SPLITS:
+            with contextlib.suppress(tilecast.Error):
+                for each in self._selector.explain_call(call).candidates:
+                    if each.split_k == call.split_k and each.estimated_us < whole.get(each.instance, 0):
+                        yield each
+
+    def prepare(self, workload: AnyWorkload, most_copies: int = MOST_REPEATS) -> None:
         self._graphs.clear()
         self._operands = None  # first, so that their memory serves again
-        self._operands = GemmOperands(
-            self._machine, self._handle, self._selector.target, workload, most_copies
-        )
+        place = self._machine, self._handle, self._selector.target
+        if isinstance(workload, MoeWorkload):
+            self._operands = MoeOperands(*place, workload, most_copies)
+        else:
+            self._operands = GemmOperands(*place, workload, most_copies)
         self._machine.wait()  # so that no candidate is blamed for all that
 
     def admit(self, entrant: Entrant) -> str | None:

@@ -70,6 +70,9 @@ class Gpu:
     def erf(self, array: torch.Tensor) -> torch.Tensor:
         return array.erf()
 
+    def row_maxima(self, array: torch.Tensor) -> torch.Tensor:
+        return array.amax(1)
+
     def wait(self) -> None:
         torch.cuda.current_stream().synchronize()
 

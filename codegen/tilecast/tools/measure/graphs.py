@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Hashable, Sequence
 from typing import Any, Callable, NamedTuple, Protocol
@@ -35,6 +36,36 @@ class Contender(NamedTuple):
     # For calls that write elsewhere: takes a copy and what its call returned, and moves the result to
     # `output`. It must leave no result behind, or a graph that launches nothing would pass.
     collect: Callable[[int, Any], None] | None = None
+
+
+class _Chain(NamedTuple):
+    contenders: Sequence[Contender]
+
+    def call(self, copy: int) -> list[Any]:
+        return [each.calls[copy]() for each in self.contenders]
+
+    def collect(self, copy: int, returned: list[Any]) -> None:
+        for each, result in zip(self.contenders, returned):
+            if each.collect:
+                each.collect(copy, result)
+
+    def spoil(self, copy: int) -> None:
+        for each in self.contenders:
+            each.output.spoil(copy)
+
+    def error(self, copy: int) -> float:
+        return max(each.output.error(copy) for each in self.contenders)
+
+    def fault(self, copy: int, *, is_ours: bool) -> str | None:
+        faults = (each.output.fault(copy, is_ours=is_ours) for each in self.contenders)
+        return next(filter(None, faults), None)
+
+
+def chained(contenders: Sequence[Contender]) -> Contender:
+    """One call makes a call of each, with no foreign kernel between them. Each one's result is verified."""
+    chain, copies = _Chain(contenders), min(len(each.calls) for each in contenders)
+    calls = [functools.partial(chain.call, copy) for copy in range(copies)]
+    return Contender(calls, chain, all(each.is_ours for each in contenders), collect=chain.collect)
 
 
 class Graph(NamedTuple):

@@ -29,6 +29,8 @@ class Machine(Protocol):
 
     def erf(self, array: Array) -> Array: ...
 
+    def row_maxima(self, array: Array) -> Array: ...
+
     def wait(self) -> None:
         """For all that was launched. Raises RuntimeError if any of it made the device unusable."""
 
@@ -58,6 +60,9 @@ class Host:
 
     def erf(self, array: Array) -> Array:
         return np.vectorize(math.erf)(array)
+
+    def row_maxima(self, array: Array) -> Array:
+        return array.max(axis=1)
 
     def wait(self) -> None:
         """The emulator has run a kernel by the time that its launch returns."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
-from typing import Any
+from typing import Any, Callable, Optional
 
 import numpy as np
 
@@ -23,11 +23,22 @@ from tilecast.tools.measure.workload import Workload
 
 _LEAST_INTEGER_BYTE = 0x80
 
+# Takes a group's rows, and the values of its B and its bias.
+Reader = Callable[[slice, Array, Optional[Array]], None]
+
 
 class GemmOperands:
     def __init__(
-        self, machine: Machine, handle: Handle, target: str, workload: Workload, most_copies: int
+        self,
+        machine: Machine,
+        handle: Handle,
+        target: str,
+        workload: Workload,
+        most_copies: int,
+        group_rows: list[int] | None = None,
+        read_group: Reader | None = None,
     ) -> None:
+        """`group_rows` are random by default. `read_group` sees values that are too large to keep."""
         self._machine, self._handle, self._target, self._most_copies = machine, handle, target, most_copies
         self.workload, self._problem = workload, workload.problem
         self._sampler = sampler = Sampler(machine, workload)
@@ -35,11 +46,11 @@ class GemmOperands:
         problem, self._descriptor = self._problem, c_api.Preshuffled()
         self._shape = (1 if problem.grouped else problem.batch, problem.m, sampler.columns)
         self._reference = Reference(machine, sampler, target, self._shape)
-        self.group_rows = sampler.group_rows() if problem.grouped else []
+        self.group_rows = group_rows or (sampler.group_rows() if problem.grouped else [])
         # Both are by the members of tilecast_problem. An array has a row of bytes for each product.
         self._arrays: dict[str, Array] = {}
         self.formats = {"c": Format(self.types.c.array_name, *self._shape[1:], problem.layout[2] == "r")}
-        self._draw()
+        self._draw(read_group)
         self._template = self._describe()
 
         a, b = self._arrays["a"].shape, self._arrays["b"].shape
@@ -56,9 +67,11 @@ class GemmOperands:
         """These, or new ones for a peer that does other work."""
         if workload == self.workload:
             return self
-        return GemmOperands(self._machine, self._handle, self._target, workload, self._most_copies)
+        return GemmOperands(
+            self._machine, self._handle, self._target, workload, self._most_copies, self.group_rows
+        )
 
-    def _draw(self) -> None:
+    def _draw(self, read_group: Reader | None) -> None:
         sampler, products, top = self._sampler, self._shape[0], 0
         for index in range(self._problem.batch):
             if index < products:
@@ -72,6 +85,8 @@ class GemmOperands:
             if self._problem.grouped:
                 product, rows = 0, slice(top, top + self.group_rows[index])
                 top = rows.stop
+                if read_group and rows.start < rows.stop:
+                    read_group(rows, b.values, bias and bias.values)
             self._reference.compute(
                 product, rows, a.values, b.values, bias and bias.values, residual and residual.values
             )

@@ -6,15 +6,20 @@ import math
 
 from tilecast.binding.memory import Array
 from tilecast.generator import dtypes
-from tilecast.generator.dtypes import INT32
+from tilecast.generator.dtypes import INT32, Element
 from tilecast.tools.measure.activations import activate, activate_gated, gate_and_up_rows
 from tilecast.tools.measure.machine import Machine
 from tilecast.tools.measure.sample import Sampler
 
-_ROUNDINGS = {dtypes.FP16: 2.0**-11, dtypes.BF16: 2.0**-8, dtypes.FP32: 2.0**-23}
+ROUNDINGS = {dtypes.FP16: 2.0**-11, dtypes.BF16: 2.0**-8, dtypes.FP32: 2.0**-23}
 _HOPPER_FP8_ERROR = 8 * math.sqrt(128) * 2.0**-13
 _PEER_ROUNDINGS = 8  # a peer may round each piece of a split K to C's type
 _WIDENED_AT_ONCE = 2**26  # elements, so that float64 copies stay small
+
+
+def accumulation_error(target: str, a: Element, k: int) -> float:
+    """At most, as a share of an accumulator's typical size."""
+    return 4 * max(k, 1024) * 2.0**-24 + (_HOPPER_FP8_ERROR if target == "sm_90a" and a in dtypes.OCP else 0)
 
 
 class Reference:
@@ -24,13 +29,11 @@ class Reference:
         self._expected, _ = machine.memory.empty(shape, "float32")
         self._bound, _ = machine.memory.empty(shape, "float32")
         a, _, c = sampler.types
-        error = 4 * max(sampler.workload.problem.k, 1024) * 2.0**-24
-        if target == "sm_90a" and a in dtypes.OCP:
-            error += _HOPPER_FP8_ERROR
+        error = accumulation_error(target, a, sampler.workload.problem.k)
         self._accumulator_error = error * sampler.typical * sampler.alpha
         self._peer_error = 0.0
         if c is not INT32:
-            self._peer_error = _PEER_ROUNDINGS * _ROUNDINGS[c] + (0 if a.bits == c.bits == 16 else error)
+            self._peer_error = _PEER_ROUNDINGS * ROUNDINGS[c] + (0 if a.bits == c.bits == 16 else error)
 
     def compute(
         self, product: int, rows: slice, a: Array, b: Array, bias: Array | None, residual: Array | None
@@ -64,7 +67,7 @@ class Reference:
                     result = result + residual[band, left:right]
                 place, c = (product, band, slice(left, right)), self._sampler.types.c
                 self._expected[place] = result
-                self._bound[place] = 0 if c is INT32 else (abs(result) + off) * _ROUNDINGS[c] + off
+                self._bound[place] = 0 if c is INT32 else (abs(result) + off) * ROUNDINGS[c] + off
 
     def error(self, c: Array) -> float:
         difference = float(((c - self._expected) ** 2).sum())

@@ -58,8 +58,9 @@ class Sampler:
             names = "ab" if a.bits == 8 else "b" if b.bits == 8 or coarse == c_api.ROWS else ""
             self.scalings = dict.fromkeys(names, coarse)
 
-        spreads = (0.5 if name in self.scalings else _REACHES.get(x, 1) for name, x in zip("ab", (a, b)))
-        self.typical = math.prod(spreads) / 3 * math.sqrt(self._problem.k)  # the size of an accumulator
+        # Values are about as large as uniform ones from -spread to spread.
+        self.spreads = [0.5 if name in self.scalings else _REACHES.get(x, 1) for name, x in zip("ab", (a, b))]
+        self.typical = math.prod(self.spreads) / 3 * math.sqrt(self._problem.k)  # the size of an accumulator
         # A gated product of two long sums would pass fp16's range.
         self.alpha = float(np.float32(1 / self.typical)) if self._problem.gated else 1.0
 

@@ -1,9 +1,9 @@
-"""A GEMM to time: a problem, and the run-time arguments that a tuning table does not tell apart."""
+"""A GEMM or a layer to time, with the run-time arguments that a tuning table does not tell apart."""
 
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Union
 
 from tilecast.binding.c_api import ACTIVATIONS, GATED_ACTIVATIONS
 from tilecast.common.diagnostics import listed, quoted
@@ -11,12 +11,14 @@ from tilecast.generator.config.words import read_dtype
 from tilecast.generator.dtypes import INT32
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
 from tilecast.generator.ops.gemm.vocabulary import SCALES_NAMES
+from tilecast.tools.shapes.moe import MoeLayer, Shape
 from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.shapes.row import RowError
 
 _ACTIVATIONS = tuple(name for name in ACTIVATIONS if name and name != "swiglu")  # which is Problem.gated
 _EPILOGUE = ("bias", *_ACTIVATIONS, "residual")
-EXTRAS = ("row_scales", "transposed_scales", "zero_points", *_EPILOGUE, "batch_invariant")
+_OF_WEIGHTS = ("row_scales", "transposed_scales", "zero_points")
+EXTRAS = (*_OF_WEIGHTS, *_EPILOGUE, "batch_invariant")
 
 
 def read_extras(text: str) -> tuple[str, ...]:
@@ -73,3 +75,32 @@ class Workload(NamedTuple):
             and set(extras) - {"batch_invariant"},
         }
         return next((reason for reason, applies in obstacles.items() if applies), None)
+
+
+class MoeWorkload(NamedTuple):
+    problem: MoeLayer
+    extras: tuple[str, ...] = ()  # of both its GEMMs
+
+    def __str__(self) -> str:
+        return " ".join([str(self.problem), *self.extras])
+
+    @property
+    def products(self) -> list[Workload]:
+        """With no activation, so the first one's C has the gate's columns too."""
+        return [Workload(product._replace(gated=False), self.extras) for product in self.problem.products]
+
+    @property
+    def has_scales_along_k(self) -> bool:
+        return self.products[0].has_scales_along_k
+
+    def obstacle(self) -> str | None:
+        if strays := [word for word in self.extras if word not in (*_OF_WEIGHTS, "bias")]:
+            return f"a layer does not take the extra {strays[0]}"
+        return self.products[0].obstacle()
+
+
+AnyWorkload = Union[Workload, MoeWorkload]
+
+
+def workload_of(shape: Shape, extras: tuple[str, ...]) -> AnyWorkload:
+    return MoeWorkload(shape, extras) if isinstance(shape, MoeLayer) else Workload(shape, extras)

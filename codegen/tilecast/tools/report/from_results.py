@@ -12,7 +12,8 @@ from tilecast.common.diagnostics import InputError, counted, printable, quoted
 from tilecast.generator.config import words
 from tilecast.generator.targets import TARGETS, Target
 from tilecast.tools.report.runs import Ratio, Result, Run
-from tilecast.tools.shapes import values
+from tilecast.tools.shapes import moe_columns, values
+from tilecast.tools.shapes.moe import MoeLayer, Shape
 from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.shapes.row import Place, RowError, Skipped
 from tilecast.tools.shapes.skipped import describe_skipped
@@ -37,7 +38,7 @@ _SHORTEST_US, _LONGEST_US = 1e-6, 1e12
 
 
 class Line(NamedTuple):
-    problem: Problem
+    problem: Shape
     extras: str
     group: str
     instance: str
@@ -124,19 +125,15 @@ def _find_header(text: str) -> tuple[str, list[str]] | None:
 
 
 def _read_line(cells: dict[str, str], separator: str) -> Line:
-    m, n, k = (values.read_size(side, cells[side]) for side in "mnk")
     try:
         dtype = words.read_dtype(cells["dtype"])
     except InputError as error:
         raise RowError(error.message) from None
     if not cells["instance"]:
         raise RowError("instance is missing")
-    features: dict[str, Any] = {
-        name: read(cells[name]) for name, read in _FEATURES.items() if cells.get(name)
-    }
     peers = {"peer_us": _BASELINES.get(cells.get("peer", ""), PEER), "peer_best_us": PEER_BEST}
     return Line(
-        Problem(m, n, k, str(dtype), values.read_layout(cells["layout"]), **features),
+        _read_shape({name: text for name, text in cells.items() if text}, str(dtype)),
         cells.get("extras", ""),
         cells.get("group", ""),
         cells["instance"],
@@ -151,6 +148,17 @@ def _read_line(cells: dict[str, str], separator: str) -> Line:
         },
         values.read_flag("chosen", cells["chosen"]) if cells.get("chosen") else None,
     )
+
+
+def _read_shape(cells: dict[str, str], dtype: str) -> Shape:
+    features: dict[str, Any] = {name: read(cells[name]) for name, read in _FEATURES.items() if name in cells}
+    if "tokens" in cells and "m" not in cells:
+        tokens, hidden, intermediate, experts, top_k = moe_columns.read_sizes(cells, comma_is_thousands=False)
+        weights = {name: value for name, value in features.items() if name in MoeLayer._fields}
+        activation = moe_columns.read_activation(cells)
+        return MoeLayer(tokens, hidden, intermediate, experts, top_k, activation, dtype, **weights)
+    m, n, k = (values.read_size(side, cells.get(side, "")) for side in "mnk")
+    return Problem(m, n, k, dtype, values.read_layout(cells.get("layout", "")), **features)
 
 
 def _read_time(name: str, text: str, separator: str) -> float:

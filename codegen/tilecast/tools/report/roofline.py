@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tilecast.generator.config.words import read_dtype
 from tilecast.generator.targets import Target
+from tilecast.tools.shapes.moe import Shape, products_of
 from tilecast.tools.shapes.problem import Problem
 
 
@@ -15,7 +16,7 @@ class Roof(NamedTuple):
     bytes_per_us: float
 
     @classmethod
-    def over(cls, problem: Problem, target: Target, compute_units: int) -> Roof:
+    def over(cls, problem: Shape, target: Target, compute_units: int) -> Roof:
         a = target.own(read_dtype(problem.dtype)).a
         bits = a.bits if target.has_tma else target.operand_for(a).bits  # wgmma takes every type as it is
         multiply_time = target.figures.fp32_time if bits == 32 else bits / 16
@@ -26,11 +27,16 @@ class Roof(NamedTuple):
         return min(self.flops_per_us, intensity * self.bytes_per_us)
 
 
-def intensity(problem: Problem) -> float:
-    """Operations for each byte of A, B and C, each moved once, with the scales that are part of their types."""
+def intensity(shape: Shape) -> float:
+    """Operations for each byte. A layer's are those of its two GEMMs."""
+    return shape.flops / sum(map(_bytes, products_of(shape)))
+
+
+def _bytes(problem: Problem) -> float:
+    """Of A, B and C, each moved once, with the scales that are part of their types."""
     a, b, c = (x.bits / 8 + (1 / x.group if x.group else 0) for x in read_dtype(problem.dtype))
     m, n, k = problem.m, problem.n, problem.k
     rows = m if problem.grouped else m * problem.batch
     # A group with no row reads no weights.
     weights = min(problem.batch, m) if problem.grouped else problem.batch
-    return problem.flops / (rows * k * a + weights * n * k * b + rows * (n / 2 if problem.gated else n) * c)
+    return rows * k * a + weights * n * k * b + rows * (n / 2 if problem.gated else n) * c

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tilecast.generator.targets import Target
-from tilecast.tools.shapes.problem import Problem
+from tilecast.tools.shapes.moe import Shape
 
 
 class Ratio(NamedTuple):
@@ -17,7 +17,7 @@ class Ratio(NamedTuple):
 
 
 class Result(NamedTuple):
-    problem: Problem
+    problem: Shape
     group: str
     instance: str  # the one that a caller gets
     split_k: int | None

@@ -1,13 +1,13 @@
-"""Reads a table whose header names m, n and k: a spreadsheet's, aiter's, or TILECAST_LOG's."""
+"""Reads a table of GEMMs or of mixture-of-experts layers: a spreadsheet's, aiter's, or TILECAST_LOG's."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tilecast.common.diagnostics import listed
 from tilecast.generator.dtypes import Dtype
-from tilecast.tools.shapes import values
+from tilecast.tools.shapes import moe, moe_columns, values
 from tilecast.tools.shapes.row import Row, RowError, Types, from_blas
 from tilecast.tools.shapes.text import SEPARATORS, check_is_no_total, is_blank, is_comment, split_cells
 
@@ -33,10 +33,15 @@ _SPELLINGS = {
     "extras": "extras",
     "group": "group name layer label",
 }
-_COLUMNS = {spelling: column for column, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_COLUMNS = {
+    spelling: column
+    for column, spellings in {**_SPELLINGS, **moe_columns.SPELLINGS}.items()
+    for spelling in spellings.split()
+}
 _REMARK = re.compile(r"\(.*?\)|\[.*?\]")
-_HAS_K = re.compile(r"(?:k|K|\uff2b|\uff4b)(?![a-zA-Z])")
+_HAS_K = re.compile(r"(?:k|K|\uff2b|\uff4b)(?![a-zA-Z])|(?i:expert)")
 _NUMBER = re.compile(r"\W*\d[\d\W]*")
+_NUMBERS = (*"mnk", *moe.SIZES)
 _BLANKS = ("-", "n/a", "na", "nan", "null", "none")
 _FUNCTOR = re.compile(r"(?:::)?[A-Za-z_]\w*(?:::[A-Za-z_]\w*)*", re.ASCII)
 
@@ -49,6 +54,11 @@ class Header:
         self._unused: list[str] = []
         self._repeated: list[str] = []
         columns = [_column_of(name) for name in names]
+        self._has_gemms = set("mnk") <= set(columns)
+        self._has_layers = set(moe.SIZES) <= set(columns)
+        self._lacking = [] if self._has_gemms else [size for size in moe.SIZES if size not in columns]
+        if self._has_gemms and not self._has_layers:
+            columns = [None if column in moe_columns.SPELLINGS else column for column in columns]
         if "a" in columns and any(name.lower() == "d_type" for name in names):  # BLAS's D is our C
             columns = ["d" if name.lower() == "d_type" else c for name, c in zip(names, columns)]
         for index, (name, column) in enumerate(zip(names, columns)):
@@ -69,7 +79,10 @@ class Header:
             # Or they are a program's output, such as "-m 8 -n 8 -k 8" or "M: 8, N: 8, K: 8".
             if separator == " " and any(map(_NUMBER.fullmatch, names)):
                 continue
-            if {"m", "n", "k"} <= set(map(_column_of, names)):
+            columns = set(map(_column_of, names))
+            # One that lacks a layer's size is found too, so that the message can name it.
+            may_lack = separator != " " and not line.startswith("#")
+            if {"m", "n", "k"} <= columns or len(set(moe.SIZES) - columns) <= may_lack:
                 return cls(separator, names)
         return None
 
@@ -78,6 +91,8 @@ class Header:
         """Why no row under it can be read, if so."""
         if self._repeated:
             return f"the columns {listed(self._repeated[:2], 'and')} mean the same; remove one"
+        if self._lacking:
+            return f"the header has the sizes of a mixture-of-experts layer, but lacks {self._lacking[0]}"
         if ("trans_a" in self._indices) != ("trans_b" in self._indices):
             return "the header has only one of transA and transB"
         return ""
@@ -93,7 +108,9 @@ class Header:
         if not line.lstrip().startswith(("#", "//")):
             return not is_blank(line)
         first, *others = split_cells(line, self._separator)
-        if first.lstrip("#/ ").isdigit() and 0 in map(self._indices.get, "mnk"):  # a row that was put aside
+        if first.lstrip("#/ ").isdigit() and 0 in map(
+            self._indices.get, _NUMBERS
+        ):  # a row that was put aside
             return False
         return not is_comment(line) or (len(others) + 1 == self._width and sum(map(str.isdigit, others)) >= 2)
 
@@ -109,7 +126,13 @@ class Header:
             raise RowError(f"the header has {self._width} cells, and the row has {len(cells)}")
         given = {column: cells[i] for column, i in self._indices.items() if i < len(cells)}
         filled = {column: text for column, text in given.items() if _is_given(column, text)}
-        return self._row(filled), given.get("group", ""), filled.get("extras", "")
+        group, extras = given.get("group", ""), filled.get("extras", "")
+        if self._has_layers and not (self._has_gemms and "m" in filled):
+            row, implied = moe_columns.read_layer(filled, _types, comma_is_thousands=self._separator == ",")
+            return row, group, f"{extras} {implied}".strip()
+        if stray := [column for column in moe_columns.SPELLINGS if column in filled]:
+            raise RowError(f"it has both a GEMM's m and a layer's {stray[0]}")
+        return self._row(filled), group, extras
 
     def _row(self, cells: dict[str, str]) -> Row:
         def size(name: str, default: str = "") -> int:
@@ -139,7 +162,7 @@ class Header:
         return row._replace(layout=values.read_layout(cells["layout"])) if "layout" in cells else row
 
 
-def _types(cells: dict[str, str]) -> Types | None:
+def _types(cells: Mapping[str, str]) -> Types | None:
     a, b, c, d = (values.read_element(cells[x]) if x in cells else None for x in "abcd")
     named = values.read_types(cells["dtype"]) if "dtype" in cells else None
     if named and b and b.bits == 8 and named.a.bits > 8 and not a and not b.group:
@@ -156,7 +179,9 @@ def _types(cells: dict[str, str]) -> Types | None:
 
 
 def _is_given(column: str, text: str) -> bool:
-    return bool(text) and ((column == "scales" and text.lower() == "none") or text.lower() not in _BLANKS)
+    return bool(text) and (
+        (column in ("scales", "activation") and text.lower() == "none") or text.lower() not in _BLANKS
+    )
 
 
 def _column_of(name: str) -> str | None:

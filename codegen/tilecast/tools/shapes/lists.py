@@ -21,6 +21,7 @@ from tilecast.generator.ops.gemm.vocabulary import (
 from tilecast.tools.shapes import values
 from tilecast.tools.shapes.files import read_file
 from tilecast.tools.shapes.models.rows import PROJECTIONS, Serving
+from tilecast.tools.shapes.moe import MoeLayer, Shape, products_of
 from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.shapes.row import Found, Note, Place, Row, RowError, Skipped, Types
 from tilecast.tools.shapes.skipped import describe_skipped
@@ -36,9 +37,19 @@ class Library(Protocol):
 
 
 class ShapeList(NamedTuple):
-    problems: dict[Problem, Place]  # distinct, in the files' order, each with its first place
+    problems: dict[
+        Problem, Place
+    ]  # distinct, in the files' order, each with its first place; a layer gives two
     skipped: list[Skipped]
-    labelled: dict[tuple[str, Problem, str], Place]  # likewise, but once for each group and extras
+    labelled: dict[
+        tuple[str, Shape, str], Place
+    ]  # likewise, but once for each group and extras, and layers whole
+
+    def add(self, shape: Shape, place: Place) -> None:
+        self.labelled.setdefault((place.group, shape, place.extras), place)
+        labels = shape.product_labels(place.group) if isinstance(shape, MoeLayer) else [place.group]
+        for problem, label in zip(products_of(shape), labels):
+            self.problems.setdefault(problem, place._replace(group=label))
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -108,7 +119,7 @@ def _add_file(path: str, serving: Serving, defaults: _Defaults, shapes: ShapeLis
     """Returns whether the file is a model's."""
     skipped: list[Skipped] = []
     notes: set[str] = set()
-    outcomes: dict[Row, list[Problem | str]] = {}
+    outcomes: dict[Row, list[Shape | str]] = {}
     is_usable = is_model = False
     for item in read_file(path, serving):
         is_model = item.place.line == 0
@@ -125,8 +136,7 @@ def _add_file(path: str, serving: Serving, defaults: _Defaults, shapes: ShapeLis
                 if isinstance(outcome, str):
                     skipped.append(Skipped(item.place, outcome))
                 else:
-                    shapes.problems.setdefault(outcome, item.place)
-                    shapes.labelled.setdefault((item.place.group, outcome, item.place.extras), item.place)
+                    shapes.add(outcome, item.place)
                     is_usable = True
     for line in describe_skipped(skipped):
         _say(line)
@@ -155,27 +165,30 @@ class _Defaults:
     def unused(self, has_model: bool) -> list[str]:
         return [f"--{name}" for name in sorted(self._unused) if not (has_model and name == "dtype")]
 
-    def complete(self, found: Found) -> Iterator[Problem | str]:
-        """Each problem that the row stands for, or why the library cannot run it."""
+    def complete(self, found: Found) -> Iterator[Shape | str]:
+        """Each problem or layer that the row stands for, or why the library cannot run it."""
         row = found.row
         if row.layout is None:
             self._unused.discard("layout")
         for types in [row.types] if row.types else self._missing_types(found.place):
+            if row.top_k:  # an open C is the tokens' type
+                types = types._replace(scaled=True)
             for layout in [row.layout] if row.layout else self._layouts or [DEFAULT_LAYOUT]:
                 try:
-                    yield self._first_served([self._problem(row, d, layout) for d in self._dtypes(types)])
+                    yield self._first_served([self._shape(row, d, layout) for d in self._dtypes(types)])
                 except RowError as error:
                     yield str(error)
 
-    def _first_served(self, problems: list[Problem]) -> Problem | str:
+    def _first_served(self, shapes: list[Shape]) -> Shape | str:
         refusals = []
-        for problem in problems:
+        for shape in shapes:
             try:
-                self._library.choose(problem)
+                for problem in products_of(shape):
+                    self._library.choose(problem)
             except Error as error:
                 refusals.append(error.message)
             else:
-                return problem
+                return shape
         return refusals[0]
 
     def _missing_types(self, place: Place) -> Sequence[Types]:
@@ -211,6 +224,15 @@ class _Defaults:
             outputs.sort(key=lambda c: (c is not BF16, c is INT32))
         choices = [dtype._replace(c=c) for c in outputs]
         return [choice for choice in choices if choice in self._library.dtypes] or choices[:1]
+
+    def _shape(self, row: Row, dtype: Dtype, layout: str) -> Shape:
+        if not row.top_k:
+            return self._problem(row, dtype, layout)
+        if dtype.c is INT32 or (dtype.a.bits > 8 and dtype.a is not dtype.c):
+            raise RowError(
+                f"a layer's tokens and results have one floating-point type, so it cannot be {dtype}"
+            )
+        return MoeLayer.starting_with(self._problem(row, dtype, DEFAULT_LAYOUT), row.top_k, row.activation)
 
     def _problem(self, row: Row, dtype: Dtype, layout: str) -> Problem:
         scales, preshuffled = row.scales, row.preshuffled

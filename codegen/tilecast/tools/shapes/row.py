@@ -33,6 +33,9 @@ class Row(NamedTuple):
     grouped: bool = False
     gated: bool = False
     functor: str = ""
+    # With these, the row is a mixture-of-experts layer, and the fields above are of its first GEMM.
+    top_k: int = 0
+    activation: str = ""
 
 
 class Place(NamedTuple):

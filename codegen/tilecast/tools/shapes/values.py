@@ -74,14 +74,18 @@ def read_element(text: str) -> Element:
     try:
         return _OTHER_NAMES.get(folded(name)) or words.ELEMENT_NAMES.read(name)
     except InputError:
-        if _E2M1.fullmatch(folded(name)):
+        if is_e2m1(text):
             raise RowError(f"{quoted(text)} may be mxfp4 or nvfp4; write which") from None
         raise RowError(f"tilecast does not multiply {quoted(text)}") from None
 
 
+def is_e2m1(text: str) -> bool:
+    return bool(_E2M1.fullmatch(folded(_DECORATION.sub("", text.lower()))))
+
+
 def read_mx_element(text: str) -> Element:
     """The type of an operand that is said to have an E8M0 scale for each 32 of K."""
-    if _E2M1.fullmatch(folded(_DECORATION.sub("", text.lower()))):
+    if is_e2m1(text):
         return MXFP4
     element = read_element(text)
     if element not in (FP8, E4M3, MXFP8, MXFP4):

@@ -1,7 +1,8 @@
 """What our times are compared with. A peer is a row of PEERS, and a module of this package.
 
-The module has a function for each operation, such as `gemm`. It takes the operation's operands and returns a
-Contender, or raises UnsupportedError. Only the worker imports these modules, since they import PyTorch.
+The module's function `gemm` takes a GEMM's operands and returns a Contender, or raises UnsupportedError.
+For a mixture of experts it gets each of the two grouped GEMMs. Only the worker imports these modules, since
+they import PyTorch.
 """
 
 from __future__ import annotations

@@ -44,6 +44,16 @@ _COPIED = re.compile(
 )
 _CROSS_ATTENTION = re.compile("cross_?att|encoder_attn|EncDecAttention")
 _HEAD_DIMS = ("head_dim", "head_size", "attention_head_size", "key_value_proj_dim", "d_head")
+# By the names of transformers' classes and settings. The first that matches counts.
+_ACTIVATIONS = {
+    "oai": "gptossexperts",
+    "silu": "silu|swish",
+    "gelu_tanh": "gelu_?(pytorch_)?tanh|(new|fast)gelu|gelu_(new|fast)",
+    "gelu": "gelu",
+    "relu2": "relu(2|squared)",
+    "relu": "relu",
+}
+_GATED = {"oai": "swiglu_oai", "silu": "swiglu", "gelu": "geglu", "gelu_tanh": "geglu_tanh"}
 _INSIDE_LAYER = re.compile(r".*?\.\d+\.(?:(?:self_attn|mlp|mixer)\.)?")
 
 
@@ -73,7 +83,7 @@ class Layer(NamedTuple):
 
     label: str
     parts: tuple[Part, ...]
-    has_swiglu: bool = False
+    activation: str = ""  # that follows it, as tilecast names it; empty if none does, or an unknown one
 
 
 Members = dict[str, Weight]  # of a block, by their names within it or by their roles
@@ -178,15 +188,19 @@ def _feed_forward(model: Any, path: str, members: Members) -> list[Layer]:
     up = _by_rows(f"{prefix}up_proj", found["up_proj"], width)
     last = _alone(_by_columns(f"{prefix}down_proj", down, width))
     if rows == down.k:
-        return [_alone(up), last] if len(found) == 1 else []
+        return [Layer(up.label, (up,), _activation(model, path)), last] if len(found) == 1 else []
     gate = _by_rows(f"{prefix}gate_proj", found.get("gate_proj", up.weight), width)
-    return [Layer(f"{prefix}gate_up_proj", (gate, up), _has_silu(model, path)), last]
+    return [Layer(f"{prefix}gate_up_proj", (gate, up), _GATED.get(_activation(model, path), "")), last]
 
 
-def _has_silu(model: Any, path: str) -> bool:
-    kinds = " ".join(type(module).__name__ for module in model.get_submodule(path).modules())
-    names = (*re.findall(r"(?i)[gr]elu|silu", kinds), str(getattr(model.config, "hidden_act", "")))
-    return names[0].lower() in ("silu", "swish")
+def _activation(model: Any, path: str) -> str:
+    """A key of _ACTIVATIONS, or empty."""
+    kinds = [type(module).__name__ for module in model.get_submodule(path).modules()]
+    for text in (*kinds, str(getattr(model.config, "hidden_act", ""))):
+        for name, pattern in _ACTIVATIONS.items():
+            if re.search(pattern, text.lower()):
+                return name
+    return ""
 
 
 def _mamba2(model: Any, path: str, members: Members) -> list[Layer]:

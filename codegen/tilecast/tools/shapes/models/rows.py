@@ -92,13 +92,34 @@ class _Server:
                 f"{self._path}: --tensor-parallel {ranks} does not divide its {span.units:,} {span.noun}",
                 hint=f"{listed(self._ranks_that_work)} would work",
             )
-        for layer in self._layers:
+        layers = list(self._layers)
+        while layers:
+            layer = layers.pop(0)
+            if layers and (mixtures := self._mixtures(layer, layers[0])):
+                yield from (Found(Place(self._path, 0, "experts"), row) for row in mixtures)
+                del layers[0]
+                continue
             for label, parts, gated in self._products(layer):
                 place = Place(self._path, 0, label)
                 try:
                     yield from (Found(place, row) for row in self._rows(parts, gated))
                 except RowError as error:
                     yield Skipped(place, str(error))
+
+    def _mixtures(self, up: Layer, down: Layer) -> list[Row]:
+        """The rows of one call of tilecast_moe, if these are experts that it can run."""
+        first = up.parts[0].weight
+        formats = {self._formats[part.weight] for part in (*up.parts, *down.parts)}
+        is_pair = first.top_k and up.activation and down.label == "experts.down_proj"
+        if not is_pair or len(formats) > 1 or self._serving.projections == "separate":
+            return []
+        try:
+            rows, (second, *_) = self._rows(up.parts, len(up.parts) > 1), self._rows(down.parts, False)
+        except RowError:
+            return []  # each product then says for itself why it is skipped
+        if second.n != rows[0].k:
+            return []
+        return [row._replace(top_k=first.top_k, activation=up.activation) for row in rows]
 
     def _format_of(self, part: Part) -> Format:
         types, scales = self._types, self._serving.scales
@@ -117,7 +138,7 @@ class _Server:
         if projections != "separate" and all(
             self._formats[part.weight] == self._formats[first.weight] for part in others
         ):
-            yield layer.label, layer.parts, projections == "swiglu" and layer.has_swiglu
+            yield layer.label, layer.parts, projections == "swiglu" and layer.activation == "swiglu"
         else:
             for _, alike in groupby(layer.parts, lambda part: (part.n, self._formats[part.weight])):
                 part, *twins = alike
