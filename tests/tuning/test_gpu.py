@@ -70,7 +70,7 @@ class Cuda:
         from tilecast.tools.measure.gpu import Gpu
 
         library = tilecast.load(path)
-        gemm = library.handle.api.tilecast_gemm
+        gemm, moe = library.handle.api.tilecast_gemm, library.handle.api.tilecast_moe
 
         def launch(handle: int, problem: c_api.Problem, stream: int | None) -> int:
             frozen = c_api.Problem.from_buffer_copy(
@@ -87,6 +87,13 @@ class Cuda:
             self.captured.append(call)
             return c_api.SUCCESS
 
+        def launch_moe(*arguments: object) -> int:
+            if self.captured is None:
+                return moe(*arguments)
+            self.captured.append(lambda: moe(*arguments))
+            return c_api.SUCCESS
+
+        library.handle.api.tilecast_moe = launch_moe
         library.handle.api.tilecast_gemm, library.handle.backend = launch, "cuda"
         patch.setattr(tilecast, "load", lambda *_: library)
         return bench.Bench(Gpu(torch.device("cpu")), path, None)
@@ -116,6 +123,7 @@ FP8 = "e4m3fnuz_e4m3fnuz_bf16"
         Problem(9, 136, 200, FP8, scales="block", batch=2),
         Problem(9, 40, 200, "int8_int8_bf16"),
         Problem(9, 40, 201, "bf16i4", scales="group64", batch=2),
+        *(Problem(9, 40, 201, dtype) for dtype in ("bf16mxfp4", "bf16nvfp4", "bf16mxfp8")),
     ],
     ids=str,
 )

@@ -16,6 +16,7 @@ class Types(NamedTuple):
     b: Element
     c: Element | None = None  # None: whichever the library has
     scaled: bool = False  # the sums are scaled, so an open C is best a model's own type
+    other_a: Element | None = None  # with which the same weights run in a library that lacks this product
 
 
 class Row(NamedTuple):
@@ -32,6 +33,9 @@ class Row(NamedTuple):
     grouped: bool = False
     gated: bool = False
     functor: str = ""
+    # With these, the row is a mixture-of-experts layer, and the fields above are of its first GEMM.
+    top_k: int = 0
+    activation: str = ""
 
 
 class Place(NamedTuple):
