@@ -23,6 +23,18 @@ KernelRow zero_ungrouped() { return {"zero_ungrouped", "gfx942", arch::kernel_ad
 
 }  // namespace tilecast::tilecast_gemm_library::gfx942_gemm
 
+#include <tilecast/ops/moe/combine.hpp>
+#include <tilecast/ops/moe/route.hpp>
+
+namespace tilecast::tilecast_gemm_library::gfx942_moe {
+
+struct route_kernel : RouteKernel {};
+KernelRow route() { return {"route", "gfx942", arch::kernel_address<route_kernel>, route_kernel::threads, route_kernel::shared_bytes}; }
+struct combine_kernel : CombineKernel {};
+KernelRow combine() { return {"combine", "gfx942", arch::kernel_address<combine_kernel>, combine_kernel::threads, combine_kernel::shared_bytes}; }
+
+}  // namespace tilecast::tilecast_gemm_library::gfx942_moe
+
 #include <tilecast/ops/quantize/kernel.hpp>
 
 namespace tilecast::tilecast_gemm_library::gfx942_quantize {

@@ -73,6 +73,8 @@ struct Backend {
     int32_t (*version)();
     tilecast_status (*moe)(const tilecast_library&, const tilecast_moe_layer*, void* stream);
     tilecast_status (*get_moe_workspace_bytes)(const tilecast_library&, const tilecast_moe_layer*, size_t*);
+    tilecast_status (*get_moe_plans)(const tilecast_library&, const tilecast_moe_layer*, tilecast_plan*,
+                                     tilecast_plan*);
 };
 
 // The build defines TILECAST_BACKEND as hip_backend, cuda_backend or emulator_backend. Host code lives in

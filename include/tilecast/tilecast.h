@@ -216,13 +216,15 @@ typedef struct tilecast_quantization {
     int64_t scales_row_stride, scales_k_stride; /* as in tilecast_scales */
     int32_t in_dtype;                           /* fp16, bf16 or fp32 */
     int32_t out_dtype;                          /* an 8-bit float, int8, MXFP8 or MXFP4 */
-    /* TILECAST_SCALING_ROWS, or _BLOCKS for 1 x 128; 0: rows. With _TENSOR, `scales` is one static scale that
-     * is read and not written, and values beyond its range saturate. */
+    /* TILECAST_SCALING_ROWS, or _BLOCKS for 1 x 128, or _TENSOR with static_scale; 0: rows */
     int32_t scaling;
     int32_t reserved; /* 0 */
     /* In place of `scales` for an out_dtype of MXFP4 or MXFP8, whose scaling is TILECAST_SCALING_GROUPS or 0.
      */
     uint8_t* e8m0_scales;
+    /* In place of `scales` for TILECAST_SCALING_TENSOR: one that is given. Values beyond its range saturate.
+     */
+    const float* static_scale;
 } tilecast_quantization;
 
 /* One of a layer's two stacks of weights. It lies inside tilecast_moe_layer, so it never grows. Each field
@@ -372,6 +374,11 @@ TILECAST_API tilecast_status tilecast_moe(const tilecast_library* library, const
  * as aligned. */
 TILECAST_API tilecast_status tilecast_get_moe_workspace_bytes(const tilecast_library* library,
                                                               const tilecast_moe_layer* layer, size_t* bytes);
+
+/* How the layer's two grouped GEMMs would run. Set each plan's struct_size first. */
+TILECAST_API tilecast_status tilecast_get_moe_plans(const tilecast_library* library,
+                                                    const tilecast_moe_layer* layer, tilecast_plan* with_w1,
+                                                    tilecast_plan* with_w2);
 
 /* The target that the current device runs, and its compute units. Set device->struct_size first. */
 TILECAST_API tilecast_status tilecast_get_device(const tilecast_library* library, tilecast_device* device);

@@ -48,6 +48,9 @@ public:
     Status get_moe_workspace_bytes(const tilecast_moe_layer& layer, size_t& bytes) const noexcept {
         return with_message(tilecast_get_moe_workspace_bytes(handle_, &layer, &bytes));
     }
+    Status get_moe_plans(const tilecast_moe_layer& layer, Plan& with_w1, Plan& with_w2) const noexcept {
+        return with_message(tilecast_get_moe_plans(handle_, &layer, &with_w1, &with_w2));
+    }
     Status get_device(Gpu& device) const noexcept {
         return with_message(tilecast_get_device(handle_, &device));
     }

@@ -80,6 +80,7 @@ constinit const Backend backend{
     .version = version,
     .moe = moe,
     .get_moe_workspace_bytes = get_moe_workspace_bytes,
+    .get_moe_plans = get_moe_plans,
 };
 
 }  // namespace tilecast::TILECAST_BACKEND

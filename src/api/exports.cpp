@@ -18,19 +18,25 @@ tilecast_status tilecast_get_plan(const tilecast_library* library, const tilecas
     return library == nullptr ? TILECAST_NULL_POINTER : library->backend->get_plan(*library, problem, plan);
 }
 
+// A library of an older version lacks the members that came after it.
+#define TILECAST_CALL_NEWER(member, ...)                                    \
+    (library == nullptr ? TILECAST_NULL_POINTER                             \
+     : library->backend->struct_size <= offsetof(tilecast::Backend, member) \
+         ? TILECAST_UNSUPPORTED_PROBLEM                                     \
+         : library->backend->member(*library, __VA_ARGS__))
+
 tilecast_status tilecast_moe(const tilecast_library* library, const tilecast_moe_layer* layer, void* stream) {
-    if (library == nullptr) return TILECAST_NULL_POINTER;
-    if (library->backend->struct_size <= offsetof(tilecast::Backend, moe))
-        return TILECAST_UNSUPPORTED_PROBLEM;
-    return library->backend->moe(*library, layer, stream);
+    return TILECAST_CALL_NEWER(moe, layer, stream);
 }
 
 tilecast_status tilecast_get_moe_workspace_bytes(const tilecast_library* library,
                                                  const tilecast_moe_layer* layer, size_t* bytes) {
-    if (library == nullptr) return TILECAST_NULL_POINTER;
-    if (library->backend->struct_size <= offsetof(tilecast::Backend, moe))
-        return TILECAST_UNSUPPORTED_PROBLEM;
-    return library->backend->get_moe_workspace_bytes(*library, layer, bytes);
+    return TILECAST_CALL_NEWER(get_moe_workspace_bytes, layer, bytes);
+}
+
+tilecast_status tilecast_get_moe_plans(const tilecast_library* library, const tilecast_moe_layer* layer,
+                                       tilecast_plan* with_w1, tilecast_plan* with_w2) {
+    return TILECAST_CALL_NEWER(get_moe_plans, layer, with_w1, with_w2);
 }
 
 tilecast_status tilecast_get_preshuffled_bytes(const tilecast_library* library,

@@ -73,7 +73,7 @@ inline tilecast_status refuse_dtype(const char* name, int dtype) {
                   lines = row_major ? given.rows : given.columns;
     if (dtype->per_byte > 1 && !(row_major && (given.is_weights || *dtype->results != '\0'))) {
         return fail(TILECAST_UNSUPPORTED_PROBLEM, "%s_dtype is %s, which only %s may have", name, dtype->name,
-                    *dtype->results != '\0' ? "an operand with K contiguous"
+                    *dtype->results != '\0' ? "a matrix with K contiguous"
                                             : "weights with K contiguous (column-major)");
     }
     const int64_t stride = given.stride == 0 ? dtype->elements_for(length) * dtype->per_byte : given.stride;

@@ -195,7 +195,7 @@ def test_a_preshuffled_b_is_checked_against_its_descriptor(kind: Kind) -> None:
         ({"out": integers((M, N))}, ValueError, r"the product is \(3, 10, 24\)"),
         ({"bias": integers((2, N))}, ValueError, r"it must be \(24,\) or \(3, 24\)"),
         ({"a": A[:, :G], "scale_a": factors((G,))}, ValueError, r"could be .* \(3, 1, 1\) or .* \(1, 3, 1\)"),
-        ({"group_rows": np.zeros(G, np.int32)}, ValueError, r"with group_rows it must be \(M, K\)"),
+        ({"group_rows": np.zeros(G + 1, np.int32)}, ValueError, r"with group_rows of .* must be \(M, K\)"),
         ({"a": A[0], "group_rows": np.zeros(G, np.int64)}, TypeError, "group_rows has dtype int64"),
         ({"a": A[0], "group_rows": np.zeros(2, np.int32)}, ValueError, r"must be \(G,\) and \(G, N, K\)"),
     ],

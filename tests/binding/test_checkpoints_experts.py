@@ -64,7 +64,15 @@ def test_gpt_oss_is_taken_as_it_is_stored(host):
     tensors = put(kind, tensors, "model.layers.0.mlp.experts.")
     experts = from_gpt_oss(tensors, config, "model.layers.0.mlp.experts")
     assert_holds(kind, experts, [gate_up], [down])
-    assert experts.keywords().keys() == {"activation", "b_format", "scale1", "scale2", "bias1", "bias2"}
+    assert experts.keywords().keys() == {
+        "activation",
+        "b_format",
+        "input_format",
+        "scale1",
+        "scale2",
+        "bias1",
+        "bias2",
+    }
     assert experts.activation == "swiglu_oai"
     blocks = tensors["model.layers.0.mlp.experts.gate_up_proj_blocks"]
     assert np.shares_memory(kind.get(experts.w1), kind.get(blocks))

@@ -78,7 +78,8 @@ def test_a_problem_block_gives_them_and_the_options_filter(tilecast):
     def problems(config, *options):
         return {(record["dtype"], record["layout"]) for record in tilecast.instances(config, *GFX, *options)}
 
-    assert problems(write(LEGACY)) == {(d, layout) for d in ("e4m3fnuz", "fp16") for layout in ("rcr", "ccr")}
+    products = ("e4m3fnuz", "fp16", "fp16_e4m3fnuz_fp16")
+    assert problems(write(LEGACY)) == {(d, layout) for d in products for layout in ("rcr", "ccr")}
     assert problems(write(LEGACY), "--dtype", "fp8", "--layout", "ccr") == {("e4m3fnuz", "ccr")}
     assert problems(write(LEGACY, problem={"datatype_a": "int8", "datatype_b": "int8"})) == {("int8", "rcr")}
     assert "no instance for --dtype bf16" in tilecast.refusal(write(LEGACY), "--dtype", "bf16")
@@ -219,7 +220,7 @@ def test_with_block_scales_tile_k_divides_128_or_is_a_multiple_of_it(tilecast):
         ({"trait_config__a_preshuffle_quant": [True]}, "fp8", "a_preshuffle_quant true has no counterpart"),
         ({"trait_config__b_preshuffle_quant": [False]}, "fp8", "scales each row of B by itself"),
         ({"trait_config__quant_mode": ["mx"]}, "fp8", "'quant_mode' has no counterpart"),
-        ({}, "fp16", "need A and B of one 8-bit type"),
+        ({}, "fp16", "need an 8-bit B"),
     ],
 )
 def test_scales_that_cannot_be_mapped_are_refused(tilecast, changes, dtype, expected):

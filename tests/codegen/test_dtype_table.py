@@ -17,6 +17,7 @@ def test_the_ids_leave_no_gap():
     assert sorted(element.id for element in STORED.values()) == list(range(1, len(STORED) + 1))
 
 
-def test_the_types_for_weights_are_those_with_a_suffix():
+def test_a_type_for_weights_alone_has_a_suffix():
     weights = {name for element in STORED.values() for name in element.weights}
-    assert weights == {element.name for element in STORED.values() if element.suffix}
+    suffixed = {element.name for element in STORED.values() if element.suffix}
+    assert {name for name in weights if not STORED[name].results} <= suffixed <= weights

@@ -54,7 +54,19 @@ def test_a_type_gets_its_own_instruction_or_is_widened(tilecast, target, dtype, 
     ("entry", "message"),
     [
         ("targets: gfx942, dtype: int4, block_tile: 64x64x64", "int4 is a type for B alone"),
-        ("targets: gfx942, dtype: fp16_int8_fp16, block_tile: 64x64x64", "multiplies fp16 by fp16 or int4"),
+        ("targets: gfx942, dtype: int8_fp16_fp16, block_tile: 64x64x64", "multiplies int8 by int8 or int4"),
+        (
+            "targets: gfx942, dtype: mxfp4, block_tile: 64x64x128",
+            "scaled MFMA of gfx950; gfx942 takes dtype bf16mxfp4",
+        ),
+        ("targets: gfx950, dtype: mxfp8, block_tile: 64x64x128, layout: crr", "takes layout rcr or rcc"),
+        ("targets: gfx942, dtype: bf16nvfp4, block_tile: 64x64x64, layout: rrr", "B has K contiguous"),
+        ("targets: gfx942, dtype: bf16mxfp4, block_tile: 64x64x64, scales: group32", "has scales of its own"),
+        (
+            "targets: sm_90a, dtype: fp16mxfp4, block_tile: 64x64x64, pipeline: async",
+            "must multiply accumulators",
+        ),
+        ("targets: sm_90a, dtype: bf16_fp8_bf16, block_tile: 64x64x128, pipeline: async", "cannot widen it"),
         (
             "targets: gfx942, dtype: fp16_fp16_int32, block_tile: 64x64x64",
             "C of fp16 may be fp16, bf16 or fp32",

@@ -166,7 +166,7 @@ def test_an_operation_brings_its_own_templates(tilecast, with_fill, monkeypatch)
 
     table = Path("out/tilecast_gemm_table.cpp").read_text()
     assert 'fills = {"gfx942_fill_fp16_128_64", "gfx942", &gfx942_fill_fp16_128_64::kernel,' in table
-    tables = ["gfx942_fill", "gfx942_quantize", "gfx950_gemm", "gfx950_quantize"]
+    tables = ["gfx942_fill", "gfx942_moe", "gfx942_quantize", "gfx950_gemm", "gfx950_moe", "gfx950_quantize"]
     assert re.findall(r"&(\w+)::table", table) == tables
     helpers = Path("out/gfx942_helpers.cpp").read_text()
     assert ("the helpers of fill" in helpers, "ReduceKernel" in helpers) == (True, False)

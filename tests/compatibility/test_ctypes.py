@@ -13,7 +13,10 @@ from tilecast.binding import c_api
 from tilecast.tools.shapes import selector
 
 RECORDED = record.read()
-STRUCTS = {f"tilecast_{copy.__name__.strip('_').lower()}": copy for copy in c_api.Sized.__subclasses__()}
+STRUCTS = {
+    "tilecast" + re.sub("(?=[A-Z])", "_", copy.__name__.strip("_")).lower(): copy
+    for copy in c_api.Sized.__subclasses__()
+}
 SCALARS = {
     "char": ctypes.c_char,
     "double": ctypes.c_double,
@@ -41,8 +44,8 @@ def spellings(c_type):
 def flat_members(struct):
     """The binding spreads out a nested struct, and renames a Python keyword."""
     for member in members(RECORDED, struct):
-        for inner in (nested := members(RECORDED, member.type)):
-            name = f"{member.name}_{inner.name}".removesuffix("_data")
+        for inner in (nested := list(flat_members(member.type))):
+            name = f"{member.name}_{inner.name}".removesuffix("_data").removesuffix("_w")
             yield inner._replace(name=name, offset=member.offset + inner.offset)
         if not nested:
             yield member._replace(name="input") if member.name == "in" else member

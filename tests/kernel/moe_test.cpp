@@ -111,6 +111,10 @@ TEST(Moe, IsExactWithEachInstanceThatTakesGroups) {
         Mixture mixture(emulated ? 9 : 400, instance.name);
         mixture.layer.split_k = 1 + ++tried % 2;
         mixture.provide_workspace(tried);
+        Plan first, second;
+        ASSERT_TRUE(succeeds(library().get_moe_plans(mixture.layer, first, second)));
+        EXPECT_EQ(std::pair(first.instance, first.split_k), std::pair(instance.name, 1));
+        EXPECT_EQ(second.split_k, Mixture::intermediate > instance.block_tile[2] ? mixture.layer.split_k : 1);
         ASSERT_TRUE(succeeds(mixture.run())) << instance.name;
         EXPECT_TRUE(mixture.verify()) << instance.name;
     }
@@ -140,6 +144,19 @@ TEST(Moe, TakesFourLaunchesEvenWithSplitK) {
     }
 }
 #endif
+
+TEST(Moe, SplitsKOnlyWhereTilesAreFew) {
+    Mixture mixture;
+    MoeLayer& layer = mixture.layer;
+    layer.top_k = 1, layer.intermediate = 1 << 14;
+    layer.w2.stride = 0;
+    for (const int64_t tokens : {1, 1 << 16}) {
+        layer.tokens = tokens;
+        Plan first, second;
+        ASSERT_TRUE(succeeds(library().get_moe_plans(layer, first, second)));
+        EXPECT_EQ(second.split_k > 1, tokens == 1);
+    }
+}
 
 TEST(Moe, RefusesBadArgumentsAndWritesNothing) {
     struct Mistake {

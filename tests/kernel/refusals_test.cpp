@@ -59,7 +59,7 @@ using enum Call;
 const Mistake mistakes[] = {
     {"UnknownScalingOfA", epilogue, [](Problem& p) { p.a_scales.scaling = 5; }, TILECAST_BAD_ENUM, "a_scales.*5"},
     {"UnknownScalingOfB", epilogue, [](Problem& p) { p.b_scales.scaling = -1; }, TILECAST_BAD_ENUM, "b_scales.*-1"},
-    {"UnknownActivation", epilogue, [](Problem& p) { p.activation = 6; }, TILECAST_BAD_ENUM, "activation is 6"},
+    {"UnknownActivation", epilogue, [](Problem& p) { p.activation = 10; }, TILECAST_BAD_ENUM, "activation is 10"},
     {"NegativeActivation", epilogue, [](Problem& p) { p.activation = -1; }, TILECAST_BAD_ENUM, "activation is -1"},
     {"UnknownTypeOfBias", epilogue, [](Problem& p) { p.bias_dtype = 99; }, TILECAST_BAD_ENUM, "bias_dtype"},
     {"IntegerBias", epilogue, [](Problem& p) { p.bias_dtype = TILECAST_INT8; }, TILECAST_UNSUPPORTED_PROBLEM, "bias_dtype"},
@@ -120,7 +120,7 @@ const Mistake mistakes[] = {
     {"NegativeKStride", block_scales, [](Problem& p) { p.a_scales.row_stride = 2; p.a_scales.k_stride = -1; }, TILECAST_BAD_STRIDE, "a_scales"},
     {"OneStrideOfTwo", block_scales, [](Problem& p) { p.a_scales.row_stride = 2; }, TILECAST_BAD_STRIDE, "a_scales.*k_stride"},
     {"GroupSizeOfBlocks", block_scales, [](Problem& p) { p.a_scales.group_size = 64; }, TILECAST_BAD_SIZE, "a_scales.group_size is 64"},
-    {"GroupsOfAn8BitB", block_scales, [](Problem& p) { p.b_scales.scaling = TILECAST_SCALING_GROUPS; p.b_scales.group_size = 128; }, TILECAST_UNSUPPORTED_PROBLEM, "int4"},
+    {"GroupsOfAn8BitB", block_scales, [](Problem& p) { p.b_scales.scaling = TILECAST_SCALING_GROUPS; p.b_scales.group_size = 128; }, TILECAST_UNSUPPORTED_PROBLEM, "4-bit B"},
 
     {"GroupSizeOfZero", group_scales, [](Problem& p) { p.b_scales.group_size = 0; }, TILECAST_BAD_SIZE, "group_size is 0"},
     {"NegativeGroupSize", group_scales, [](Problem& p) { p.b_scales.group_size = -128; }, TILECAST_BAD_SIZE, "group_size is -128"},
@@ -212,7 +212,7 @@ TEST(Refusals, AScalingThatTheConfigLacksGetsTheEntryThatWouldServe) {
         ++refusals;
     };
     for (const Precision& precision : precisions()) {
-        if (precision.b.format.bits() == 8 && precision.c != int32)
+        if (precision.b.format.bits() == 8 && precision.b.group == 0 && precision.c != int32)
             check(precision, {.scaling = TILECAST_SCALING_BLOCKS}, scale_block, "block");
         if (precision.b != int4 || precision.a.format.bits() != 16) continue;
         for (const int depth : {32, 64, 128})

@@ -22,7 +22,13 @@ OTHERS_PROGRAMS = {
     **dict.fromkeys(("compute-sanitizer", "for", "done"), "needs a GPU"),
     "server": "stands for the reader's program",
 }
-WITH_HELP = ("tile_example_gemm_universal",)
+WITH_HELP = (
+    "tile_example_gemm_universal",
+    "tile_example_batched_gemm",
+    "tile_example_flatmm_basic",
+    "tile_example_mixed_prec_flatmm",
+    "tile_example_mx_flatmm",
+)
 FLAG = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
 ASSIGNMENT = re.compile(r"\w+=.*")
 

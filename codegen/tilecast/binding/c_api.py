@@ -15,7 +15,8 @@ ORDERS = {"r": ROW_MAJOR, "c": COLUMN_MAJOR}  # by a layout's letter
 SCHEDULES = {"grid": 1, "persistent": 2}
 TENSOR, ROWS, BLOCKS, GROUPS = range(1, 5)
 GATED_ACTIVATIONS = {"swiglu": 5, "geglu": 6, "geglu_tanh": 7, "swiglu_oai": 8}
-ACTIVATIONS = {None: 0, "relu": 1, "gelu": 2, "gelu_tanh": 3, "silu": 4, "relu2": 9, **GATED_ACTIVATIONS}
+ACTIVATIONS: dict[str | None, int] = {None: 0, "relu": 1, "gelu": 2, "gelu_tanh": 3, "silu": 4, "relu2": 9}
+ACTIVATIONS.update(GATED_ACTIVATIONS.items())
 
 BLOCK = 128  # the side of what a block scale covers
 GROUP_STEP = 32  # a group's size is a multiple of this
@@ -154,6 +155,7 @@ class Quantization(Sized):
         *((f"{array}_stride", c_int64) for array in ("in", "out", "scales_row", "scales_k")),
         *((number, c_int32) for number in ("in_dtype", "out_dtype", "scaling", "reserved")),
         ("e8m0_scales", c_void_p),
+        ("static_scale", c_void_p),
     )
 
 

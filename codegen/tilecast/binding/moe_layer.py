@@ -108,9 +108,9 @@ def _read_sizes(x: View, w1: View, w2: View, options: LayerOptions) -> tuple[int
     first, second = _shape_of(w1, options.descriptor1), _shape_of(w2, options.descriptor2)
     sides = 2 if options.activation in c_api.GATED_ACTIVATIONS else 1
     if len(first) != 3 or first[1] % sides:
-        rows = "2 * intermediate" if sides == 2 else "intermediate"
+        side = "2 * intermediate" if sides == 2 else "intermediate"
         raise ValueError(
-            f"w1 is {first}; with activation {options.activation!r} it must be (experts, {rows}, hidden)"
+            f"w1 is {first}; with activation {options.activation!r} it must be (experts, {side}, hidden)"
         )
     experts, hidden, intermediate = first[0], x.shape[1], first[1] // sides
     for w, shape, descriptor, rows, k in (

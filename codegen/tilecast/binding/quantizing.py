@@ -75,7 +75,8 @@ def _state(memory: Memory, views: list[Any], options: tuple[Any, ...]) -> _Call:
         out_dtype=out_dtype,
     )
     template.scaling = c_api.BLOCKS if blocks else 0 if scale is None else c_api.TENSOR
-    return _Call(template, *quantized_forms(x.shape, name, blocks), "e8m0_scales" if is_format else "scales")
+    pointer = "e8m0_scales" if is_format else "scales" if scale is None else "static_scale"
+    return _Call(template, *quantized_forms(x.shape, name, blocks), pointer)
 
 
 def _row_stride(x: View) -> int:

@@ -24,7 +24,7 @@ from tilecast.nn.formats import Encoded
 class Linear(EncodedLayer):
     """`activation(x @ weight.T + bias) + residual`, for inference. docs/python.md describes the options.
 
-    With a gated `activation`, the weight has twice `out_features` rows, in the order that `library.gemm` takes.
+    With a gated `activation`, the weight has twice `out_features` rows, as `library.gemm` takes them.
     """
 
     @classmethod
@@ -148,7 +148,7 @@ class Linear(EncodedLayer):
         is_gated = options.get("activation") in GATED_ACTIVATIONS
         if is_gated and rows % 2:
             raise ValueError(
-                f"the weight has {rows} rows; for {options['activation']} it must have the gate's and as many more"
+                f"the weight has {rows} rows; with a gate it must have the gate's and as many more"
             )
         return cls(library, k, rows // 2 if is_gated else rows, False, "meta", dtype, **options)
 

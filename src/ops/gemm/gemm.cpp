@@ -37,17 +37,10 @@ tilecast_status get_plan(const tilecast_library& library, const tilecast_problem
                          tilecast_plan* theirs) {
     Problem problem;
     TILECAST_TRY(read_problem(given, problem));
-    tilecast_plan ours{0, nullptr, 1, TILECAST_SCHEDULE_GRID, 0};
-    if (!problem.is_empty()) {
-        GemmDesc desc;
-        Plan plan;
-        TILECAST_TRY(select_plan(library, problem, desc, plan));
-        ours.instance = plan.instance->name;
-        ours.split_k = plan.split_k();
-        ours.schedule = plan.schedule();
-        ours.workspace_bytes = plan.workspace_bytes;
-    }
-    return write_struct("plan", ours, theirs);
+    GemmDesc desc;
+    Plan plan{};
+    if (!problem.is_empty()) TILECAST_TRY(select_plan(library, problem, desc, plan));
+    return write_struct("plan", described(plan), theirs);
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -6,6 +6,7 @@
 #include <cinttypes>
 
 #include "common/argument_checks.hpp"
+#include "common/sized_struct.hpp"
 #include "ops/gemm/run.hpp"
 #include "ops/moe/product.hpp"
 
@@ -61,6 +62,8 @@ public:
 
     bool is_empty() const { return layer_.out.rows == 0 || layer_.out.columns == 0; }
     uint64_t workspace_bytes() const { return workspace_bytes_; }
+    const Product& first() const { return first_; }
+    const Product& second() const { return second_; }
 
     tilecast_status run(void* stream) {
         const DeviceTarget* on = nullptr;
@@ -125,6 +128,17 @@ tilecast_status get_moe_workspace_bytes(const tilecast_library& library, const t
     TILECAST_TRY(launches.prepare(address_of_workspace(layer)));
     *bytes = launches.workspace_bytes();
     return TILECAST_SUCCESS;
+}
+
+tilecast_status get_moe_plans(const tilecast_library& library, const tilecast_moe_layer* given,
+                              tilecast_plan* with_w1, tilecast_plan* with_w2) {
+    Layer layer;
+    TILECAST_TRY(read_layer(given, layer));
+    Launches launches(library, layer);
+    TILECAST_TRY(launches.prepare(address_of_workspace(layer)));
+    TILECAST_TRY(check_output("with_w2", with_w2));
+    TILECAST_TRY(write_struct("with_w1", described(launches.first().plan()), with_w1));
+    return write_struct("with_w2", described(launches.second().plan()), with_w2);
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

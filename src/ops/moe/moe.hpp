@@ -10,4 +10,7 @@ tilecast_status moe(const tilecast_library& library, const tilecast_moe_layer* g
 tilecast_status get_moe_workspace_bytes(const tilecast_library& library, const tilecast_moe_layer* given,
                                         size_t* bytes);
 
+tilecast_status get_moe_plans(const tilecast_library& library, const tilecast_moe_layer* given,
+                              tilecast_plan* with_w1, tilecast_plan* with_w2);
+
 }  // namespace tilecast::TILECAST_BACKEND

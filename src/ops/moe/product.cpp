@@ -57,8 +57,7 @@ tilecast_status Product::prepare(const tilecast_library& library, const Layer& l
     p.group_rows = expert_rows;
     if (experts.input_dtype != 0) quantize_into(experts, form, layout, p);
     TILECAST_TRY(named(read_problem(&p, problem_)));
-    runs_ = !problem_.is_empty() && layer.given.experts > 0;
-    if (!runs_) return TILECAST_SUCCESS;
+    if (problem_.is_empty() || layer.given.experts == 0) return TILECAST_SUCCESS;
 
     if (experts.input_dtype == 0 && gathered_rows_ != nullptr) {
         problem_.gathered_rows = gathered_rows_;
@@ -88,8 +87,7 @@ void Product::quantize_into(const tilecast_experts& experts, const Form& form, W
         type.group != 0
             ? ceil_div(k, type.group)
             : int64_t{sizeof(float)} * (scaling == TILECAST_SCALING_BLOCKS ? ceil_div(k, scale_block) : 1);
-    void* scales = const_cast<float*>(experts.input_scale);
-    if (scales == nullptr) scales = layout.add_bytes(rows * row_bytes);
+    void* const scales = experts.input_scale == nullptr ? layout.add_bytes(rows * row_bytes) : nullptr;
     quantization_ = {.struct_size = sizeof(quantization_),
                      .rows = rows,
                      .k = k,
@@ -104,26 +102,27 @@ void Product::quantize_into(const tilecast_experts& experts, const Form& form, W
                      .out_dtype = experts.input_dtype,
                      .scaling = scaling,
                      .reserved = 0,
-                     .e8m0_scales = type.group != 0 ? static_cast<uint8_t*>(scales) : nullptr};
+                     .e8m0_scales = type.group != 0 ? static_cast<uint8_t*>(scales) : nullptr,
+                     .static_scale = experts.input_scale};
     p.a = codes.data;
     p.a_stride = stride;
     p.a_dtype = experts.input_dtype;
-    p.a_scales.data = scales;
+    p.a_scales.data = scales != nullptr ? scales : static_cast<const void*>(experts.input_scale);
     p.a_scales.scaling = scaling;
 }
 
 tilecast_status Product::check_memory(const Region (&written)[2]) const {
-    if (!runs_) return TILECAST_SUCCESS;
-    if (quantization_.scaling == TILECAST_SCALING_TENSOR) {
+    if (plan_.instance == nullptr) return TILECAST_SUCCESS;
+    if (quantization_.static_scale != nullptr) {
         for (const Region& region : written)
-            TILECAST_TRY(
-                named(check_apart(region, span_of("input_scale", quantization_.scales, sizeof(float)))));
+            TILECAST_TRY(named(
+                check_apart(region, span_of("input_scale", quantization_.static_scale, sizeof(float)))));
     }
     return named(check_weights(problem_, written));
 }
 
 tilecast_status Product::run(const tilecast_library& library, void* stream, Partials* kept) const {
-    if (!runs_) return TILECAST_SUCCESS;
+    if (plan_.instance == nullptr) return TILECAST_SUCCESS;
     if (quantization_.out_dtype != 0)
         TILECAST_TRY(quantize_rows(library, quantization_, input_rows_, gathered_rows_, stream));
     log_problem(key_of(desc_), desc_.m);

@@ -32,6 +32,7 @@ public:
     tilecast_status run(const tilecast_library& library, void* stream, Partials* kept) const;
 
     const Problem& problem() const { return problem_; }
+    const Plan& plan() const { return plan_; }
 
 private:
     void quantize_into(const tilecast_experts& experts, const Form& form, WorkspaceLayout& layout,
@@ -41,13 +42,12 @@ private:
     tilecast_status named(tilecast_status status) const;
 
     const char* name_ = nullptr;
-    bool runs_ = false;
     tilecast_quantization quantization_{};  ///< its out_dtype is 0 if there is none
     int input_rows_ = 0;
     const int32_t* gathered_rows_ = nullptr;
     Problem problem_;
     GemmDesc desc_;
-    Plan plan_;
+    Plan plan_{};  ///< without an instance if there is nothing to multiply
 };
 
 }  // namespace tilecast::TILECAST_BACKEND

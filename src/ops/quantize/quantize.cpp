@@ -62,6 +62,11 @@ tilecast_status read_enums(const tilecast_quantization& q, Arguments& arguments)
         return fail(TILECAST_BAD_ENUM, "out_dtype is %d; it must be an 8-bit float, int8, MXFP8 or MXFP4",
                     q.out_dtype);
     arguments.is_static = q.scaling == TILECAST_SCALING_TENSOR;
+    if (arguments.is_static ? q.scales != nullptr : q.static_scale != nullptr) {
+        return fail(TILECAST_BAD_ENUM,
+                    "scaling is %d; TILECAST_SCALING_TENSOR takes static_scale, and the others take scales",
+                    q.scaling);
+    }
     arguments.in_is_bf16 = q.in_dtype == TILECAST_BF16;
     arguments.format = out->format;
     return TILECAST_SUCCESS;
@@ -84,7 +89,7 @@ tilecast_status read_scales(const tilecast_quantization& q, int64_t row_spans, A
     const bool packed = q.scales_row_stride == 0 && q.scales_k_stride == 0;
     if (arguments.is_static) {
         if (!packed) return fail(TILECAST_BAD_STRIDE, "a static scale has no strides, so they must be 0");
-        return read_rows("scales", q.scales, TILECAST_FP32, 1, 1, 0, arguments.scales);
+        return read_rows("static_scale", q.static_scale, TILECAST_FP32, 1, 1, 0, arguments.scales);
     }
     Side down{"scales_row_stride", q.rows, packed ? row_spans : q.scales_row_stride};
     Side across{"scales_k_stride", row_spans, packed ? 1 : q.scales_k_stride};

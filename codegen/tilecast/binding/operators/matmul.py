@@ -30,7 +30,7 @@ _ARGUMENTS = (
     "str? b_format=None, int typical_rows=0"
 )
 _FIRST_OPTION = 9  # among those
-_DEFAULTS = (None, None, None, 0)
+_DEFAULTS: tuple[Any, ...] = (None, None, None, 0)
 _REQUIRED = 19
 
 
@@ -99,7 +99,7 @@ def _split(
     """Into what Runner.run takes. PyTorch leaves out the last arguments that have their defaults."""
     _, a, b, *others = arguments[:_FIRST_OPTION]
     *first, functor_arguments, alpha = arguments[_FIRST_OPTION:_REQUIRED]
-    global_scale, *last = (*arguments[_REQUIRED:], *_DEFAULTS[len(arguments) - _REQUIRED :])
+    global_scale, *last = arguments[_REQUIRED:] + _DEFAULTS[len(arguments) - _REQUIRED :]
     options = Options._make((*first, *last, alpha != 1, beta != 0))
     return [a, b, out, *others, global_scale], options, alpha, bytes(functor_arguments)
 

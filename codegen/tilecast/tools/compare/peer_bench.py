@@ -42,7 +42,7 @@ class PeerBench(Bench):
         assert self._operands
         if not isinstance(self._operands, MoeOperands):
             return self._selector.explain_call(self._operands.call_for(demand))
-        # No function of the library tells a layer's plan, which may differ from those of its bare GEMMs.
+        # A result has one instance and a layer two plans, which may differ from those of its bare GEMMs.
         first, second = (
             self._selector.explain_call(each.call_for(demand)) for each in self._operands.products
         )

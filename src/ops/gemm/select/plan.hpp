@@ -25,6 +25,12 @@ struct Plan {
     int64_t works() const { return int64_t{tiling.tiles_m} * tiling.tiles_n * tiling.parts * products; }
 };
 
+/// For the API. Without an instance, nothing runs.
+inline tilecast_plan described(const Plan& plan) {
+    if (plan.instance == nullptr) return {0, nullptr, 1, TILECAST_SCHEDULE_GRID, 0};
+    return {0, plan.instance->name, plan.split_k(), plan.schedule(), plan.workspace_bytes};
+}
+
 /// The matrices that a plan keeps in the workspace, one after another.
 class WorkspaceLayout {
 public:

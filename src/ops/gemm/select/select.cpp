@@ -71,7 +71,8 @@ private:
                 (desc.schedule == TILECAST_SCHEDULE_AUTO || desc.schedule == row.schedule)) {
                 if (++tries > most_tries) break;
                 GemmDesc demand = desc;
-                demand.split_k = row.split_k;
+                // A row's time includes the launch that adds the parts, so it says little against a free one.
+                if (!desc.keeps_partials || row.split_k > 1) demand.split_k = row.split_k;
                 demand.schedule = static_cast<uint8_t>(row.schedule);
                 const Candidate candidate = best_plan_of(on_.device, demand, row.entry);
                 if (candidate.plan.instance != nullptr) return {candidate, &row};
