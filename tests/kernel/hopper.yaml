@@ -45,6 +45,11 @@ instances:
   - {<<: *group, block_tile: 8x128x256, epilogue: direct, scales: group64, dtype: fp16i4}
   - {<<: *group, block_tile: 96x192x128, pipeline: async, warps: 1x3x1, scales: group128, stages: 4}
 
+  # 4-bit floats.
+  - {targets: sm_90a, dtype: bf16mxfp4, block_tile: 32x128x256}
+  - {targets: sm_90a, dtype: fp16nvfp4, block_tile: 64x64x64, layout: rcc}
+  - {targets: sm_90a, dtype: bf16nvfp4, block_tile: 8x32x256, pipeline: stream}
+
   # A preshuffled B.
   - &shuffled {targets: sm_90a, dtype: bf16, pipeline: preshuffle, block_tile: 128x176x64, warp_tile: 64x176x16, cluster: 2x1}
   - {<<: *shuffled, block_tile: 128x32x128, warp_tile: 64x32x16, warps: 1x1x1, cluster: 1x2, layout: rcc, dtype: fp16}

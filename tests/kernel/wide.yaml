@@ -73,3 +73,13 @@ instances:
     block_tile: {m: {min: 8, max: 256, step: 8}, n: *sixteens, k: *usual}
     pipeline: [basic, memory, compute, preshuffle, async]
     epilogue: [staged, direct]
+
+  # 4-bit floats, MXFP8, and 8-bit weights with 16-bit activations.
+  - &weights
+    dtype: [bf16mxfp4, fp16mxfp4, bf16nvfp4, fp16_nvfp4_fp32, bf16mxfp8, fp16_int8_fp16, bf16_bf8_bf16, mxfp4, mxfp8, mxfp8mxfp4]
+    layout: [rcr, ccr, rcc]
+    block_tile: {m: [8, 16, 32, 48, 64, 128], n: [16, 32, 48, 64, 96, 128, 256], k: [32, 64, 96, 128, 256, 512]}
+    pipeline: [basic, memory, compute, preshuffle, async, stream]
+  - <<: *weights
+    warps: {m: [1, 2], n: [1, 2, 3, 4], k: [1, 2, 4]}
+    epilogue: [staged, direct]
