@@ -72,6 +72,17 @@ def test_formats_and_masked_groups_compile(inference: Library, device: str) -> N
     assert torch.equal(compiled(product, device)(a), product(a))
 
 
+def test_a_mixture_of_experts_compiles_with_a_dtype_as_its_format(inference: Library, device: str) -> None:
+    w1, w2 = values(device, 2, 16, K).to(torch.int8), values(device, 2, K, 8).to(torch.int8)
+    x, ids = values(device, 3, K), torch.tensor([[0], [1], [0]], device=device)
+    weights, scale = torch.ones(3, 1, device=device), torch.ones(2, 1, 1, device=device)
+
+    def layer(x: Any) -> Any:
+        return inference.moe(x, w1, w2, ids, weights, scale1=scale, scale2=scale, input_format=torch.int8)
+
+    assert torch.equal(compiled(layer, device)(x), layer(x))
+
+
 def test_a_mixture_of_experts_compiles_for_any_count_of_tokens(inference: Library, device: str) -> None:
     w1, w2 = values(device, 3, 16, K) / 8, values(device, 3, K, 8)
 

@@ -14,7 +14,7 @@ from tilecast.binding.exports import library_names
 from tilecast.binding.gemm import Runner
 from tilecast.binding.handle import Handle
 from tilecast.binding.loaded import LOADED
-from tilecast.binding.memory import Array, is_tensor, memory_of
+from tilecast.binding.memory import Array, dtype_name_for, is_tensor, memory_of
 from tilecast.binding.moe import MoeRunner
 from tilecast.binding.moe_layer import AUTO
 from tilecast.binding.options import is_number, read_functor_arguments, read_number
@@ -177,7 +177,7 @@ class Library:
         arrays += [w1, scale1, global_scale1, zero_points1, bias1, input_scale1]
         arrays += [w2, scale2, global_scale2, zero_points2, bias2, input_scale2]
         if input_format is not None and not isinstance(input_format, str):
-            input_format = memory_of("x", x).dtype_name("input_format", input_format)
+            input_format = dtype_name_for(x, "input_format", input_format)
         options = (
             activation,
             b_format,

@@ -123,6 +123,15 @@ def memory_of(name: str, array: Array) -> Memory:
     return tensors.memory_on(array.device)
 
 
+def dtype_name_for(x: Array, subject: str, dtype: Any) -> str:
+    """As `memory_of(x).dtype_name`, which torch.compile cannot trace."""
+    if not is_tensor(x):
+        return memory_of("x", x).dtype_name(subject, dtype)
+    import tilecast.binding.tensors as tensors
+
+    return tensors.dtype_name(subject, dtype)
+
+
 def view_of(memory: Memory, name: str, array: Array) -> tuple[View, int]:
     (form,), (address,) = memory.read((name,), (array,))
     return memory.view(name, form), address
