@@ -41,6 +41,15 @@ def test_each_mode_is_as_close_as_its_format(
     assert error(fused(x, residual), gated + residual) < limit
 
 
+def test_gate_and_up_take_another_gate(inference: Library, device: str) -> None:
+    gate, up, x = linear(device), linear(device), normal(device, 3, K)
+    fused = Linear.from_gate_and_up(inference, gate, up, activation="geglu")
+    assert error(fused(x), torch.nn.functional.gelu(exactly(gate, x)) * exactly(up, x)) < 0.005
+    for activation in ("swiglu_oai", "relu"):
+        with pytest.raises(ValueError, match=f"activation is '{activation}'"):
+            Linear.from_gate_and_up(inference, gate, up, activation=activation)
+
+
 @pytest.mark.parametrize("shape", [(K,), (0, K), (2, 0, K), (3, K)])
 def test_any_leading_dimensions(inference: Library, device: str, shape: tuple[int, ...]) -> None:
     theirs, x = linear(device), normal(device, *shape)

@@ -35,8 +35,12 @@ class Linear(EncodedLayer):
         return cls._from_weight(library, source.weight, source.bias, sources.is_transposed(linear), options)
 
     @classmethod
-    def from_gate_and_up(cls, library: Library, gate: nn.Linear, up: nn.Linear, **options: Any) -> Linear:
-        """One layer for `silu(gate(x)) * up(x)`."""
+    def from_gate_and_up(
+        cls, library: Library, gate: nn.Linear, up: nn.Linear, *, activation: str = "swiglu", **options: Any
+    ) -> Linear:
+        """One layer for `silu(gate(x)) * up(x)`, or with GeGLU for `gelu(gate(x)) * up(x)`."""
+        if activation not in ("swiglu", "geglu", "geglu_tanh"):
+            raise ValueError(f"activation is {activation!r}; it must be 'swiglu', 'geglu' or 'geglu_tanh'")
         sources.check("gate", gate)
         sources.check("up", up)
         weights = [x.weight.T if sources.is_transposed(x) else x.weight for x in (gate, up)]
@@ -47,7 +51,7 @@ class Linear(EncodedLayer):
         bias = None
         if gate.bias is not None:
             bias = nn.Parameter(torch.cat((gate.bias, up.bias)).detach(), gate.bias.requires_grad)
-        return cls._from_weight(library, weight, bias, False, dict(activation="swiglu", **options))
+        return cls._from_weight(library, weight, bias, False, dict(activation=activation, **options))
 
     @classmethod
     def from_int4(cls, library: Library, weight: Int4Weight, **options: Any) -> Linear:
