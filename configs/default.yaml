@@ -200,8 +200,8 @@ instances:
   - {targets: rdna3, dtype: bf16nvfp4, block_tile: 16x64x256, warps: 1x2x4, pipeline: memory}
   - {targets: rdna3, dtype: bf16mxfp4, block_tile: 16x64x128, warps: 1x4x2, pipeline: memory}
 
-  # 8-bit weights with bf16 activations. Block scales are for the targets that have no fp8 instructions.
-  - {dtype: &narrow_weights [&fp8_weights bf16_fp8_bf16, bf16_int8_bf16], block_tile: 128x64x32, warps: 4x2x1}
+  # 8-bit weights, as checkpoints store them, with bf16 activations. Block scales are for the targets that have no fp8 instructions.
+  - {dtype: &narrow_weights [&fp8_weights bf16_e4m3_bf16, bf16_int8_bf16], block_tile: 128x64x32, warps: 4x2x1}
   - {dtype: *narrow_weights, block_tile: 16x64x128, pipeline: memory}
   - {targets: &without_fp8 [gfx90a, rdna3, sm_80], dtype: *fp8_weights, scales: block, block_tile: 64x64x64, warps: 4x2x1}
   - {targets: *without_fp8, dtype: *fp8_weights, scales: block, block_tile: 16x64x128, warps: 1x4x2, pipeline: memory}
