@@ -17,7 +17,7 @@ enum class Call { epilogue, swiglu, batch, groups, block_scales, group_scales, s
 std::optional<Case> correct(Call call) {
     for (const Instance& kind : one_of_each_kind()) {
         Case what = case_like(kind, size);
-        if (what.preshuffled || !has_float_c(kind)) continue;
+        if (what.preshuffled || !has_float_c(kind) || precision_of(kind).b.group != 0) continue;
         const Call special = what.functor == Functor::stamp                     ? Call::stamp
                              : what.functor == Functor::tilt                    ? Call::tilt
                              : what.b_scales.scaling == TILECAST_SCALING_BLOCKS ? Call::block_scales
@@ -154,6 +154,16 @@ TEST_P(Refusal, NamesTheMistakeAndLeavesCAlone) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Features, Refusal, testing::ValuesIn(mistakes), testing::PrintToStringParamName());
+
+TEST(Refusals, AlphaLeavesRoomForTheRangeOfE8m0) {
+    const std::vector<Instance> able = instances_where([](const Instance& instance) {
+        return precision_of(instance).b.has_e8m0_scales() && precision_of(instance).a.group == 0;
+    });
+    if (able.empty()) GTEST_SKIP() << "the library has no MX weights with a 16-bit A";
+    Case what = case_for(able.front(), size);
+    what.epilogue.alpha = -0x1p126F;
+    EXPECT_TRUE(is_refused(Trial(what), TILECAST_UNSUPPORTED_PROBLEM, "alpha is -8.5"));
+}
 
 TEST(Refusals, AnIntegerCTakesNoPartOfAnEpilogue) {
     const std::vector<Instance> able =

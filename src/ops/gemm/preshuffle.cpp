@@ -98,6 +98,8 @@ tilecast_status read_shuffle(const tilecast_library& library, const tilecast_wei
                     "b_dtype is %s, and only a B of 16 bits or fewer is preshuffled",
                     find_dtype(weights.dtype)->name);
     }
+    if (weights.dtype == TILECAST_MXFP8)
+        return fail(TILECAST_UNSUPPORTED_PROBLEM, "b_dtype is mxfp8, which no kernel takes preshuffled");
     TILECAST_TRY(find_target(library, weights, on_device || weights.target == nullptr, shuffle.target));
     const Matrix& b = weights.b;
     shuffle.dtype = weights.dtype;

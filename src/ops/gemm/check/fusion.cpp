@@ -1,6 +1,7 @@
 // Reading a problem's epilogue.
 #include <tilecast/ops/gemm/scales.hpp>
 
+#include <cmath>
 #include <cstring>
 
 #include "common/argument_checks.hpp"
@@ -93,7 +94,14 @@ tilecast_status read_fusion(const tilecast_problem& given, Problem& problem) {
     Fusion& fusion = problem.fusion;
     fusion.activation = static_cast<Activation>(given.activation);
     fusion.alpha = given.alpha != nullptr ? *given.alpha : 1;
-    if (has_e8m0(given.b_dtype) && !has_e8m0(given.a_dtype)) fusion.alpha *= e8m0_headroom;
+    if (has_e8m0(given.b_dtype) && !has_e8m0(given.a_dtype)) {
+        if (std::isfinite(fusion.alpha) && std::isinf(fusion.alpha * e8m0_headroom)) {
+            return fail(TILECAST_UNSUPPORTED_PROBLEM,
+                        "alpha is %g, and must be below 2^126 with E8M0 scales and a 16-bit A",
+                        static_cast<double>(fusion.alpha));
+        }
+        fusion.alpha *= e8m0_headroom;
+    }
     fusion.beta = given.beta != nullptr ? *given.beta : 0;
     if (fusion.beta != 0 && is_gated(fusion.activation)) {
         return fail(TILECAST_UNSUPPORTED_PROBLEM,

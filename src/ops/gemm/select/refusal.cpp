@@ -18,6 +18,7 @@ tilecast_status suggest_entry(const GemmDesc& desc) {
         add_to_message("; this config entry would: {dtype: {a: %s, b: %s, c: %s}, ",
                        find_dtype(desc.a_dtype)->name, find_dtype(desc.b_dtype)->name,
                        find_dtype(desc.c_dtype)->name);
+        if (has_e8m0(desc.a_dtype)) add_to_message("targets: gfx950, ");
         if (key_of(desc).scales != 0) add_to_message("scales: %s, ", scales_key(desc));
         if (desc.functor != nullptr) add_to_message("functor: {name: %s, header: ...}, ", desc.functor);
         add_to_message("%s}", desc.has_preshuffled_b()        ? preshuffle_entry
