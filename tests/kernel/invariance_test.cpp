@@ -32,10 +32,11 @@ public:
         problem.m = rows.count;
         skip_bytes(problem.a, gemm.a.bytes_of(rows.first * gemm.a.stride));
         skip_bytes(problem.residual, gemm.c.bytes_of(rows.first * problem.residual_stride));
-        const int64_t scales_in_row =
-            what_.a_scales.vary_along_k() ? (problem.k + scale_block - 1) / scale_block : 1;
+        const int64_t group = gemm.a.type.group;
+        const int64_t span = group != 0 ? group : scale_block;
+        const int64_t scales_in_row = what_.a_scales.vary_along_k() ? (problem.k + span - 1) / span : 1;
         if (what_.a_scales.scaling != TILECAST_SCALING_TENSOR)
-            skip_bytes(problem.a_scales.data, rows.first * scales_in_row * sizeof(float));
+            skip_bytes(problem.a_scales.data, rows.first * scales_in_row * (group != 0 ? 1 : sizeof(float)));
         trial_.provide_workspace();
         rows_ = rows;
     }

@@ -202,8 +202,9 @@ TEST_P(OwnScales, GiveEachByteItsMeaning) {
         const bool is_at_an_end = first == 0 || first == 256 - bytes_at_once;
         if (emulated && !is_at_an_end && first != 112) continue;
         const int wanted = is_e8m0 ? 120 - first : 0;
-        const double factor = power_of_two(
-            std::clamp(wanted, types.a.format.min_exponent(), 1 - types.a.format.min_exponent()));
+        // Times 2^-9, the least e4m3, it stays a normal fp32. gfx90a and gfx1100 flush smaller products.
+        const int least = std::max(types.a.format.min_exponent(), -126 + 9);
+        const double factor = power_of_two(std::clamp(wanted, least, 1 - types.a.format.min_exponent()));
         Case what = case_for(GetParam(), {codes, bytes_at_once, 2 * depth});
         what.b_scales.codes = [=](int64_t row, int64_t group) { return group == 1 ? first + row : 0x40; };
         const bool a_has_scales = types.a.group != 0;
@@ -216,7 +217,7 @@ TEST_P(OwnScales, GiveEachByteItsMeaning) {
                 for (int64_t column = 0; column < what.size.n; ++column) b.set_code(k, column, k % codes);
             }
         };
-        // With fp16, what is left goes to alpha.
+        // What is left goes to alpha.
         if (!a_has_scales) what.epilogue.alpha = static_cast<float>(power_of_two(wanted) / factor);
         EXPECT_TRUE(is_correct(what)) << "from byte " << first;
     }
