@@ -160,9 +160,11 @@ private:
                 TILECAST_UNROLL
                 for (int half = 0; half < 2; ++half) {
                     Accumulator& sum = gemm.sums(i, 0)[value + half];
-                    const float total = bit_cast<float>(sum) + arch::unpack<C>(pairs[word], half != 0);
-                    // Kept, or the additions sink below the next piece's loads, and their terms spill.
-                    sum = bit_cast<Accumulator>(arch::kept(bit_cast<unsigned>(total)));
+                    const auto total =
+                        bit_cast<unsigned>(bit_cast<float>(sum) + arch::unpack<C>(pairs[word], half != 0));
+                    // With a 4-bit B the additions would sink below the next piece's loads, and their terms
+                    // spill. The other kernels spill if they are kept.
+                    sum = bit_cast<Accumulator>(is_packed<typename Config::B> ? arch::kept(total) : total);
                 }
             });
             load(index + ahead);

@@ -44,11 +44,14 @@ public:
     }
 
 private:
-    /// Its corner in the product, and how much of it lies inside.
+    /// Its corner in the product, and how much of it lies inside. A count of rows that was cut off at
+    /// `end_row` would differ between warps, and take a register that the largest tiles lack.
     struct Piece {
-        int row, column, rows, columns;
+        int row, column, rows, columns, end_row;
 
-        TILECAST_DEVICE bool contains(int down, int across) const { return down < rows && across < columns; }
+        TILECAST_DEVICE bool contains(int down, int across) const {
+            return down < rows && row + down < end_row && across < columns;
+        }
     };
 
     TILECAST_DEVICE Piece piece_at(int index) const {
@@ -56,8 +59,8 @@ private:
                   used = smaller(width, Instruction::shape.n - across);
         const auto corner = Output::from_corner(gemm_, index / pieces_across * Instruction::shape.m, across);
         const int row = work_.row + corner.row, column = work_.column + corner.column;
-        return {row, column, smaller(work_.end_row - row, Output::transposed ? used : height),
-                smaller(arguments_.columns - column, Output::transposed ? height : used)};
+        return {row, column, Output::transposed ? used : height,
+                smaller(arguments_.columns - column, Output::transposed ? height : used), work_.end_row};
     }
 
     /// Calls `drain(index, lane)` while each piece is in the patch.
