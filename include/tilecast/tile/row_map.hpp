@@ -88,7 +88,7 @@ public:
     }
 
 private:
-    const Source& source_;
+    Source source_;  ///< through a reference, clang may leave the operand in scratch memory
     int first_;
 };
 
