@@ -28,10 +28,13 @@ template <class Config>
     requires(Config::prefetch > 0)
 inline constexpr int prefetch_slots<Config> = Config::prefetch;
 
+// It has a name because nvcc cannot mangle a requires-expression.
+template <class Config>
+inline constexpr bool takes_stored_types = requires { Config::Instruction::takes_stored_types; };
+
 /// The type in which an MMA takes an operand that has the type `Stored` in global memory.
 template <class Config, class Stored>
-using OperandElement = Either<requires { Config::Instruction::takes_stored_types; }, Stored,
-                              typename Config::Instruction::Element>;
+using OperandElement = Either<takes_stored_types<Config>, Stored, typename Config::Instruction::Element>;
 
 /// The shared tile for an operand that has the type `Stored` in global memory. Its swizzle avoids bank
 /// conflicts both when converted vectors are stored, and when the MMA's fragments are read.
