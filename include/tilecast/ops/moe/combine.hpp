@@ -110,8 +110,10 @@ private:
                 add_to(sums[i], arch::load_global<Accumulators>(partials.at(part, 0, routes[i].row, column)));
         }
         TILECAST_UNROLL
-        for (int at = 0; at < in_flight * count; ++at)
-            values[at / count][at % count] = static_cast<float>(sums[at / count][at % count]);
+        for (int i = 0; i < in_flight; ++i) {
+            TILECAST_UNROLL
+            for (int j = 0; j < count; ++j) values[i][j] = static_cast<float>(sums[i][j]);
+        }
     }
 };
 
