@@ -15,6 +15,8 @@ import pytest
 import toolchains
 from builds import ROOT, STARTER, run, unwrapped, user_project
 
+from tilecast.common.elements import STORED
+from tilecast.generator.dtypes import NAMED_DTYPES, Dtype
 from tilecast.tools.inspect.faults import find_faults
 from tilecast.tools.inspect.records import inspect
 
@@ -117,18 +119,19 @@ def volume(shape: str) -> int:
     return math.prod(map(int, shape.split("x")))
 
 
-def types_of(row: dict[str, Any]) -> tuple[str, str]:
-    """A's and C's."""
-    a, *others = row["dtype"].removesuffix("i4").split("_")
-    return a, others[-1] if others else {"bf16": "bf16", "int8": "int32", "fp32": "fp32"}.get(a, "fp16")
+def types_of(row: dict[str, Any]) -> Dtype:
+    named = {str(dtype): dtype for dtype in NAMED_DTYPES}
+    return named.get(row["dtype"]) or Dtype._make(STORED[name] for name in row["dtype"].split("_"))
 
 
 def expected_instruction(row: dict[str, Any]) -> str | None:
-    target, (a, _) = row["target"], types_of(row)
+    target, a = row["target"], types_of(row).a.name
     side, _, depth = map(int, row["warp_tile"].split("x"))
     if a == "fp32":
         separator = "" if target == "gfx90a" else "_"
         return None if target.startswith("gfx1") else f"v_mfma_f32_{side}x{side}x{64 // side}{separator}f32"
+    if a.startswith("mx"):
+        return f"v_mfma_scale_f32_{side}x{side}x{2048 // side}_f8f6f4"
     suffix = {"bf16": "bf16", "int8": "i8", **NATIVE_FLOAT8.get(target, {})}.get(a, "f16")
     sums = "i32" if a == "int8" else "f32"
     if target.startswith("gfx1"):
@@ -185,7 +188,7 @@ def test_the_main_loop_that_inspect_finds_multiplies_whole_steps_and_loads(kerne
 
 def test_only_gfx950_rounds_to_bf16_in_hardware(kernels: list[Kernel]) -> None:
     for row, code, _ in kernels:
-        expected = (row["target"], types_of(row)[1]) == ("gfx950", "bf16")
+        expected = (row["target"], types_of(row).c.name) == ("gfx950", "bf16")
         assert ("v_cvt_pk_bf16_f32" in code) == expected, row["name"]
 
 
@@ -194,10 +197,11 @@ def test_a_ring_of_async_loads_is_waited_for_only_as_far_as_its_next_step(kernel
     assert bool(rings) == any(kernel.row["target"] == "gfx950" for kernel in kernels)
     for row, _, figures in rings:
         m, n, k = map(int, row["block_tile"].split("x"))
-        loads = (m + n) * k * (2 if "16" in types_of(row)[0] else 1) // (16 * row["threads"])
+        a, b, _ = types_of(row)
+        loads = (a.bytes_of(m * k) + b.bytes_of(n * k)) // (16 * row["threads"])
         assert figures["loads_to_lds"] == loads, row["name"]
-        # Clang waits for block scales as if no copy were in flight: a limit that docs/amd.md states.
-        if row["scales"] != "block":
+        # Clang waits for scales as if no copy were in flight: a limit that docs/amd.md states.
+        if row["scales"] != "block" and not a.group:
             assert sum("vmcnt" in text for text in figures["loop"]) == 1, row["name"]
             assert "drain" not in figures["faults"], row["name"]
 
@@ -213,7 +217,8 @@ def test_no_barrier_invalidates_a_cache_of_global_memory(kernels: list[Kernel]) 
 def test_operands_are_loaded_128_bits_at_a_time(kernels: list[Kernel]) -> None:
     for row, _, figures in kernels:
         if not row["fallback"]:
-            scales = {"none": set(), "block": {"32"}}.get(row["scales"], {"8", "16"})
+            own = {"8"} if types_of(row).b.group else set()
+            scales = {"none": own, "block": {"32"}}.get(row["scales"], {"8", "16"})
             assert set(figures["global_load_bits"]) - scales == {"128"}, row["name"]
 
 
