@@ -80,8 +80,10 @@ public:
         const int column = rows_.columns() - count - k_tile * Tile::columns;
         constexpr int patch_columns = Registers::patch_vectors * Registers::vector_elements;
         if (count == 0 || column >= Tile::columns || column % patch_columns != Registers::column(0)) return;
+        int first_row = Registers::row(0);
+        arch::settle(first_row);  // or this rare path's addresses would take registers in the main loop
         TILECAST_NO_UNROLL
-        for (int row = Registers::row(0); row < rows_.count(); row += Registers::patch_rows) {
+        for (int row = first_row; row < rows_.count(); row += Registers::patch_rows) {
             tile.store(row, column, 0,
                        gather<Element>(rows_.at(row, rows_.columns() - count), sizeof(Element), count));
         }

@@ -77,14 +77,16 @@ public:
     template <int Count, class RowOf>
     TILECAST_DEVICE void find_offsets(unsigned (&offsets)[Count], RowOf row_of) const {
         const auto map = source_.row_map();
-        const auto find_from = [&](int first) TILECAST_INLINE {
+        TILECAST_UNROLL
+        for (int i = 0; i < Count; ++i) offsets[i] = smaller(row_of(i), count() - 1);
+        const auto map_from = [&](int first) TILECAST_INLINE {
             TILECAST_UNROLL
-            for (int i = 0; i < Count; ++i)
-                offsets[i] =
-                    map(first + smaller(row_of(i), count() - 1)) * static_cast<unsigned>(source_.row_stride);
+            for (int i = 0; i < Count; ++i) offsets[i] = map(first + static_cast<int>(offsets[i]));
         };
         // One branch for all, so that a map's loads are in flight together.
-        map.is_linear ? find_from(0) : find_from(first_);
+        map.is_linear ? map_from(0) : map_from(first_);
+        TILECAST_UNROLL
+        for (int i = 0; i < Count; ++i) offsets[i] *= static_cast<unsigned>(source_.row_stride);
     }
 
 private:
