@@ -42,7 +42,9 @@ public:
     using Registers = RegisterTile<Tile, Threads>;
 
     TILECAST_DEVICE VectorLoader(const Source& source, int first_row) : rows_(source, first_row) {
-        rows_.find_offsets(offsets_, [](int i) TILECAST_INLINE { return Registers::row(i); });
+        int top = Registers::row(0);
+        arch::settle(top);  // or each row would keep a register from tile to tile
+        rows_.find_offsets(offsets_, [=](int i) TILECAST_INLINE { return top + i * Registers::patch_rows; });
         TILECAST_UNROLL
         for (unsigned& offset : offsets_) offset += Registers::column(0) * sizeof(Element);
     }
