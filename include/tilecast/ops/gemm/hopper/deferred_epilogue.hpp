@@ -144,6 +144,9 @@ private:
 
     TILECAST_DEVICE void add_residual(Gemm& gemm, const Work& work) {
         constexpr int ahead = loads_ahead ? pieces : smaller(pieces, Gemm::lane_values > 128 ? 1 : 2);
+        // In these kernels the additions would sink below the next piece's loads, and their terms would
+        // spill. The others spill if the sums are kept in place.
+        constexpr bool keeps_sums = is_packed<typename Config::B> && same_type<typename Config::A, fp16>;
         const int lane = arch::fresh_lane_id();
         const auto load = [&](int index) {
             if (!loads_ahead && index < pieces)
@@ -162,9 +165,7 @@ private:
                     Accumulator& sum = gemm.sums(i, 0)[value + half];
                     const auto total =
                         bit_cast<unsigned>(bit_cast<float>(sum) + arch::unpack<C>(pairs[word], half != 0));
-                    // With a 4-bit B the additions would sink below the next piece's loads, and their terms
-                    // spill. The other kernels spill if they are kept.
-                    sum = bit_cast<Accumulator>(is_packed<typename Config::B> ? arch::kept(total) : total);
+                    sum = bit_cast<Accumulator>(keeps_sums ? arch::kept(total) : total);
                 }
             });
             load(index + ahead);
