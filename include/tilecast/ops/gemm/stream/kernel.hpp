@@ -59,8 +59,9 @@ private:
         if constexpr (is_plain_variant<Config>) {
             return RowCopy<typename Gemm::TileA, threads, IdentityRows>(a, {}, work.row, work.first_k_tile);
         } else {
+            // Kept, or the tile's count of rows would hold a register until the epilogue.
             return RowCopy<typename Gemm::TileA, threads, OptionallyGatheredRows>(
-                a, {gathered_rows}, work.row, work.first_k_tile);
+                a, {gathered_rows}, arch::kept(work.row), work.first_k_tile);
         }
     }
 

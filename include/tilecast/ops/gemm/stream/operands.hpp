@@ -84,10 +84,10 @@ private:
     }
 
     const char* next_;
-    unsigned
-        offsets_[passes];  ///< of each pass if it may gather; otherwise just the first, from one to the next
-    int length_;           ///< of a row, in bytes
-    int rows_;             ///< from the thread's first on
+    /// Of each pass if it may gather. Otherwise only the first is used, and is the step between passes.
+    unsigned offsets_[passes];
+    int length_;  ///< of a row, in bytes
+    int rows_;    ///< from the thread's first on
     unsigned place_;
 };
 
