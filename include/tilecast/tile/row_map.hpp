@@ -70,7 +70,10 @@ public:
         return source_.at(source_.row_map()(first_ + row), column);
     }
 
-    TILECAST_DEVICE const char* base() const { return source_.row_map().is_linear ? at(0, 0) : source_.data; }
+    TILECAST_DEVICE const char* base() const {
+        const auto map = source_.row_map();
+        return source_.at(map.is_linear ? map(first_) : 0, 0);
+    }
 
     /// Those of the rows `row_of(i)`. Rows past the edge repeat the last one. They reach only accumulators
     /// that are never stored.
