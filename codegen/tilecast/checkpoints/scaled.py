@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from tilecast.binding import dtypes
 from tilecast.binding.c_api import BLOCK
 from tilecast.binding.scales import ceil_div
 from tilecast.checkpoints.layer import Layer
@@ -23,9 +24,8 @@ class BlockFormat(NamedTuple):
 
 
 FORMATS = {
-    "mxfp4": BlockFormat("uint8", 2, 32, ("uint8", "float8_e8m0fnu")),
-    "mxfp8": BlockFormat(FP8, 1, 32, ("uint8", "float8_e8m0fnu")),
-    "nvfp4": BlockFormat("uint8", 2, 16, (FP8, "uint8")),
+    name: BlockFormat(codes[0], 2 if name in dtypes.PACKED else 1, group, scales)
+    for name, (group, codes, scales) in dtypes.FORMATS.items()
 }
 
 
