@@ -37,6 +37,7 @@ class HummingLayer:
         self.words, self.scales = tensors["weight"], tensors["weight_scale"]
 
     def transform(self):
+        self.humming_config = self.shape
         codes = self.words[..., None] >> torch.arange(0, 32, 4, dtype=torch.int32) & 15
         values, scales = codes - 8, self.scales
         if self.types != ("int4", None):
@@ -47,7 +48,10 @@ class HummingLayer:
             self.group_size, -1
         )
 
-    def __call__(self, inputs, outputs, expert_layout=None, compute_config=None):
+    def __call__(self, inputs, outputs, tuning_config, expert_layout=None, compute_config=None):
+        ((low, high, row),) = json.loads(tuning_config)
+        assert low < len(inputs) <= high
+        assert row == {"for": "dense" if expert_layout is None else "grouped_contiguous"}
         if expert_layout is None:
             return torch.mm(inputs, self.weight.T, out=outputs)
         assert json.loads(compute_config) == {"gemm_type": "grouped_contiguous"}
@@ -55,6 +59,10 @@ class HummingLayer:
         for weight, top, end in zip(self.weight, expert_layout, expert_layout[1:]):
             outputs[top:end] = inputs[top:end] @ weight.T
         return outputs
+
+
+def get_heuristics_config(layer_config, gemm_type):
+    return [[low, high, {"for": gemm_type}] for low, high in ((0, 8), (8, 16), (16, 1 << 30))]
 
 
 def install(monkeypatch):
@@ -67,6 +75,7 @@ def install(monkeypatch):
             "fp8_m_grouped_gemm_nt_masked": fp8_m_grouped_gemm_nt_masked,
         },
         "humming": {},
+        "humming.tune": {"get_heuristics_config": get_heuristics_config},
         "humming.layer": {"HummingLayer": HummingLayer},
     }
     for name, members in contents.items():

@@ -32,11 +32,11 @@ def gemm(operands: GemmOperands) -> Contender:
         raise UnsupportedError("it takes rcr with no batch")
     operands = bare_product(operands)
     copies, calls = tensors(operands, "a", "b", "b_scales", "c"), []
-    device, routing = copies[0][0].device, {}
+    device, routing, kind = copies[0][0].device, {}, "grouped_contiguous" if problem.grouped else "dense"
     if problem.grouped:
         routing = {
             "expert_layout": torch.tensor(group_offsets(operands), dtype=torch.int64, device=device),
-            "compute_config": json.dumps({"gemm_type": "grouped_contiguous"}),
+            "compute_config": json.dumps({"gemm_type": kind}),
         }
     config = _MXFP4 if is_mxfp4 else {"dtype": "int4", "group_size": scales.depth}
     for a, b, b_scales, c in copies:
@@ -55,5 +55,12 @@ def gemm(operands: GemmOperands) -> Contender:
         }
         layer.load_from_tensors({name: x if problem.grouped else x[0] for name, x in weights.items()})
         layer.transform()
-        calls.append(partial(layer, a[0], outputs=c[0], **routing))
+        tuning = _own_choice(layer.humming_config, kind, problem.m)
+        calls.append(partial(layer, a[0], outputs=c[0], tuning_config=tuning, **routing))
     return Contender(calls, operands)
+
+
+def _own_choice(layer_config: object, kind: str, m: int) -> str:
+    """The row of Humming's default table that serves this M. Left alone, it compiles every row's kernel."""
+    table = importlib.import_module("humming.tune").get_heuristics_config(layer_config, gemm_type=kind)
+    return json.dumps([next([low, high, row] for low, high, row in table if low < m <= (high or m))])
