@@ -181,6 +181,14 @@ def test_all_tokens_may_name_one_expert_twice(kind):
     mixture.check(mixture.run())
 
 
+@pytest.mark.parametrize("weights", ["fp8", "fp8 block"])
+def test_many_tokens_are_quantized_once_for_all_their_experts(kind, weights):
+    tokens = 300 if kind.library.handle.backend == "emulator" else 5000
+    mixture = mixture_of(kind, weights, tokens=tokens, hidden=128, top_k=3)
+    mixture.ids[4:-4] = -1
+    mixture.check(mixture.run())
+
+
 def test_more_slots_than_a_block_reads_at_once(kind):
     mixture = Mixture(kind, tokens=70, top_k=60, hidden=8, intermediate=8, experts=3)
     mixture.ids[mixture.random.random(mixture.ids.shape) < 0.97] = -1

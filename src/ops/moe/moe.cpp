@@ -30,22 +30,21 @@ public:
                   .expert_map = l.expert_map,
                   .expert_rows = add<int32_t>(layout, l.experts),
                   .row_tokens = add<int32_t>(layout, slots),
-                  .routes = add<Route>(layout, slots)};
+                  .routes = {add<int32_t>(layout, slots), add<int32_t>(layout, slots)}};
         const Matrix activated = layout.add_packed(slots, static_cast<int>(l.intermediate), bytes);
 
         // What only the first product needs is free again for the second.
         WorkspaceLayout of_first = layout;
         TILECAST_TRY(first_.prepare(library_, layer_, l.w1, route_.expert_rows,
-                                    {"w1", layer_.x, activated, route_.row_tokens, l.activation, 1, false},
-                                    of_first));
+                                    {"w1", layer_.x, activated, &route_, l.activation, 1, false}, of_first));
         const Matrix results = layout.add_packed(slots, layer_.out.columns, bytes);
         TILECAST_TRY(second_.prepare(
             library_, layer_, l.w2, route_.expert_rows,
             {"w2", activated, results, nullptr, TILECAST_ACTIVATION_NONE, l.split_k, true}, layout));
         workspace_bytes_ = is_empty() ? 0 : larger(layout.bytes(), of_first.bytes());
 
-        const int token_blocks =
-            larger(1, ceil_div(layer_.out.columns, CombineArguments::threads * vector_accumulators));
+        const int columns = CombineArguments::thread_columns(second_.plan().tiling.parts > 1, bytes);
+        const int token_blocks = larger(1, ceil_div(layer_.out.columns, CombineArguments::threads * columns));
         combine_ = {.routes = route_.routes,
                     .weights = layer_.weights,
                     .out = layer_.out,

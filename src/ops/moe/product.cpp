@@ -51,17 +51,15 @@ tilecast_status Product::prepare(const tilecast_library& library, const Layer& l
                                  const tilecast_experts& experts, const int32_t* expert_rows,
                                  const Form& form, WorkspaceLayout& layout) {
     name_ = form.name;
-    input_rows_ = form.input.rows;
-    gathered_rows_ = form.gathered_rows;
     tilecast_problem p = grouped_gemm(layer, experts, form);
     p.group_rows = expert_rows;
     if (experts.input_dtype != 0) quantize_into(experts, form, layout, p);
     TILECAST_TRY(named(read_problem(&p, problem_)));
     if (problem_.is_empty() || layer.given.experts == 0) return TILECAST_SUCCESS;
 
-    if (experts.input_dtype == 0 && gathered_rows_ != nullptr) {
-        problem_.gathered_rows = gathered_rows_;
-        problem_.a.rows = input_rows_;
+    if (experts.input_dtype == 0 && form.route != nullptr) {
+        problem_.gathered_rows = form.route->row_tokens;
+        problem_.a.rows = form.input.rows;
     }
     problem_.keeps_partials = form.keeps_partials;
     // The plan does not depend on the caller's workspace, and so neither do the bits.
@@ -72,10 +70,12 @@ tilecast_status Product::prepare(const tilecast_library& library, const Layer& l
     return TILECAST_SUCCESS;
 }
 
-/// The quantizer gathers the rows, so that the GEMM finds their scales in order.
+/// The quantizer writes each token to all its rows, so that the GEMM finds their scales in order.
 void Product::quantize_into(const tilecast_experts& experts, const Form& form, WorkspaceLayout& layout,
                             tilecast_problem& p) {
     const int rows = form.output.rows, k = form.input.columns;
+    if (form.route != nullptr)
+        scattered_ = {form.route->routes.rows, static_cast<int>(form.route->top_k.value)};
     const Dtype& type = *find_dtype(experts.input_dtype);
     const Matrix codes = layout.add_packed(rows, static_cast<int>(type.elements_for(k)), 1);
     const int64_t stride = codes.row_stride * type.per_byte;
@@ -123,8 +123,7 @@ tilecast_status Product::check_memory(const Region (&written)[2]) const {
 
 tilecast_status Product::run(const tilecast_library& library, void* stream, Partials* kept) const {
     if (plan_.instance == nullptr) return TILECAST_SUCCESS;
-    if (quantization_.out_dtype != 0)
-        TILECAST_TRY(quantize_rows(library, quantization_, input_rows_, gathered_rows_, stream));
+    if (quantization_.out_dtype != 0) TILECAST_TRY(quantize_rows(library, quantization_, scattered_, stream));
     log_problem(key_of(desc_), desc_.m);
     return run_plan(plan_, problem_, stream, kept);
 }

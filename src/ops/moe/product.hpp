@@ -1,6 +1,9 @@
 // One of a layer's two grouped GEMMs, with the quantization that may come before it.
 #pragma once
 
+#include <tilecast/ops/moe/arguments.hpp>
+#include <tilecast/ops/quantize/arguments.hpp>
+
 #include "common/overlap.hpp"
 #include "ops/gemm/select/select.hpp"
 #include "ops/moe/layer.hpp"
@@ -13,8 +16,7 @@ public:
     struct Form {
         const char* name;  ///< of the weights
         Matrix input, output;
-        const int32_t*
-            gathered_rows;  ///< which row of the input each of the output comes from; NULL: the same
+        const RouteArguments* route;  ///< if the input is tokens; NULL if it has the output's rows
         int activation;
         int split_k;
         bool keeps_partials;
@@ -43,8 +45,7 @@ private:
 
     const char* name_ = nullptr;
     tilecast_quantization quantization_{};  ///< its out_dtype is 0 if there is none
-    int input_rows_ = 0;
-    const int32_t* gathered_rows_ = nullptr;
+    ScatteredRows scattered_{};
     Problem problem_;
     GemmDesc desc_;
     Plan plan_{};  ///< without an instance if there is nothing to multiply

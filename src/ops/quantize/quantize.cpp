@@ -130,8 +130,8 @@ tilecast_status read_quantization(const tilecast_quantization& q, int64_t in_row
                       : q.scaling == TILECAST_SCALING_BLOCKS || arguments.is_static ? scale_block
                                                                                     : 0;
     const int64_t row_spans = block != 0 ? ceil_div<int64_t>(q.k, block) : 1;
-    spans = q.rows * row_spans;
-    TILECAST_TRY(check_size("the count of scales", spans));
+    spans = in_rows * row_spans;
+    TILECAST_TRY(check_size("the count of scales", q.rows * row_spans));
     arguments.row_spans = Divisor::of(larger<unsigned>(row_spans, 1));
     arguments.span_length = block != 0 ? block : static_cast<int>(q.k);
 
@@ -161,15 +161,15 @@ int choose_team_shift(int span_length, int64_t spans, const Device& device) {
 tilecast_status quantize(const tilecast_library& library, const tilecast_quantization* given, void* stream) {
     tilecast_quantization q;
     TILECAST_TRY(read_struct("quantization", given, offsetof(tilecast_quantization, scaling), q));
-    return quantize_rows(library, q, q.rows, nullptr, stream);
+    return quantize_rows(library, q, {}, stream);
 }
 
 tilecast_status quantize_rows(const tilecast_library& library, const tilecast_quantization& q,
-                              int64_t in_rows, const int32_t* gathered_rows, void* stream) {
+                              ScatteredRows scattered, void* stream) {
     Arguments arguments{};
     int64_t spans = 0;
-    TILECAST_TRY(read_quantization(q, in_rows, arguments, spans));
-    arguments.gathered_rows = gathered_rows;
+    TILECAST_TRY(read_quantization(q, q.rows / scattered.copies, arguments, spans));
+    arguments.scattered = scattered;
     if (spans == 0) return TILECAST_SUCCESS;
     const DeviceTarget* current = nullptr;
     TILECAST_TRY(current_device_target(library, current));
@@ -181,6 +181,10 @@ tilecast_status quantize_rows(const tilecast_library& library, const tilecast_qu
         add_targets_to_message(library);
         return TILECAST_UNSUPPORTED_DEVICE;
     }
+    // One team's copies follow each other, so with few rows each gets a team of its own.
+    const int64_t few_values = int64_t{device.units} * Arguments::threads * Arguments::piece;
+    arguments.row_teams = Divisor::of(arguments.in.rows * q.k <= few_values ? scattered.copies : 1);
+    spans *= arguments.row_teams.value;
     static_assert(Arguments::piece * Arguments::held == mxfp4x2::group);
     arguments.team_shift = arguments.is_e8m0 ? 0 : choose_team_shift(arguments.span_length, spans, device);
     const auto blocks = ceil_div<int64_t>(spans, Arguments::threads >> arguments.team_shift);

@@ -1,15 +1,16 @@
 // The C API's functions that make 8-bit matrices and their scales.
 #pragma once
 
+#include <tilecast/ops/quantize/arguments.hpp>
 #include <tilecast/table.hpp>
 
 namespace tilecast::TILECAST_BACKEND {
 
 tilecast_status quantize(const tilecast_library& library, const tilecast_quantization* given, void* stream);
 
-/// The same, where `in` has `in_rows` rows, and row i of `out` comes from row `gathered_rows[i]` of them.
+/// The same, where `q.rows` counts those of `out`, and `in` has one for each `scattered.copies` of them.
 tilecast_status quantize_rows(const tilecast_library& library, const tilecast_quantization& q,
-                              int64_t in_rows, const int32_t* gathered_rows, void* stream);
+                              ScatteredRows scattered, void* stream);
 
 tilecast_status convert_to_fnuz(int32_t dtype, uint8_t* codes, size_t count, float* scales,
                                 size_t scale_count);

@@ -9,10 +9,18 @@
 
 namespace tilecast {
 
-struct alignas(8) Route {
+/// Where each slot goes.
+struct Routes {
     static constexpr int no_expert = -1;
 
-    int row, expert;
+    int32_t* rows;
+    int32_t* experts;
+
+    template <class Visit>
+    void describe(Visit& visit, int64_t slots, bool writable) const {
+        describe_indices(visit, "the slots' rows", rows, slots, writable);
+        describe_indices(visit, "the slots' experts", experts, slots, writable);
+    }
 };
 
 struct RouteArguments {
@@ -27,7 +35,7 @@ struct RouteArguments {
 
     int32_t* expert_rows;  ///< how many each expert has
     int32_t* row_tokens;
-    Route* routes;  ///< of each slot
+    Routes routes;
 
     template <class Visit>
     void for_each_region(Visit visit) const {
@@ -35,7 +43,7 @@ struct RouteArguments {
         describe_indices(visit, "expert_map", expert_map, expert_map_size);
         describe_indices(visit, "the experts' counts", expert_rows, experts, true);
         describe_indices(visit, "the rows' tokens", row_tokens, ids.columns, true);
-        describe_indices(visit, "the routes", reinterpret_cast<int32_t*>(routes), 2LL * ids.columns, true);
+        routes.describe(visit, ids.columns, true);
     }
 };
 
@@ -43,7 +51,7 @@ struct CombineArguments {
     static constexpr int threads = 128;
     static constexpr int shared_bytes = 0;
 
-    const Route* routes;
+    Routes routes;
     Matrix weights;  ///< tokens x top_k
     Matrix out;
     OutputType weights_type, out_type;
@@ -57,10 +65,14 @@ struct CombineArguments {
     Fusion fusion;
     int experts;
 
+    /// A thread takes a vector of C's elements, or of the accumulators of its parts.
+    static TILECAST_HOST_DEVICE constexpr int thread_columns(bool has_parts, int element_bytes) {
+        return vector_bytes / (has_parts ? accumulator_bytes : element_bytes);
+    }
+
     template <class Visit>
     void for_each_region(Visit visit) const {
-        describe_indices(visit, "the routes", reinterpret_cast<const int32_t*>(routes),
-                         2LL * weights.rows * weights.columns);
+        routes.describe(visit, int64_t{weights.rows} * weights.columns, false);
         weights.describe(visit, "topk_weights", false);
         out.describe(visit, "out", true);
         visit("the workspace", c.data, c.rows, c.row_stride, c.row_stride, false);

@@ -34,8 +34,8 @@ struct RouteKernel {
         for_each_slot(arguments, [&](int slot, int chosen) TILECAST_INLINE {
             if (chosen != expert) return;
             arch::store_global(arguments.row_tokens + row, arguments.top_k.quotient(slot));
-            const Route route{row++, is_expert ? expert : Route::no_expert};
-            arch::store_global(arguments.routes + slot, bit_cast<Words<2>>(route));
+            arch::store_global(arguments.routes.rows + slot, row++);
+            arch::store_global(arguments.routes.experts + slot, is_expert ? expert : Routes::no_expert);
         });
     }
 

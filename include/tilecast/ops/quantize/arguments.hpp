@@ -15,6 +15,12 @@ struct ByteFormat {
     bool is_packed = false;  ///< two to a byte
 };
 
+/// Row i of a matrix goes to the rows `indices[i * copies + j]` of another, or if that is NULL to row i.
+struct ScatteredRows {
+    const int32_t* indices = nullptr;
+    int copies = 1;
+};
+
 /// A span is what one scale covers: a row, or a block of one. Each span has a team of neighbouring threads.
 struct QuantizeArguments {
     static constexpr int threads = 512;
@@ -30,17 +36,18 @@ struct QuantizeArguments {
     int64_t scales_row_stride, scales_k_stride;  ///< in bytes
     Divisor row_spans;
     int span_length;
-    int team_shift;                ///< a team has 2 to this power of threads
-    bool is_e8m0;                  ///< whether the scales are, each for as many values as one thread holds
-    bool is_static;                ///< whether `scales` is one that is given
-    const int32_t* gathered_rows;  ///< which row of `in` each of `out` is; NULL: the same
+    int team_shift;           ///< a team has 2 to this power of threads
+    bool is_e8m0;             ///< whether the scales are, each for as many values as one thread holds
+    bool is_static;           ///< whether `scales` is one that is given
+    ScatteredRows scattered;  ///< from `in` to `out` and `scales`
+    Divisor row_teams;        ///< that each quantize a row's span anew, and share out its copies
 
     template <class Visit>
     void for_each_region(Visit visit) const {
         in.describe(visit, "in", false);
         out.describe(visit, "out", true);
         scales.describe(visit, "scales", !is_static);
-        describe_indices(visit, "the gathered rows", gathered_rows, out.rows);
+        describe_indices(visit, "the scattered rows", scattered.indices, out.rows);
     }
 };
 

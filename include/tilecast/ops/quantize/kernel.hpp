@@ -25,27 +25,29 @@ struct QuantizeKernel {
         const unsigned shared = arch::allocate_shared<shared_bytes>();
         const int shift = arguments.team_shift, team = 1 << shift, member = arch::thread_id() & (team - 1);
         const unsigned span = arch::block_id() * (threads >> shift) + (arch::thread_id() >> shift);
-        const auto row = static_cast<int>(arguments.row_spans.quotient(span));
+        const unsigned turn = arguments.row_spans.quotient(span);
+        const auto row = static_cast<int>(arguments.row_teams.quotient(turn));
         const auto index = static_cast<int>(arguments.row_spans.remainder(span));
-        const bool exists = row < arguments.out.rows;
+        const bool exists = row < arguments.in.rows;
         const int start = index * arguments.span_length;
         const int end = exists ? smaller(start + arguments.span_length, arguments.in.columns) : 0;
         const int round_length = team * count;
         const int last_round = larger(arguments.span_length - 1, 0) / (piece * held) >> shift;
         arch::grid_dependency_wait();
-        const int in_row = OptionallyGatheredRows{arguments.gathered_rows}(exists ? row : 0);
-
-        const auto scale_address = [&]() TILECAST_INLINE {
-            return arguments.scales.data + row * arguments.scales_row_stride +
-                   index * arguments.scales_k_stride;
+        const int copies = static_cast<int>(arguments.row_teams.quotient(arguments.scattered.copies));
+        const auto row_of = [&](int copy) TILECAST_INLINE {
+            return OptionallyGatheredRows{arguments.scattered.indices}(static_cast<int>(turn) * copies +
+                                                                       copy);
         };
-        unsigned largest = 0;
+        const int first_out_row = exists ? row_of(0) : 0;
+
+        unsigned largest = 0, code = 0;
         float scale = 1;
         // Down to round 0 for the scale, and from there up again for the codes.
         TILECAST_NO_UNROLL
         for (int step = -last_round; step <= last_round; ++step) {
             const int column = start + larger(step, -step) * round_length + member * piece;
-            const Share share{in_row, exists ? row : 0, start, end, column, team * piece};
+            const Share share{exists ? row : 0, start, end, column, team * piece};
             float values[count];
             read(arguments, share, values);
             if (step <= 0) largest = largest_magnitude(values, largest);
@@ -53,16 +55,24 @@ struct QuantizeKernel {
                 scale = arch::load_global<float>(arguments.scales.data);
                 clamp(values, arguments.format.largest * __builtin_fabsf(scale));
             } else if (arguments.is_e8m0) {
-                const unsigned code = e8m0_for(largest, arguments.format);
+                code = e8m0_for(largest, arguments.format);
                 scale = e8m0_as_fp32(code);
-                if (exists) arch::store_global(scale_address(), static_cast<uint8_t>(code));
             } else if (step == 0) {
                 scale = scale_for(largest_in_team(largest, team, shared), arguments.format);
-                if (exists && member == 0) arch::store_global(scale_address(), scale);
             }
-            if (step >= 0) {
-                divide(values, scale);
-                write(arguments, share, values);
+            if (step < 0 || !exists) continue;
+            divide(values, scale);
+            unsigned words[count / 4];
+            narrow(values, arguments.format, words);
+            TILECAST_NO_UNROLL
+            for (int copy = 0; copy < copies; ++copy) {
+                const int to = copy == 0 ? first_out_row : row_of(copy);
+                write(arguments, share, to, words);
+                if (arguments.is_static || step > 0 || member > 0) continue;
+                char* const at = arguments.scales.data + to * arguments.scales_row_stride +
+                                 index * arguments.scales_k_stride;
+                arguments.is_e8m0 ? arch::store_global(at, static_cast<uint8_t>(code))
+                                  : arch::store_global(at, scale);
             }
         }
     }
@@ -72,7 +82,7 @@ private:
 
     /// A thread's pieces in one round.
     struct Share {
-        int in_row, out_row, start, end;  ///< of the span
+        int row, start, end;  ///< of the span
         int first_column, column_step;
 
         TILECAST_DEVICE int column(int i) const { return first_column + i * column_step; }
@@ -87,7 +97,7 @@ private:
     static TILECAST_DEVICE void load(const Matrix& in, const Share& share,
                                      Words<4> (&vectors)[count * sizeof(T) / vector_bytes]) {
         constexpr int length = vector_bytes / sizeof(T), per_piece = piece / length;
-        const char* const row = in.at(share.in_row, 0);
+        const char* const row = in.at(share.row, 0);
         const auto column = [&](int v) TILECAST_INLINE {
             return share.column(v / per_piece) + v % per_piece * length;
         };
@@ -200,11 +210,9 @@ private:
         }
     }
 
-    static TILECAST_DEVICE void write(const Arguments& arguments, const Share& share,
-                                      const float (&values)[count]) {
-        unsigned words[count / 4];
-        narrow(values, arguments.format, words);
-        char* const row = arguments.out.at(share.out_row, 0);
+    static TILECAST_DEVICE void write(const Arguments& arguments, const Share& share, int out_row,
+                                      const unsigned (&words)[count / 4]) {
+        char* const row = arguments.out.at(out_row, 0);
         TILECAST_UNROLL
         for (int i = 0; i < count / 4; i += 2) {
             const int column = share.column(i / 2), left = share.end - column;
