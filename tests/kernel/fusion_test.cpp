@@ -253,6 +253,25 @@ TEST_P(Fusion, LoopsOverTilesOfSeveralProducts) {
     }
 }
 
+// Hopper applies each of these in registers, and fetches a residual in steps between the K tiles.
+TEST_P(Fusion, TakesAResidualOrAGateAloneOverSeveralTiles) {
+    if (!name.starts_with("sm_90a") || GetParam().fallback != 0 || !has_float_c(GetParam()))
+        GTEST_SKIP() << "it has no such path";
+    const int64_t across = 16, down = 3 * int64_t{device().compute_units} / across;
+    for (const int64_t k_tiles : {2, 20}) {
+        Case what = case_for(GetParam(), {down * tile_m - 7, across * tile_n - 8, k_tiles * tile_k});
+        what.epilogue.residual = k_tiles == 2 ? Residual::in_place : Residual::apart;
+        EXPECT_TRUE(is_correct(what));
+    }
+    if (!takes_swiglu(GetParam())) return;
+    for (const tilecast_activation gate : {TILECAST_ACTIVATION_SWIGLU, TILECAST_ACTIVATION_SWIGLU_OAI}) {
+        Case what = with(Recipe::swiglu, case_for(GetParam(), {2 * tile_m - 7, 4 * tile_n, 2 * tile_k}));
+        what.epilogue.activation = gate;
+        what.epilogue.residual = Residual::none;
+        EXPECT_TRUE(is_correct(what));
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(Table, Fusion, testing::ValuesIn(testable_instances()),
                          testing::PrintToStringParamName());
 

@@ -17,7 +17,8 @@ namespace {
 /// Its sums are exact in any order, and in fp16.
 class Mixture {
 public:
-    static constexpr int64_t hidden = 40, intermediate = 136, experts = 5, top_k = 2;
+    /// On a GPU, the tokens' K tiles go round a ring of stages.
+    static constexpr int64_t hidden = emulated ? 40 : 600, intermediate = 136, experts = 5, top_k = 2;
 
     explicit Mixture(int64_t tokens = 9, const char* instance = nullptr)
         : x_(stack(fp16, tokens, hidden)),
@@ -125,6 +126,7 @@ TEST_F(Moe, IsExactWithEachInstanceThatTakesGroups) {
         Plan first, second;
         ASSERT_TRUE(succeeds(library().get_moe_plans(mixture.layer, first, second)));
         EXPECT_EQ(std::pair(first.instance, first.split_k), std::pair(instance.name, 1));
+        EXPECT_EQ(first.workspace_bytes, 0) << "a copy of the tokens is a fifth launch";
         EXPECT_EQ(second.split_k, Mixture::intermediate > instance.block_tile[2] ? mixture.layer.split_k : 1);
         ASSERT_TRUE(succeeds(mixture.run())) << instance.name;
         EXPECT_TRUE(mixture.verify()) << instance.name;

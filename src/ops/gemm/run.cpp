@@ -48,9 +48,10 @@ uint8_t lead_k_tiles(const Plan& plan, const Fusion& fusion) {
 bool is_regular(const InstanceRow& instance, const GemmArguments& gemm) {
     constexpr int word_bytes = 4;
     const ScaleGrid& scales = gemm.b.scales;
-    if (gemm.a.columns % instance.block_tile.k != 0 || scales.zero_points != nullptr) return false;
+    if (scales.zero_points != nullptr) return false;
     if (instance.scale_depth == 0) return true;
     if (!has_nibbles(instance.b_dtype)) return scales.data != nullptr && gemm.a.scales.data != nullptr;
+    if (scales.element_bytes == 1 && !scales.has_pairs()) return false;
     return (reinterpret_cast<uintptr_t>(scales.data) | scales.span(gemm.batch.count) * scales.element_bytes) %
                word_bytes ==
            0;
@@ -61,7 +62,7 @@ bool is_plain(const InstanceRow& instance, const GemmArguments& gemm) {
     return !gemm.is_batched && gemm.batch.count == 1 && gemm.tiling.parts == 1 &&
            gemm.fusion.level <= FusionLevel::scalar && c.has_aligned_rows() &&
            int64_t{c.columns} * c.element_bytes % vector_bytes == 0 &&
-           (gemm.is_regular || !streams(instance));
+           (!streams(instance) || (gemm.is_regular && gemm.a.columns % instance.block_tile.k == 0));
 }
 
 KernelRow reduce_kernel(const Plan& plan, const GemmArguments& gemm) {

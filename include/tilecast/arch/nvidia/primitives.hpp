@@ -50,11 +50,21 @@ TILECAST_DEVICE T kept(T value) {
     asm volatile("" : "+r"(value));
     return value;
 }
+TILECAST_DEVICE const char* kept(const char* address) {
+    asm volatile("" : "+l"(address));
+    return address;
+}
 
 /// The `value` of the warp's lane `lane`. All lanes of the warp call it together.
 template <class T>
 TILECAST_DEVICE T shuffle(T value, int lane) {
     return bit_cast<T>(__shfl_sync(~0U, bit_cast<unsigned>(value), lane));
+}
+
+/// The same within each `Width` neighbouring lanes, among which `lane` counts modulo `Width`.
+template <int Width>
+TILECAST_DEVICE unsigned shuffle_among(unsigned value, int lane) {
+    return __shfl_sync(~0U, value, lane, Width);
 }
 
 /// The first lane of the warp in which `condition` holds, or -1. All lanes call it together.
@@ -218,6 +228,19 @@ template <class T>
 TILECAST_DEVICE unsigned multiply_pairs(unsigned a, unsigned b) {
     constexpr unsigned minus_zeros = 0x80008000;
     return multiply_add_pairs<T>(a, b, minus_zeros);
+}
+
+/// In this form, an instruction on pairs reads it with no other instruction before it.
+TILECAST_DEVICE unsigned half_twice(unsigned word, bool high) {
+    uint16_t halves[2];
+    asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(word));
+    asm("mov.b32 %0, {%1, %1};" : "=r"(word) : "h"(high ? halves[1] : halves[0]));
+    return word;
+}
+
+TILECAST_DEVICE unsigned larger_bf16_pairs(unsigned a, unsigned b) {
+    asm("max.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
 }
 
 /// For pairs of type T whose differences need no rounding.

@@ -114,6 +114,12 @@ TILECAST_DEVICE void yield_on([[maybe_unused]] float& operand) {
 #endif
 }
 
+/// By a multiplication, since ptxas would give both sides of a move one register.
+TILECAST_DEVICE float in_new_register(float value) {
+    asm("mul.rn.f32 %0, %0, 0f3f800000;" : "+f"(value));
+    return value;
+}
+
 // A warpgroup hands registers back to the block, or takes more from it.
 template <int Registers>
 TILECAST_DEVICE void shrink_registers() {

@@ -95,11 +95,11 @@ struct GemmArguments {
     Tiling tiling;
     TileOrder order;
     int a_rows, b_rows;
-    /// For the `stream` pipeline: K is whole K tiles, there are no zero points, block scales are on both
-    /// sides, and group scales fill whole words.
+    /// For the `stream` pipeline: there are no zero points, block scales are on both sides, and group
+    /// scales fill whole words, in pairs if they are bytes.
     bool is_regular;
     /// One product, with no part in the workspace, a Fusion of at most the level `scalar`, and a C whose rows
-    /// are whole, aligned vectors. In the `stream` pipeline it is also regular.
+    /// are whole, aligned vectors. In the `stream` pipeline it is also regular, and K is whole K tiles.
     bool is_plain;
     bool is_batched;  ///< whether there are groups, a batch stride in A or B, or a gate in B
     bool has_c_map;   ///< whether TmaGemmArguments::c is set

@@ -25,7 +25,8 @@ enum class FusionLevel {
     none,
     scalar,             ///< alpha and the scales of whole tensors
     broadcast,          ///< scales of rows and of columns, a bias for each column, ReLU and SiLU
-    residual_or_gated,  ///< a residual or else SwiGLU, on a C whose rows are whole, aligned vectors
+    residual_or_gated,  ///< a residual or else SwiGLU, on a C whose rows are whole, aligned vectors. With
+                        ///< an MXFP4 B, that includes gpt-oss's.
     all,
 };
 

@@ -24,6 +24,12 @@ struct ScaleGrid {
         return smaller<unsigned>(depth.quotient(k), columns - 1) * column_stride;
     }
 
+    /// Whether byte scales lie in aligned pairs of neighbours along K.
+    TILECAST_HOST_DEVICE bool has_pairs() const {
+        return column_stride == 1 &&
+               (reinterpret_cast<uintptr_t>(data) | batch_stride | row_stride | columns) % 2 == 0;
+    }
+
     /// Elements from the first to past the last.
     int64_t span(int batches) const {
         if (rows == 0 || columns == 0) return 0;

@@ -59,6 +59,11 @@ public:
         return is_grouped(arguments) ? find_group(arguments) : index_ < arguments.order.works;
     }
 
+    /// What advance() last returned. Asking again spares the register that would hold it.
+    TILECAST_DEVICE bool has_work(const GemmArguments& arguments) const {
+        return is_grouped(arguments) ? group_.index < arguments.batch.count : index_ < arguments.order.works;
+    }
+
     TILECAST_DEVICE Work work(const GemmArguments& arguments) const {
         const Tiling& tiling = arguments.tiling;
         const Place place = is_grouped(arguments) ? in_group(arguments) : in_batch(arguments);

@@ -52,9 +52,9 @@ bool place_operand(const InstanceRow& instance, const Placing& what, int k, Work
                    : (tile_lines - 1) * stride + int64_t{length} * type.bytes < vector_reach;
     };
     const int tile_lines = std::min(lines, along_k ? what.reached_rows : instance.block_tile.k);
-    const bool gathers = what.gathers_from != 0;  // which TMA cannot
-    repacks = what.operand.stride == 0 || (gathers && instance.loads == Loads::tma) ||
-              !reaches(what.operand.stride, gathers ? what.gathers_from : tile_lines);
+    const bool gathers = what.gathers_from != 0;
+    repacks =
+        what.operand.stride == 0 || !reaches(what.operand.stride, gathers ? what.gathers_from : tile_lines);
     return !repacks ||
            (int64_t{lines} * what.copies <= INT_MAX &&
             reaches(layout.add_packed(lines * what.copies, length, type.bytes).row_stride, tile_lines));

@@ -5,7 +5,8 @@
 //   run(b, rows, loop)        computes an output tile, whose first `rows` count, by calling `loop(k_tiles)`
 //
 // The loop calls `k_tiles.multiply(stage, scales, is_first, release)` for each K tile, and then
-// `k_tiles.finish(release)`, as WarpgroupGemm describes.
+// `k_tiles.finish(release)`, as WarpgroupGemm describes. If there is a `k_tiles.promote(release)`, it calls
+// that between two K tiles, once the second has landed.
 #pragma once
 
 #include <tilecast/ops/gemm/hopper/preshuffled_gemm.hpp>

@@ -39,7 +39,6 @@ class BlockScaleRing {
 public:
     static constexpr int bytes =
         Config::stages * (tile_blocks > 2 ? 1 : 2) * tile_blocks * Table::block_bytes;
-    static constexpr int loader_registers = 56;
 
 private:
     static TILECAST_HOST_DEVICE constexpr int fills_of(int blocks, int block_bytes, int room) {
@@ -91,8 +90,10 @@ public:
     }
 
     /// For the consumers, around each K tile of a work.
-    TILECAST_DEVICE Table acquire(unsigned k_tile) const {
+    TILECAST_DEVICE void acquire(unsigned k_tile) const {
         if (k_tile % fill_k_tiles == 0) ring_.wait_until_full();
+    }
+    TILECAST_DEVICE Table table(unsigned k_tile) const {
         return {ring_.stage().base + k_tile % fill_k_tiles * tile_blocks * Table::block_bytes};
     }
     TILECAST_DEVICE void release(unsigned k_tile, unsigned k_tiles) {
@@ -128,7 +129,7 @@ private:
 };
 
 struct NoBlockScaleRing {
-    static constexpr int bytes = 0, loader_registers = 0;
+    static constexpr int bytes = 0;
 
     TILECAST_DEVICE explicit NoBlockScaleRing(unsigned /*shared*/) {}
 };

@@ -23,8 +23,8 @@ class BroadcastTable {
     static constexpr int rows = Output::shape.m, columns = Output::shape.n;
     static constexpr int fillers = arch::warpgroup_size - arch::wave_size;
     /// Then SiLU's slow instructions hide the table's reads. Other kernels lack the registers.
-    static constexpr bool in_one_pass =
-        Gemm::queues_a_k_tile && !Output::transposed && Gemm::lane_values <= 128;
+    static constexpr bool in_one_pass = Gemm::queues_a_k_tile && !Output::transposed &&
+                                        Gemm::lane_values <= 128 && same_type<Accumulator, fp32>;
 
     struct alignas(8) Column {
         float scale, bias;

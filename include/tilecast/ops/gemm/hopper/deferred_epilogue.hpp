@@ -46,12 +46,22 @@ public:
           c_map_(arguments.c),
           patches_(shared + warp_id() * warp_bytes),
           broadcast_(shared + patches_bytes) {
-        // The first tile's residual comes in exchange for the pieces of an empty tile.
-        if (in_registers && TILECAST_RARELY(adds_residual())) next_ = due_ = 0;
+        // The first tile has no stores before its residual's steps. Those start once the ring is flowing.
+        if (in_registers && TILECAST_RARELY(adds_residual()) &&
+            arguments_.tiling.parts * arguments_.tiling.cluster_split == 1)
+            due_ = interval_;
     }
 
     static TILECAST_DEVICE void init_barriers(unsigned shared) {
         Broadcast(shared + patches_bytes).init_barriers();
+    }
+
+    /// Whether the spare warps should bring the residual to the L2 cache. A long main loop fetches it in
+    /// time.
+    static TILECAST_DEVICE bool prefetches_residual(const GemmArguments& arguments) {
+        return !in_registers || arguments.fusion.level == FusionLevel::all ||
+               arguments.tiling.cluster_split > 1 ||
+               arguments.tiling.split_k_tiles < longest_interval * pieces;
     }
 
     /// For each thread of the spare warps, ahead of each tile that store() will get.
@@ -68,15 +78,15 @@ public:
     /// For each of its K tiles.
     TILECAST_DEVICE void store_due_piece(const Gemm& gemm, const Work& work, int k_tile) {
         if (!defers || !TILECAST_RARELY(k_tile == due_)) return;
-        exchange_piece(gemm, work);
-        due_ = next_ < pieces ? due_ + interval_ : never;
+        take_step(gemm, work);
+        due_ = next_ < steps() ? due_ + interval_ : never;
     }
 
     /// `factor` is the common_factor(). With the block's last tile, it gets the `ring` of stages to use.
     TILECAST_DEVICE void store(Gemm& gemm, const Work& work, float factor, bool is_last, unsigned ring) {
         if constexpr (defers) {
             TILECAST_NO_UNROLL
-            while (next_ < pieces) exchange_piece(gemm, work);  // a short main loop leaves some
+            while (next_ < steps()) take_step(gemm, work);  // a short main loop leaves some
         }
         if (TILECAST_RARELY(needs_fused_output<Config>(arguments_.fusion, FusionLevel::scalar))) {
             if (fuse(gemm, work, factor)) return forget_words();
@@ -138,7 +148,12 @@ private:
             map_to_fp32(gemm, [&](Accumulator sum) { return static_cast<float>(sum) * factor; });
         }
         if (adds_residual()) add_residual(gemm, work);
-        if (is_gated()) apply_gate(gemm);
+        if (!is_gated()) return false;
+        if (same_type<typename Config::B, mxfp4x2> && fusion.activation == Activation::swiglu_oai) {
+            apply_gate(gemm, [](float gate, float up) { return swiglu_oai(gate, up); });
+        } else {
+            apply_gate(gemm, [](float gate, float up) { return silu(gate) * up; });
+        }
         return false;
     }
 
@@ -154,11 +169,13 @@ private:
         };
         for_each_known<ahead>(load);
         for_each_known<pieces>([&](int index) {
-            Piece::write_vectors(Patch{patches_}, lane, words_[index]);
-            arch::wave_barrier();  // the patch is written
-            typename Piece::LaneWords pairs;
-            Piece::read_pairs(Patch{patches_}, lane, index, pairs);
-            arch::wave_barrier();  // the patch is read
+            auto& pairs = words_[index];
+            if constexpr (!in_registers) {
+                Piece::write_vectors(Patch{patches_}, lane, words_[index]);
+                arch::wave_barrier();  // the patch is written
+                Piece::read_pairs(Patch{patches_}, lane, index, pairs);
+                arch::wave_barrier();  // the patch is read
+            }
             Piece::for_each_pair(index, [&](int word, int i, int value) {
                 TILECAST_UNROLL
                 for (int half = 0; half < 2; ++half) {
@@ -179,7 +196,7 @@ private:
     TILECAST_DEVICE void defer(const Work& work) {
         next_ = 0;
         // Warpgroups take turns, so that one keeps the matrix unit busy while the other stores.
-        interval_ = larger(1, smaller(work.k_tiles / pieces, longest_interval));
+        interval_ = larger(1, smaller(work.k_tiles / steps(), longest_interval));
         due_ = warp_id() / arch::warpgroup_warps * interval_ / Gemm::warpgroups + (interval_ > 2 ? 1 : 0);
     }
 
@@ -254,20 +271,32 @@ private:
         in_registers || next_ == pieces - 1 ? send(piece, {patches_}) : piece.store_by_lanes({patches_});
     }
 
-    /// The registers that a stored piece frees get the same piece of the residual of `work`.
-    TILECAST_DEVICE void exchange_piece(const Gemm& gemm, const Work& work) {
+    /// A main loop first stores each piece of the tile before. Then the registers that they free get the
+    /// residual.
+    TILECAST_DEVICE int steps() const { return in_registers && adds_residual() ? 2 * pieces + 1 : pieces; }
+
+    TILECAST_DEVICE void take_step(const Gemm& gemm, const Work& work) {
         if constexpr (in_shared) {
             const Piece piece = piece_of_c(gemm, next_);
             if (suits_tma(piece)) piece.store_by_tma({patches_ + next_ * Patch::bytes}, c_map_);
+        } else if (takes_residual_or_gate && TILECAST_RARELY(next_ >= pieces)) {
+            fetch_residual(gemm, work, next_ - pieces);
         } else {
             store_piece(gemm);
         }
-        if (in_registers && TILECAST_RARELY(adds_residual())) {
-            const Piece residual = residual_piece(gemm, work, next_);
-            const int lane = arch::fresh_lane_id();
-            with_known<pieces>(next_, [&]<int Index>() { residual.load_vectors(lane, words_[Index]); });
-        }
         ++next_;
+    }
+
+    /// Reads any piece before `index` from the patch, and starts to copy that one there. An ordinary load
+    /// would share its scoreboard with the main loop's wait for a stage, and so hold that up.
+    TILECAST_DEVICE void fetch_residual(const Gemm& gemm, const Work& work, int index) {
+        const int lane = arch::fresh_lane_id();
+        arch::wait_for_copies<0, 0>();
+        await_patches();
+        with_known<pieces>(index - 1,
+                           [&]<int Index>() { Piece::read_pairs({patches_}, lane, Index, words_[Index]); });
+        arch::wave_barrier();  // the patch is read
+        if (index < pieces) residual_piece(gemm, work, index).start_copy({patches_}, lane);
     }
 
     const GemmArguments& arguments_;
@@ -277,7 +306,7 @@ private:
     typename Piece::LaneWords words_[pieces] = {};
     TileCorner tile_{};  ///< whose pieces are being stored
     int next_ = pieces;
-    int due_ = never, interval_ = 1;  ///< in K tiles
+    int due_ = never, interval_ = longest_interval - 1;  ///< in K tiles
 };
 
 }  // namespace tilecast

@@ -21,6 +21,7 @@ public:
 
     // It shares nothing with the spare warps, and leaves nothing for the next tile's main loop.
     static TILECAST_DEVICE void init_barriers(unsigned /*shared*/) {}
+    static TILECAST_DEVICE bool prefetches_residual(const GemmArguments& /*arguments*/) { return true; }
     TILECAST_DEVICE void prepare(const Work& /*work*/, int /*thread*/) const {}
     TILECAST_DEVICE void begin(const Gemm& /*gemm*/, const Work& /*work*/) const {}
     TILECAST_DEVICE void store_due_piece(const Gemm& /*gemm*/, const Work& /*work*/, int /*k_tile*/) const {}

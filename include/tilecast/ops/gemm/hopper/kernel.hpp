@@ -2,11 +2,11 @@
 // them.
 #pragma once
 
+#include <tilecast/ops/gemm/group_scan.hpp>
 #include <tilecast/ops/gemm/hopper/deferred_epilogue.hpp>
 #include <tilecast/ops/gemm/hopper/lead.hpp>
 #include <tilecast/ops/gemm/hopper/prefetch.hpp>
 #include <tilecast/ops/gemm/hopper/split_k.hpp>
-#include <tilecast/ops/gemm/schedule.hpp>
 
 namespace tilecast {
 
@@ -15,7 +15,7 @@ class SpecialisedGemmKernel {
     using Gemm = HopperGemm<Config>;
     using Output = OutputTile<Config, Gemm>;
     static constexpr bool plain = is_plain_variant<Config>;
-    using Schedule = TileSchedule<Config::block_tile, Config::cluster, !plain, plain>;
+    using Schedule = TileSchedule<Config::block_tile, Config::cluster, !plain, plain, ScannedGroup<1>>;
 
 public:
     using Arguments = TmaGemmArguments;
@@ -46,7 +46,7 @@ public:
         } else {
             if (arch::thread_id() == 0) {
                 if (!plain) Epilogue::init_barriers(ring + Pipeline::ring_bytes);
-                pipeline.init_barriers();
+                pipeline.init_barriers(arguments.gemm);
             }
             arch::wave_barrier();
             if constexpr (multicasts) arch::cluster_arrive();
@@ -65,7 +65,8 @@ private:
     static constexpr bool moves_registers =
         resident == 2
             ? Gemm::registers > 32
-            : Gemm::warpgroups > 1 && Gemm::registers > (Gemm::warpgroups == 2 && Gemm::down < 3 ? 64 : 32);
+            : Gemm::warpgroups > 1 &&
+                  Gemm::registers > (Gemm::warpgroups == 2 && Gemm::down < 3 ? (plain ? 64 : 48) : 32);
     static constexpr int producer_registers = Pipeline::producer_registers;
     static constexpr int equal_share = resident == 1 && Gemm::warpgroups == 2 ? 168 : 128;
     static constexpr int consumer_registers =
@@ -83,8 +84,8 @@ private:
     /// Maps of two dimensions have code of their own, since all before the first load adds to the time.
     template <bool Batched>
     static TILECAST_DEVICE void produce(const Arguments& arguments, Pipeline& pipeline, int rank) {
-        TileSchedule<Config::block_tile, Config::cluster, Batched, plain> schedule(arch::fresh_cluster_id(),
-                                                                                   rank);
+        TileSchedule<Config::block_tile, Config::cluster, Batched, plain, ScannedGroup<1>> schedule(
+            arch::fresh_cluster_id(), rank);
         if (!schedule.start(arguments.gemm)) return await_barriers();
         do {
             pipeline.template produce<Batched>(arguments, schedule.work(arguments.gemm),
@@ -93,29 +94,28 @@ private:
         if constexpr (multicasts) pipeline.await_consumers();
     }
 
-    /// The producer's three spare warps load the scales, and what the epilogue needs.
+    /// The producer's three spare warps assist the pipeline, and load what the epilogue needs.
     static TILECAST_DEVICE void assist(const Arguments& all, Pipeline& pipeline, Schedule schedule,
                                        unsigned ring, int warp) {
         const GemmArguments& arguments = all.gemm;
         const Tiling& tiling = arguments.tiling;
         const bool fused =
             !plain && fuses<Config> && arguments.fusion.level > FusionLevel::scalar && tiling.parts == 1;
-        const bool loads_scales = warp < Pipeline::scale_warps;
-        if ((!loads_scales && !fused) || !schedule.start(arguments)) return await_barriers();
+        const bool loads = warp < Pipeline::assistants(arguments);
+        if ((!loads && !fused) || !schedule.start(arguments)) return await_barriers();
         Epilogue epilogue(all, ring + Pipeline::ring_bytes);
         int k_tile = warp;
-        loads_scales ? pipeline.skip(warp) : await_barriers();
+        loads ? pipeline.skip(warp) : await_barriers();
         do {
             const Work work = schedule.work(arguments);
-            if constexpr (Pipeline::scale_warps > 0) {
-                if (loads_scales) pipeline.produce_scales(arguments, work, k_tile, [] { await_barriers(); });
-            }
+            if (loads) pipeline.assist(arguments, work, k_tile, [] { await_barriers(); });
             if (!fused) continue;
             arch::grid_dependency_wait();
             const int thread = warp * arch::wave_size + arch::fresh_lane_id();
             if (tiling.cluster_split == 1) epilogue.prepare(output_of<Config>(arguments, work), thread);
             prefetch_fusion<Output::shape, arch::warpgroup_size - arch::wave_size>(
-                arguments, output_of<Config>(arguments, work), thread);
+                arguments, output_of<Config>(arguments, work), thread,
+                Epilogue::prefetches_residual(arguments));
         } while (schedule.advance(arguments));
     }
 
@@ -127,7 +127,8 @@ private:
         Epilogue epilogue(all, ring + Pipeline::ring_bytes);
         if (arguments.has_c_map && arch::thread_id() == 0) arch::prefetch(all.c);
         arch::grid_dependency_wait();
-        for (bool more = schedule.start(arguments); more;) {
+        if (!schedule.start(arguments)) return;
+        do {
             const Work work = schedule.work(arguments);
             const Work output = output_of<Config>(arguments, work);
             const float factor = common_factor<Config>(arguments.fusion, work.batch);
@@ -140,14 +141,14 @@ private:
             if (tiling.cluster_split > 1)
                 return SplitEpilogue<Config>::reduce_in_cluster(gemm, arguments, output, factor, ring, rank);
             // The largest tiles have no register for what comes next, and store each tile as their last.
-            more = !Gemm::is_crowded && schedule.advance(arguments);
+            if (!Gemm::is_crowded) schedule.advance(arguments);
             if (!plain && tiling.parts > 1) {
                 SplitEpilogue<Config>::store_part(gemm, arguments, output);
             } else {
-                epilogue.store(gemm, output, factor, !more, ring);
+                epilogue.store(gemm, output, factor, Gemm::is_crowded || !schedule.has_work(arguments), ring);
             }
-            if (Gemm::is_crowded) more = schedule.advance(arguments);
-        }
+            if (Gemm::is_crowded) schedule.advance(arguments);
+        } while (schedule.has_work(arguments));
     }
 };
 

@@ -118,6 +118,15 @@ public:
         });
     }
 
+    /// From such a matrix straight into the patch. What lies outside the matrix is not written.
+    TILECAST_DEVICE void start_copy(Patch patch, int lane) const {
+        for_each_vector(lane, [&](int pass, bool is_inside, const char* from) {
+            arch::copy_async_if<vector_bytes>(
+                is_inside, patch.at(vector_row(lane), vector_byte(lane), pass * pass_rows), from);
+        });
+        arch::end_copy_group();
+    }
+
 private:
     static constexpr int pass_rows = arch::wave_size / Patch::row_vectors;
     static constexpr int passes =
@@ -214,13 +223,13 @@ private:
 
 /// Replaces the gate and up accumulators, which are the bits of fp32, with the products of a gated
 /// OutputPiece. They take the first half of a wgmma's columns, or of a warp's rows if the Config is swapped.
-template <class Gemm>
-TILECAST_DEVICE void apply_gate(Gemm& gemm) {
+template <class Gemm, class Activate>
+TILECAST_DEVICE void apply_gate(Gemm& gemm, Activate activate) {
     constexpr int values = Gemm::Instruction::values;
     using Accumulator = typename Gemm::Accumulator;
     [[maybe_unused]] const int lane = arch::fresh_lane_id();
-    const auto product = [](Accumulator gate, Accumulator up) {
-        return bit_cast<Accumulator>(silu(bit_cast<float>(gate)) * bit_cast<float>(up));
+    const auto product = [&](Accumulator gate, Accumulator up) {
+        return bit_cast<Accumulator>(activate(bit_cast<float>(gate), bit_cast<float>(up)));
     };
     TILECAST_UNROLL
     for (int i = 0; i < Gemm::down; ++i) {

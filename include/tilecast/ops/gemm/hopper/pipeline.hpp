@@ -2,12 +2,15 @@
 // them. The ring runs on from one tile into the next, so the copies never drain between tiles.
 //
 // In a cluster, blocks of one row share their tile of A, and those of one column their tile of B.
+//
+// The producer's spare warps load what TMA cannot: scales, and an A whose rows are gathered.
 #pragma once
 
 #include <tilecast/core/work.hpp>
 #include <tilecast/ops/gemm/arguments.hpp>
 #include <tilecast/ops/gemm/hopper/block_gemm.hpp>
 #include <tilecast/pipeline/mbarrier_ring.hpp>
+#include <tilecast/tile/panel_gather.hpp>
 #include <tilecast/tile/tma_loader.hpp>
 
 namespace tilecast {
@@ -27,29 +30,34 @@ class AsyncTmaPipeline {
     /// Of B: about what memory delivers between two kernels. More would hold up the loads.
     static constexpr int early_k_tiles =
         ceil_div(is_packed<typename Config::B> ? 16 << 10 : 32 << 10, Gemm::TileB::bytes);
+    /// 8-bit activations are gathered as they are quantized.
+    static constexpr bool can_gather = sizeof(typename Config::A) == 2 && Config::a_major == Major::k &&
+                                       !Config::column_major_c && !is_plain_variant<Config>;
+    /// The spare warps that take the K tiles in turn. With more of them than stages, one could mistake a
+    /// barrier's phase.
+    static constexpr int turns = smaller(arch::warpgroup_warps - 1, Config::stages);
 
 public:
     static constexpr int ring_bytes = Ring::stage_bytes;
     static constexpr int barrier_bytes = Ring::barrier_bytes;
     static constexpr int scale_bytes = Config::stages * GroupTable::bytes + BlockRing::bytes;
-    /// With group scales they take the K tiles in turn. With more of them than stages, one could mistake a
-    /// barrier's phase.
-    static constexpr int scale_warps = has_group_scales<Config>
-                                           ? smaller(arch::warpgroup_warps - 1, Config::stages)
-                                           : has_block_scales<Config>;
-    static constexpr int producer_registers =
-        larger(40, GroupTable::loader_registers + BlockRing::loader_registers);
+    static constexpr int producer_registers = larger(40, GroupTable::loader_registers);
 
     TILECAST_DEVICE AsyncTmaPipeline(unsigned ring, unsigned scales, unsigned barriers, int rank)
         : ring_(ring, barriers), block_scales_(scales), scales_(scales), rank_(rank) {}
 
     /// For one thread, before a barrier of the block, or of the cluster if it multicasts.
-    TILECAST_DEVICE void init_barriers() const {
+    TILECAST_DEVICE void init_barriers(const GemmArguments& arguments) const {
         constexpr int lanes = has_group_scales<Config> ? arch::wave_size : 1;
-        ring_.init(has_group_scales<Config> ? 1 + lanes : 1,
+        ring_.init(takes_turns(arguments) ? 1 + arch::wave_size : 1,
                    (lanes + tile_blocks - 1) * Gemm::threads / arch::wave_size);
         if constexpr (has_block_scales<Config>) block_scales_.init_barriers(Gemm::threads);
         arch::Mbarrier::publish_inits();
+    }
+
+    /// How many of the spare warps call assist().
+    static TILECAST_DEVICE int assistants(const GemmArguments& arguments) {
+        return takes_turns(arguments) ? turns : has_block_scales<Config>;
     }
 
     /// For one thread of the producer's warp.
@@ -60,7 +68,7 @@ public:
             arguments.a, arguments.gemm.batch.is_grouped() ? Config::block_tile.m : arguments.gemm.a_rows);
     }
 
-    /// For one warp. Before its first use of an mbarrier it calls `await_barriers()`, as produce_scales()
+    /// For one warp. Before its first use of an mbarrier it calls `await_barriers()`, as assist()
     /// does. What comes before that overlaps their initialisation.
     template <bool Batched, class AwaitBarriers>
     TILECAST_DEVICE void produce(const TmaGemmArguments& arguments, const Work& work,
@@ -73,7 +81,8 @@ public:
             return operand.batch_stride != 0 ? work.batch : 0;
         };
         const bool grouped = Batched && gemm.batch.is_grouped(), gated = gemm.b.gate_rows != 0;
-        const LoaderA<Batched> a(arguments.a, {batch_in(gemm.a), work.row, work.end_row, grouped, false}, n,
+        const int end_row = Batched && gathers(gemm) ? work.row : work.end_row;
+        const LoaderA<Batched> a(arguments.a, {batch_in(gemm.a), work.row, end_row, grouped, false}, n,
                                  same_row);
         const LoaderB<Batched> b(arguments.b, {batch_in(gemm.b), work.column, gemm.b_rows, false, gated}, m,
                                  same_column);
@@ -100,10 +109,10 @@ public:
         reverse_k(gemm.tiling);
     }
 
-    /// For each of the scale_warps. `k_tile` is the warp's first of this tile, and then of the next.
+    /// For each of the assistants(). `k_tile` is the warp's first of this tile, and then of the next.
     template <class AwaitBarriers>
-    TILECAST_DEVICE void produce_scales(const GemmArguments& arguments, const Work& work,
-                                        [[maybe_unused]] int& k_tile, AwaitBarriers await_barriers) {
+    TILECAST_DEVICE void assist(const GemmArguments& arguments, const Work& work,
+                                [[maybe_unused]] int& k_tile, AwaitBarriers await_barriers) {
         const GemmOperand b = arguments.b.of_batch(work.batch, arguments.b_rows);
         if constexpr (has_block_scales<Config>) {
             block_scales_.produce(
@@ -113,12 +122,33 @@ public:
             const typename GroupTable::Loader loader(b, work);
             if (prefetches(arguments.tiling)) loader.prefetch(k_of(work, k_tile));
             start(await_barriers);
-            TILECAST_NO_UNROLL
-            for (; k_tile < work.k_tiles; k_tile += scale_warps) {
-                loader.fill(group_scales(), k_of(work, k_tile), [&] { ring_.wait_until_empty(); });
-                ring_.full().arrive();
-                ring_.advance(scale_warps);
+            const auto take_turns = [&](auto before, auto after) {
+                TILECAST_NO_UNROLL
+                for (; k_tile < work.k_tiles; k_tile += turns) {
+                    before();
+                    loader.fill(group_scales(), k_of(work, k_tile), [&] { ring_.wait_until_empty(); });
+                    after();
+                    ring_.full().arrive();
+                    ring_.advance(turns);
+                }
+            };
+            if constexpr (can_gather) {
+                if (gathers(arguments)) {
+                    const PanelGather<typename Gemm::TileA> gather({arguments.gathered_rows + work.row},
+                                                                   work.end_row - work.row);
+                    take_turns(
+                        [&] {
+                            ring_.wait_until_empty();
+                            gather.start(ring_.stage().template tile<0>(), arguments.a, k_of(work, k_tile));
+                            arch::end_copy_group();
+                        },
+                        [] {
+                            arch::wait_for_copies<0, 0>();
+                            Config::Instruction::fence_stores();
+                        });
+                }
             }
+            if (has_group_scales<Config>) take_turns([] {}, [] {});
             k_tile -= work.k_tiles;
         }
         reverse_k(arguments.tiling);
@@ -139,24 +169,43 @@ public:
         };
         __builtin_assume(work.k_tiles > 0);
         gemm.run(arguments.b, work.end_row - work.row, [&](auto&& k_tiles) {
-            TILECAST_NO_UNROLL
-            for (int k_tile = 0; k_tile < work.k_tiles; ++k_tile) {
-                const int stage = ring_.index();
-                const auto scales = acquire_scales(k_tile);
+            decltype(scales_of(0)) scales{};
+            const auto await = [&](int k_tile) {
+                scales = scales_of(k_tile);
+                if constexpr (has_block_scales<Config>) block_scales_.acquire(k_tile);
                 ring_.wait_until_full();
+            };
+            constexpr bool promotes = requires { k_tiles.promote(release_oldest); };
+            if (promotes) await(0);
+            TILECAST_NO_UNROLL
+            for (int k_tile = 0;;) {
+                if (!promotes) await(k_tile);
+                const int stage = ring_.index();
                 ring_.advance();
                 k_tiles.multiply(stage, scales, k_tile == 0, release_oldest);
                 if constexpr (has_block_scales<Config>) block_scales_.release(k_tile, work.k_tiles);
                 meanwhile(k_tile);
+                if (++k_tile == work.k_tiles) break;
+                if constexpr (promotes) {
+                    await(k_tile);
+                    k_tiles.promote(release_oldest);
+                }
             }
             k_tiles.finish(release_oldest);
         });
     }
 
-    /// For a scale warp, to reach its first stage.
+    /// For an assistant, to reach its first stage.
     TILECAST_DEVICE void skip(int stages) { ring_.advance(stages); }
 
 private:
+    static TILECAST_DEVICE bool gathers(const GemmArguments& arguments) {
+        return can_gather && TILECAST_RARELY(arguments.gathered_rows != nullptr);
+    }
+    static TILECAST_DEVICE bool takes_turns(const GemmArguments& arguments) {
+        return has_group_scales<Config> || gathers(arguments);
+    }
+
     template <class AwaitBarriers>
     TILECAST_DEVICE void start(AwaitBarriers await_barriers) const {
         if (!is_first_tile_) return;
@@ -166,9 +215,9 @@ private:
 
     TILECAST_DEVICE GroupTable group_scales() const { return {scales_ + ring_.index() * GroupTable::bytes}; }
 
-    TILECAST_DEVICE auto acquire_scales([[maybe_unused]] int k_tile) const {
+    TILECAST_DEVICE auto scales_of([[maybe_unused]] int k_tile) const {
         if constexpr (has_block_scales<Config>) {
-            return block_scales_.acquire(k_tile);
+            return block_scales_.table(k_tile);
         } else {
             return group_scales();
         }

@@ -9,7 +9,8 @@ namespace tilecast {
 
 /// For each of `Threads` threads.
 template <Shape Tile, int Threads>
-TILECAST_DEVICE void prefetch_fusion(const GemmArguments& arguments, const Work& work, int thread) {
+TILECAST_DEVICE void prefetch_fusion(const GemmArguments& arguments, const Work& work, int thread,
+                                     bool with_residual) {
     constexpr int sector_bytes = 32;
     const Fusion& fusion = arguments.fusion;
     const auto prefetch = [&](const Matrix& matrix, int column, int columns) {
@@ -37,6 +38,7 @@ TILECAST_DEVICE void prefetch_fusion(const GemmArguments& arguments, const Work&
         prefetch(fusion.column_scales, first, Tile.n >> halved);
         prefetch(fusion.bias, first, Tile.n >> halved);
     }
+    if (!with_residual) return;
     const int gated = is_gated(fusion.activation) ? 1 : 0;
     prefetch(fusion.beta != 0 ? arguments.c : fusion.residual, work.column >> gated, Tile.n >> gated);
 }

@@ -46,14 +46,15 @@ public:
     TILECAST_DEVICE void multiply(int stage, NoStageScales /*scales*/, bool is_first, Release release) {
         typename Wgmma::A operands[2 * chunks][stack];
         TILECAST_UNROLL
-        for (int at = 0; at < chunks * stack; ++at) {
-            const int chunk = at / stack, i = at % stack;
-            const Words<4> upper = read(stage, chunk, i * Wgmma::shape.m),
-                           lower = read(stage, chunk, i * Wgmma::shape.m + 8);
+        for (int at = 0; at < Tile::panels * stack; ++at) {
+            const int panel = at / stack, i = at % stack;
+            const Line upper = read(stage, panel, i * Wgmma::shape.m),
+                       lower = read(stage, panel, i * Wgmma::shape.m + 8);
             TILECAST_UNROLL
-            for (int j = 0; j < 2; ++j) {
-                operands[2 * chunk + j][i] = {upper[2 * j], lower[2 * j], upper[2 * j + 1], lower[2 * j + 1]};
-                Wgmma::hold(operands[2 * chunk + j][i]);
+            for (int j = 0; j < 4; ++j) {
+                operands[4 * panel + j][i] = {upper.word(2 * j), lower.word(2 * j), upper.word(2 * j + 1),
+                                              lower.word(2 * j + 1)};
+                Wgmma::hold(operands[4 * panel + j][i]);
             }
         }
         this->hold_accumulators();
@@ -83,12 +84,24 @@ public:
     }
 
 private:
-    TILECAST_DEVICE Words<4> read(int stage, int chunk, int down) const {
-        const int byte = chunk * chunk_bytes;
-        const typename Tile::Panel panel{this->first_address(stage) +
-                                         byte / Tile::line_bytes * Tile::panel_bytes};
-        return arch::load_shared<Words<4>>(
-            panel.at(row_, byte % Tile::line_bytes + lane_id() % 4 * vector_bytes, down));
+    /// A lane's vectors of the two chunks in a line of A. Odd rows read the second first, or they would meet
+    /// the even rows in the same banks.
+    struct Line {
+        Words<4> vectors[2];
+        bool is_odd;
+
+        TILECAST_DEVICE unsigned word(int index) const {
+            return is_odd ? vectors[1 - index / 4][index % 4] : vectors[index / 4][index % 4];
+        }
+    };
+
+    TILECAST_DEVICE Line read(int stage, int panel, int down) const {
+        const typename Tile::Panel lines{this->first_address(stage) + panel * Tile::panel_bytes};
+        const auto chunk = [&](int turn) {
+            return arch::load_shared<Words<4>>(
+                lines.at(row_, (row_ % 2 ^ turn) * chunk_bytes + lane_id() % 4 * vector_bytes, down));
+        };
+        return {{chunk(0), chunk(1)}, row_ % 2 != 0};
     }
 
     const int row_ = warp_id() % arch::warpgroup_warps * Wgmma::warp_rows + lane_id() / 4;

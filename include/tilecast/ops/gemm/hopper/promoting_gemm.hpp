@@ -13,7 +13,8 @@ namespace tilecast {
 /// one warpgroup adds, the other has the tensor cores.
 ///
 /// Whatever lies between the end of a round and the start of the next leaves them idle. So a K tile's last
-/// round stays in flight, and the loop's own work runs in its shadow.
+/// round stays in flight, and the loop's own work runs in its shadow. Its addition comes last in the loop,
+/// since ptxas lets only those multiply-adds yield the warp scheduler that follow a wgmma there.
 template <class Config>
 class PromotingGemm : public WarpgroupGemm<Config, fp32> {
     using Base = WarpgroupGemm<Config, fp32>;
@@ -43,7 +44,7 @@ public:
             const int first_row = this->first_row - this->first_row % Wgmma::shape.m;
             if (TILECAST_RARELY(first_row >= rows)) return loop(Idle{});
         }
-        // The first K tile adds these in place of a round before it.
+        // With two in flight, the first K tile adds these in place of a round before it.
         fresh_[in_flight - 1] = {};
         scales_ = {};
         if constexpr (has_block_scales<Config> && !Base::swapped && !is_plain_variant<Config>) {
@@ -72,17 +73,22 @@ private:
         PromotingGemm& gemm;
 
         template <class Release>
-        TILECAST_DEVICE void multiply(int stage, Table table, bool is_first, Release release) const {
+        TILECAST_DEVICE void multiply(int stage, Table table, bool /*is_first*/, Release release) const {
             TILECAST_UNROLL
             for (int round = 0; round < rounds; ++round) {
-                if (in_flight == 1 || round == 0) Wgmma::template wait<0>();
-                if (in_flight == 2) gemm.queue(stage, round);
-                if (in_flight == 2 && round > 0) Wgmma::template wait<1>();
-                gemm.add<Gated>((round + rounds - 1) % rounds);
+                if (in_flight == 1 && round > 0) {
+                    Wgmma::template wait<0>();
+                    gemm.add<Gated>(round - 1);
+                }
+                if (in_flight == 2) {
+                    if (round == 0) Wgmma::template wait<0>();  // for nothing, or ptxas adds a later one
+                    gemm.queue(stage, round);
+                    if (round > 0) Wgmma::template wait<1>();
+                    gemm.add<Gated>((round + rounds - 1) % rounds);
+                }
                 if constexpr (has_block_scales<Config>)
                     gemm.scales_ = gemm.read_scales(table, round / stack, round % stack);
-                if (in_flight == 1) gemm.queue(stage, round);
-                if (in_flight == 1 && round == 0 && !is_first) release();
+                if (in_flight == 1) gemm.queue(stage, round);  // after that read, which would wait for it
             }
             // With one of two sets in flight from one K tile to the next, ptxas would serialise all
             // instructions.
@@ -94,10 +100,21 @@ private:
         }
 
         template <class Release>
-        TILECAST_DEVICE void finish(Release release) const {
+            requires(in_flight == 1)
+        TILECAST_DEVICE void promote(Release release) const {
             Wgmma::template wait<0>();
-            if (in_flight == 1) release();
+            release();
             gemm.add<Gated>(rounds - 1);
+        }
+
+        template <class Release>
+        TILECAST_DEVICE void finish(Release release) const {
+            gemm.free_banks();
+            if constexpr (in_flight == 1) {
+                promote(release);
+            } else {
+                gemm.add<Gated>(rounds - 1);
+            }
         }
     };
 
@@ -111,6 +128,17 @@ private:
         } else {
             TILECAST_UNROLL
             for (int value = 0; value < Wgmma::values; ++value) accumulators[value] += fresh[value];
+        }
+    }
+
+    /// An accumulator should lie in the other register bank than the value that is added to it, and the
+    /// epilogue's vectors would tie it to the same one. So each passes through an instruction after the main
+    /// loop. The last round's addition does that for its own.
+    TILECAST_DEVICE void free_banks() {
+        TILECAST_UNROLL
+        for (int at = 0; at < (stack - 1) * Wgmma::values; ++at) {
+            float& accumulator = this->sums(at / Wgmma::values, 0)[at % Wgmma::values];
+            accumulator = arch::in_new_register(accumulator);
         }
     }
 

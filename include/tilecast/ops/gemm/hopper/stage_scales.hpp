@@ -12,24 +12,34 @@ struct NoStageScales {
     static constexpr int bytes = 0, loader_registers = 0;
 
     unsigned base;
+
+    struct Loader {
+        TILECAST_DEVICE Loader(const GemmOperand& /*b*/, const Work& /*work*/) {}
+        TILECAST_DEVICE void prefetch(int /*k*/) const {}
+        template <class AwaitStage>
+        TILECAST_DEVICE void fill(NoStageScales /*table*/, int /*k*/, AwaitStage /*await_stage*/) const {}
+    };
 };
 
-/// For each group of K, the WeightOperand's terms of each row of B.
+/// For each span of K that the WeightOperand's terms cover, those of each row of B.
 template <class Config>
 struct StageGroupScales {
     using Weights = WeightOperand<Config>;
     using Scale = GroupScale<typename Config::B>;
+    using Loaded = typename Weights::Loaded;
     using Terms = typename Weights::Terms;
-    static constexpr int rows = Config::block_tile.n, depth = scale_depth<Config>;
+    static constexpr int rows = Config::block_tile.n, depth = scale_depth<Config> * Weights::groups;
     static constexpr int entries = ceil_div(Config::block_tile.k, depth) * rows;
     static constexpr int bytes = entries * sizeof(Terms);
-    /// A lane has eight loads in flight, and needs more for a loop around them.
+    /// A lane has the scales of eight passes in flight, or sixteen pairs, and needs more for a loop around
+    /// them.
     static constexpr int loader_registers = entries > 8 * arch::wave_size ? 72 : 56;
 
     unsigned base;
 
     TILECAST_DEVICE Terms read(int k, int row) const {
-        return arch::load_shared<Terms>(base + (k / depth * rows + row) * sizeof(Terms));
+        return Weights::of_group(arch::load_shared<Terms>(base + (k / depth * rows + row) * sizeof(Terms)),
+                                 k / scale_depth<Config>);
     }
 
     /// A load holds up shared memory for each cache line that it touches. So lanes take several groups of
@@ -54,9 +64,8 @@ struct StageGroupScales {
         TILECAST_DEVICE void fill(StageGroupScales table, int k, AwaitStage await_stage) const {
             TILECAST_NO_UNROLL
             for (int group = own_group(); group < groups; group += pass_groups) {
-                Scale loaded[passes];
-                for_each_pass(k + group * depth,
-                              [&](int pass, unsigned index) { loaded[pass] = Scale::at(grid_, index); });
+                Loaded loaded[passes];
+                load(k + group * depth, loaded);
                 if (group < pass_groups) await_stage();
                 const unsigned own = table.base + (group * rows + own_row()) * sizeof(Terms);
                 TILECAST_UNROLL
@@ -68,12 +77,28 @@ struct StageGroupScales {
 
     private:
         static constexpr int groups = entries / rows;
-        /// As many as leave a lane at most eight passes.
-        static constexpr int pass_groups = power_of_two_in(groups, rows > 128 ? 1 : rows > 64 ? 2 : 4);
+        /// As many as leave a lane at most eight passes, or sixteen of pairs.
+        static constexpr int most_groups = rows > 128 ? 1 : rows > 64 ? 2 : 4;
+        static constexpr int pass_groups = power_of_two_in(groups, most_groups* Weights::groups);
         static constexpr int pass_rows = arch::wave_size / pass_groups, passes = rows / pass_rows;
 
         static TILECAST_DEVICE int own_row() { return lane_id() % pass_rows; }
         static TILECAST_DEVICE int own_group() { return lane_id() / pass_rows; }
+
+        TILECAST_DEVICE void load(int k, Loaded (&loaded)[passes]) const {
+            if constexpr (Weights::groups == 1) {
+                for_each_pass(k, [&](int pass, unsigned index) { loaded[pass] = Scale::at(grid_, index); });
+            } else if (grid_.has_pairs()) {
+                for_each_pass(k, [&](int pass, unsigned index) {
+                    loaded[pass] = arch::load_global<uint16_t>(grid_.data + (index & ~1U));
+                });
+            } else {
+                const unsigned next = grid_.k_index(k + scale_depth<Config>) - grid_.k_index(k);
+                for_each_pass(k, [&](int pass, unsigned index) {
+                    loaded[pass] = Scale::at(grid_, index).byte | Scale::at(grid_, index + next).byte << 8;
+                });
+            }
+        }
 
         /// With the index of the lane's scale at `k`. Rows past the edge repeat the last.
         template <class Each>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <tilecast/ops/gemm/epilogue/destination.hpp>
-#include <tilecast/ops/gemm/stream/group_scan.hpp>
+#include <tilecast/ops/gemm/group_scan.hpp>
 #include <tilecast/ops/gemm/stream/warp_gemm.hpp>
 
 namespace tilecast {
@@ -26,10 +26,19 @@ struct StreamPipeline {
         auto copy_b = copy_of_b(b, work);
         typename Gemm::Scales::Copy copy_scales(a, b, work);
         const int end = work.first_k_tile + work.k_tiles;
+        // Only the K tile that hangs over the end of K takes the slower copies.
+        const int partial = a.columns % Config::block_tile.k != 0 ? a.columns / Config::block_tile.k : -1;
         const auto copy = [&](Stage stage, int k_tile) {
-            copy_b.template start<Regular>(stage.template tile<1>(), k_tile, k_tile < end);
+            const auto start = [&]<bool Whole>() {
+                copy_b.template start<Whole>(stage.template tile<1>(), k_tile, k_tile < end);
+                copy_a.template start<Whole>(stage.template tile<0>(), k_tile, k_tile < end);
+            };
+            if (Regular && (is_plain_variant<Config> || !TILECAST_RARELY(k_tile == partial))) {
+                start.template operator()<true>();
+            } else {
+                start.template operator()<false>();
+            }
             copy_scales.template start<Regular>(stage.template tile<2>(), k_tile, k_tile < end);
-            copy_a.template start<Regular>(stage.template tile<0>(), k_tile, k_tile < end);
             arch::end_copy_group();
         };
 
@@ -102,7 +111,7 @@ public:
                 return StreamKernel<PlainVariant<Config>, PlainOf<Pipeline>>::run(arguments);
         }
         const unsigned shared = arch::allocate_shared<shared_bytes>();
-        TileSchedule<tile, Shape{1, 1, 1}, !plain, plain, ScannedGroup> schedule(arch::block_id(), 0);
+        TileSchedule<tile, Shape{1, 1, 1}, !plain, plain, ScannedGroup<4>> schedule(arch::block_id(), 0);
         if (!schedule.start(arguments)) return;
         while (true) {
             const Work work = schedule.work(arguments);
@@ -115,7 +124,9 @@ public:
                 Pipeline::template run<false>(gemm, a, b, work, arguments.gathered_rows, shared);
             }
             store(gemm, arguments, work, shared);
-            if (!schedule.advance(arguments)) break;
+            const bool is_persistent =
+                static_cast<unsigned>(arguments.tiling.clusters) < arguments.order.works;
+            if (!is_persistent || !schedule.advance(arguments)) break;
             arch::barrier();  // the accumulators are read
         }
     }

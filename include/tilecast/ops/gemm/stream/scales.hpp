@@ -99,28 +99,30 @@ struct StreamBlockScales {
     };
 };
 
-/// For each row of B, the WeightOperand's terms of each group of K.
+/// For each row of B, the WeightOperand's terms of each span of K that they cover.
 template <class Config>
 struct StreamGroupScales {
     using Weights = WeightOperand<Config>;
     using Scale = GroupScale<typename Config::B>;
     using Terms = typename Weights::Terms;
-    static constexpr int depth = scale_depth<Config>, groups = Config::block_tile.k / depth;
+    static constexpr int depth = scale_depth<Config> * Weights::groups, groups = Config::block_tile.k / depth;
+    static constexpr int word_bytes = 4, entry_bytes = 2 * word_bytes;
     static constexpr int entries = Config::block_tile.n * groups;
     /// One entry of padding puts the rows that a warp reads together in different banks.
-    static constexpr int bytes = Config::block_tile.n * (groups + 1) * sizeof(Terms);
+    static constexpr int bytes = Config::block_tile.n * (groups + 1) * entry_bytes;
 
     unsigned base;
 
     TILECAST_DEVICE unsigned at(int row, int group) const {
-        return base + (row * (groups + 1) + group) * sizeof(Terms);
+        return base + (row * (groups + 1) + group) * entry_bytes;
     }
     TILECAST_DEVICE Terms read(int row, unsigned k) const {
-        return arch::load_shared<Terms>(at(row, k / depth));
+        return Weights::of_group(arch::load_shared<Terms>(at(row, k / depth)), k / scale_depth<Config>);
     }
 
-    /// The smallest copy is an aligned word. An entry first gets the words in which its scale and its zero
-    /// point end, and then the terms that they give.
+    /// The smallest copy is an aligned word. An entry first gets the words in which its scale ends, and its
+    /// zero point or its second scale. Then it gets the terms that they give. A regular pair lies in one
+    /// word.
     class Copy {
     public:
         TILECAST_DEVICE Copy(const GemmOperand& /*a*/, const GemmOperand& b, const Work& work)
@@ -135,8 +137,8 @@ struct StreamGroupScales {
         template <bool Regular>
         TILECAST_DEVICE void start(StreamGroupScales table, int k_tile, bool wanted) {
             for_own_entries<entries, threads>([&](int pass, unsigned /*entry*/) {
-                const unsigned index =
-                    rows_[pass] + grid_.k_index(k_tile * Config::block_tile.k + depths_[pass]);
+                const int k = k_tile * Config::block_tile.k + depths_[pass];
+                const unsigned index = (rows_[pass] + grid_.k_index(k)) & (Regular && paired ? ~1U : ~0U);
                 const char* const scale = grid_.data + Scale::bytes * index;
                 const unsigned to = table.base + places_[pass];
                 offsets_[pass] = offsets_[pass] << 4 | in_word(scale);
@@ -144,11 +146,12 @@ struct StreamGroupScales {
                     arch::copy_async_if<word_bytes>(wanted, to, word_of(scale));
                 } else if (wanted) {
                     arch::copy_part_async<word_bytes>(to, word_of(scale), in_word(scale) + Scale::bytes);
-                    if (is_float4<typename Config::B> || grid_.zero_points == nullptr) return;
-                    const char* const zero_point = reinterpret_cast<const char*>(grid_.zero_points) + index;
-                    offsets_[pass] |= in_word(zero_point) << 2;
-                    arch::copy_part_async<word_bytes>(to + word_bytes, word_of(zero_point),
-                                                      in_word(zero_point) + 1);
+                    if (!paired && grid_.zero_points == nullptr) return;
+                    const char* const second =
+                        paired ? grid_.data + (rows_[pass] + grid_.k_index(k + scale_depth<Config>))
+                               : reinterpret_cast<const char*>(grid_.zero_points) + index;
+                    offsets_[pass] |= in_word(second) << 2;
+                    arch::copy_part_async<word_bytes>(to + word_bytes, word_of(second), in_word(second) + 1);
                 }
             });
         }
@@ -164,20 +167,20 @@ struct StreamGroupScales {
         }
 
     private:
-        static constexpr int threads = block_threads<Config>, passes = ceil_div(entries, threads),
-                             word_bytes = 4;
+        static constexpr int threads = block_threads<Config>, passes = ceil_div(entries, threads);
+        static constexpr bool paired = Weights::groups == 2;
         static_assert(4 * (Config::stages - 1) <= 32);
 
         template <bool Regular>
-        TILECAST_DEVICE Scale landed(unsigned at, unsigned offsets) const {
-            if constexpr (is_float4<typename Config::B>) {
-                return {arch::load_shared<uint8_t>(at + offsets % word_bytes)};
+        TILECAST_DEVICE typename Weights::Loaded landed(unsigned at, unsigned offsets) const {
+            const unsigned first = at + offsets % word_bytes,
+                           second = at + word_bytes + offsets / 4 % word_bytes;
+            if constexpr (paired) {
+                return Regular ? arch::load_shared<uint16_t>(first)
+                               : arch::load_shared<uint8_t>(first) | arch::load_shared<uint8_t>(second) << 8;
             } else {
-                Scale group{arch::load_shared<uint16_t>(at + offsets % word_bytes), 0,
-                            !Regular && grid_.zero_points != nullptr};
-                if (group.has_zero != 0)
-                    group.loaded_zero =
-                        arch::load_shared<uint8_t>(at + word_bytes + offsets / 4 % word_bytes);
+                Scale group{arch::load_shared<uint16_t>(first), 0, !Regular && grid_.zero_points != nullptr};
+                if (group.has_zero != 0) group.loaded_zero = arch::load_shared<uint8_t>(second);
                 return group;
             }
         }
@@ -192,8 +195,7 @@ struct StreamGroupScales {
 
         ScaleGrid grid_;
         unsigned rows_[passes], places_[passes], depths_[passes];
-        /// A nibble for each K tile in flight, the latest lowest: where its scale and its zero point lie in
-        /// their words.
+        /// A nibble for each K tile in flight, the latest lowest: where its two parts lie in their words.
         unsigned offsets_[passes] = {};
     };
 };

@@ -12,13 +12,28 @@ namespace tilecast {
 /// multiplication of its own.
 template <class T, class B>
 struct Float4Operand {
-    using Terms = unsigned;  ///< the scale, twice
+    /// Groups are short, so their scales are loaded and converted in pairs.
+    static constexpr int groups = 2;
+    using Loaded = unsigned;  ///< their two bytes
+    using Terms = unsigned;
     static constexpr bool has_fast_path = false;
 
-    static TILECAST_DEVICE Terms terms_of(const ByteScale<B>& group) {
+    static TILECAST_DEVICE Terms terms_of(Loaded codes) {
         static_assert(is_bf16 || !is_mx, "fp16 lacks the range of E8M0");
-        const float scale = group.value() * (is_mx ? 1 : bias / shortfall);
-        return arch::pack<T>(scale, scale);
+        if constexpr (is_mx) {
+            // As an exponent alone, 0 is zero for 2^-127. 255 is infinity, which the subtraction makes a NaN.
+            constexpr unsigned least = in_each_half(0x0040), minus_three_quarters = in_each_half(0xbf40);
+            static_assert(e8m0_headroom == 4);
+            const unsigned scales = arch::larger_bf16_pairs(zip_bytes(codes, 0, false) << 7, least);
+            return arch::multiply_add_pairs<T>(scales, minus_three_quarters, scales);
+        } else {
+            const unsigned scales = float8_as_fp16<e4m3>(codes, false);
+            return arch::pack<T>(arch::unpack<fp16>(scales, false) * (bias / shortfall),
+                                 arch::unpack<fp16>(scales, true) * (bias / shortfall));
+        }
+    }
+    static TILECAST_DEVICE Terms of_group(Terms pair, unsigned group) {
+        return arch::half_twice(pair, group % 2 != 0);
     }
 
     template <bool Scaled, bool FastPath>

@@ -15,6 +15,9 @@ struct Int4Operand {
     /// What unscaled() falls short by.
     static constexpr float shortfall = same_type<T, bf16> ? 4 : 1;
 
+    static constexpr int groups = 1;
+    using Loaded = Int4Scale;
+
     /// A group's scale and zero point, as pairs that are ready for use.
     struct alignas(8) Terms {
         unsigned scales, offsets;
@@ -53,6 +56,7 @@ struct Int4Operand {
         if (has_fast_path && group.has_zero == 0) return fast_path_terms(group.scale_bits);
         return terms(group.scale_bits, group.zero_point());
     }
+    static TILECAST_DEVICE Terms of_group(Terms terms, unsigned /*group*/) { return terms; }
 
     template <bool Scaled, bool FastPath>
     static TILECAST_DEVICE unsigned convert(unsigned word, unsigned byte, const Terms& terms) {

@@ -1,7 +1,9 @@
 // Converting a 4-bit B for the register operand of wgmma or mma.sync, where each register is a pair of
 // neighbours along K: one byte. Each format's type has these members:
 //
-//   Terms, terms_of(scale)        a group's scale, in the form that convert() takes
+//   groups, Loaded                how many neighbouring groups' scales are loaded at once, and in what form
+//   Terms, terms_of(loaded)       the form in which those wait in shared memory
+//   of_group(terms, group)        those of one group, as convert() takes them
 //   has_fast_path                 whether there is a quicker conversion for a B without zero points
 //   convert(word, byte, terms)    the register for that byte of the word
 //   remaining_factor              what the accumulators must be multiplied by in the end

@@ -17,7 +17,6 @@ from tilecast.generator.ops.gemm.instance import Combination, Instance, Pipeline
 from tilecast.generator.ops.gemm.layouts import majors
 from tilecast.generator.ops.gemm.pipelines.shared_rules import (
     block_violations,
-    group_bytes,
     refuse_accumulator_groups,
     refuse_widening,
 )
@@ -40,6 +39,7 @@ CHUNK_DEPTH = 32
 WIDENING_REGISTERS = 24  # for each instruction of a warpgroup's stack: ops/gemm/hopper/widening_gemm.hpp
 GROUP_REGISTERS = 4  # likewise, for its scales and zero points
 SCALE_BYTES = 4
+INT4_GROUP_BYTES, FLOAT_GROUP_BYTES = 8, 2  # of the Terms in ops/gemm/weights/register_operand.hpp
 B_SCALE_SLOTS = 8  # after A's scales of one block along K
 # With this few scale blocks in a K tile, ops/gemm/hopper/block_scale_ring.hpp fills several stages at once.
 MAX_BLOCKS_FILLED_AHEAD = 2
@@ -218,7 +218,8 @@ def _scale_bytes(instance: Instance) -> int:
         blocks = block.k // scales.depth
         tables = 2 if blocks <= MAX_BLOCKS_FILLED_AHEAD else 1
         return tables * blocks * (block.m + B_SCALE_SLOTS) * SCALE_BYTES
-    return block.n * max(1, block.k // scales.depth) * group_bytes(instance) if scales.are_groups else 0
+    group_bytes = FLOAT_GROUP_BYTES if instance.dtype.b.group else INT4_GROUP_BYTES
+    return block.n * max(1, block.k // scales.depth) * group_bytes if scales.are_groups else 0
 
 
 def _epilogue_bytes(instance: Instance) -> int:

@@ -31,11 +31,6 @@ def refuse_accumulator_groups(pipeline: Pipeline, combination: Combination) -> R
     return Refusal(Rule.OPERANDS, "pipeline", message)
 
 
-def group_bytes(instance: Instance) -> int:
-    """Those of a group's Terms in ops/gemm/weights/register_operand.hpp. An int4's include a zero point."""
-    return 4 if instance.dtype.b.group else 8
-
-
 def scales_named(instance: Instance) -> str:
     return f"the scales of {instance.dtype.b}" if instance.dtype.b.group else f"scales {instance.scales}"
 

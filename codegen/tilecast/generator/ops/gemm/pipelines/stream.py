@@ -14,7 +14,6 @@ from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
 from tilecast.generator.ops.gemm.pipelines.registers import VECTOR_BYTES
 from tilecast.generator.ops.gemm.pipelines.shared_rules import (
     block_violations,
-    group_bytes,
     refuse_accumulator_groups,
 )
 from tilecast.generator.ops.gemm.rules import Rule
@@ -34,6 +33,7 @@ DEFAULT_WARP_COUNTS = (8, 4, 2, 1)
 MAX_SHARE = Shape(32, 32, 4)  # of a warp: rows of A, rows of B, and steps. The registers hold no more.
 MAX_COPIES = 16  # of a thread, for each of A, B and the scales in a K tile
 SCALE_BYTES = 4
+GROUP_ENTRY_BYTES = 8
 
 
 class Stream(Pipeline):
@@ -149,11 +149,12 @@ def _scale_entries(instance: Instance) -> int:
     block, scales = instance.block_tile, instance.scales
     if scales is NO_SCALES:
         return 0
-    return block.k // scales.depth * (block.n if scales.are_groups else block.m + block.n // 8)
+    depth = scales.depth * (2 if instance.dtype.b.group else 1)  # 4-bit floats' scales come in pairs
+    return block.k // depth * (block.n if scales.are_groups else block.m + block.n // 8)
 
 
 def _scale_bytes(instance: Instance) -> int:
     entries = _scale_entries(instance)
     if instance.scales.are_groups:
-        return (entries + instance.block_tile.n) * group_bytes(instance)
+        return (entries + instance.block_tile.n) * GROUP_ENTRY_BYTES
     return ceil_div(entries * SCALE_BYTES, VECTOR_BYTES) * VECTOR_BYTES
