@@ -67,6 +67,7 @@ struct CostTerms {
     /// The size of one of B's values, against one of A's.
     const double b_share_ = find_dtype(desc_.b_dtype)->bytes_for(2) / (2.0 * element_bytes_);
     const bool has_nibbles_ = has_nibbles(desc_.b_dtype);
+    const bool has_floats_ = has_nibbles_ && desc_.b_dtype != TILECAST_INT4;  ///< of 4 bits
     /// Against a multiply-add of 16 bits.
     const double multiply_time_ =
         element_bytes_ == 4 ? plan_.target->figures.fp32_time : element_bytes_ / 2.0;

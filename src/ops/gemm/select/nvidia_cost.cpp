@@ -14,6 +14,10 @@ constexpr double vector_loads_slowdown = 1.7;
 constexpr double unpipelined_slowdown = 1.15;
 constexpr double preshuffled_without_tma_slowdown = 1.25;
 
+/// The nanoseconds for which a gathered line of A keeps wgmma from shared memory. Measured, as the fit has no
+/// layers.
+constexpr double gather_per_line = 0.9;
+
 /// A line costs more if it straddles two of the cache's.
 double line_weight(const Operand& operand, const NvidiaConstants& constants) {
     if (operand.stride % line_bytes == 0) return 1;
@@ -62,10 +66,12 @@ private:
     }
 
     double k_tile(double active) const {
-        const double lines_a = rows_ * depth_ * line_weight(desc_.a, c_) / instance_.cluster.n;
+        const double lines_a =
+            rows_ * depth_ * line_weight(desc_.a, c_) / (gathers_ ? 1 : instance_.cluster.n);
         const double lines_b = columns_ * depth_ * b_share_ * line_weight(desc_.b, c_) / instance_.cluster.m;
-        const double distinct = lines_a * (pair_shares_a_ ? c_.shared_line_weight : 1) +
-                                lines_b * (pair_shares_b_ ? c_.shared_line_weight : 1);
+        const double shared = is_grouped_ ? c_.grouped_line_weight : c_.shared_line_weight;
+        const double distinct =
+            lines_a * (pair_shares_a_ ? shared : 1) + lines_b * (pair_shares_b_ ? shared : 1);
         const bool paired = clustered_ || 2 * active > device_.units;
         const double alone = (lines_a + lines_b) * c_.fetch_per_line;
         const double in_pair = paired ? distinct * c_.paired_fetch_per_line : 0;
@@ -103,8 +109,9 @@ private:
         if (instance_.loads != Loads::tma || !has_nibbles_ || tile_.m <= widest_fixed) return tile_.m;
         const double step = std::max(widest_fixed / 2, tile_.m / 4),
                      rows = m_ / (is_grouped_ ? b_copies_ : 1);
-        return std::min<double>(tile_.m,
-                                (is_grouped_ ? rows + step / 2 : step * std::ceil(rows / step)) / tiles_m_);
+        return std::min<double>(
+            tile_.m,
+            (is_grouped_ ? rows + step * c_.grouped_excess_steps : step * std::ceil(rows / step)) / tiles_m_);
     }
 
     double mmas() const {
@@ -114,10 +121,14 @@ private:
         const double read = tma ? multiplied_rows() * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
                                 : tile_.m * warps.n + tile_.n * warps.m;
         const double time = overlapped(matrix(), depth_ * read * c_.operand_read_per_line * nanosecond);
-        if (tma) return with_register_work(time);
+        if (tma) return with_register_work(time) + gathered_lines() * gather_per_line * nanosecond;
         if (instance_.loads == Loads::elements) return time + element_loads();
         return time * vector_loads_slowdown *
                (std::string_view(instance_.pipeline) == "basic" ? unpipelined_slowdown : 1);
+    }
+
+    double gathered_lines() const {
+        return gathers_ ? std::min<double>(tile_.m, m_ / b_copies_ / tiles_m_) * depth_ : 0;
     }
 
     /// Between its wgmmas, a warpgroup may widen B, move A or promote its accumulators. The others on its
@@ -126,7 +137,8 @@ private:
         const double warpgroups = instance_.warps.m * instance_.warps.n * together_;
         if (has_nibbles_) {
             const double groups = instance_.scale_depth != 0 ? c_.group_depth / instance_.scale_depth : 0;
-            const double widen = tile_.n * depth_ * c_.widen_per_line * nanosecond * (1 + groups);
+            const double per_line = has_floats_ ? c_.widen_float4_per_line : c_.widen_per_line * (1 + groups);
+            const double widen = tile_.n * depth_ * per_line * nanosecond;
             const double in_turn =
                 (wgmmas + widen) * c_.widen_latency / warpgroups + c_.widen_per_k_tile / together_;
             return overlapped(wgmmas * c_.widened_slowdown + widen * c_.widen_exposed, widen, in_turn);
@@ -157,8 +169,11 @@ private:
     /// Tiles whose first operand or second set of accumulators takes the registers overlap less of their
     /// stores.
     double unhidden_store() const {
-        return has_plain_operands() ? 0
-                                    : c_.crowded_tile + accumulators_ * c_.crowded_tile_per_sum * nanosecond;
+        constexpr int most_deferred = 192 * 128;
+        if (has_plain_operands()) return 0;
+        const double per_sum =
+            c_.crowded_tile_per_sum + (tile_.m * tile_.n > most_deferred ? c_.undeferred_per_sum : 0);
+        return c_.crowded_tile + accumulators_ * per_sum * nanosecond;
     }
 
     /// More, for each tile of a C that lies in the other order than the instance is made for.
@@ -169,7 +184,8 @@ private:
     double launch() const {
         const bool crowded = 2 * blocks_ > room_ * resident_;
         return c_.launch + (clustered_ ? c_.cluster_launch : 0) + (crowded ? c_.crowded_launch : 0) +
-               (rows_ + columns_) * depth_ * c_.fill_per_line * nanosecond + store() + longer_start();
+               (rows_ + columns_) * depth_ * c_.fill_per_line * nanosecond + store() + longer_start() +
+               (is_grouped_ ? c_.grouped_launch : 0);
     }
 
     /// What B's format adds: more code to fetch, and work on the first K tile that nothing hides.
@@ -189,6 +205,7 @@ private:
 
     const NvidiaConstants& c_;
 
+    const bool gathers_ = desc_.gathers_from != 0 && !plan_.repacks_a;
     /// The blocks in a full wave.
     const double room_ = device_.clusters[plan_.cluster_blocks()] * plan_.cluster_blocks();
     const double together_ = std::min<double>(resident_, std::ceil(blocks_ / room_));  ///< on one unit
@@ -201,8 +218,9 @@ private:
     const double full_waves_ = std::floor(blocks_ / room_);
     // What a plan takes beside its main loops: once, and in each wave.
     const double once_us_ = launch() + repacking() + reduction(c_.reduce, c_.partial_weight);
-    const double tile_us_ =
-        (c_.tile + accumulators_ * c_.tile_per_sum * nanosecond + exchange() + unhidden_store()) / together_;
+    const double tile_us_ = (c_.tile + accumulators_ * c_.tile_per_sum * nanosecond + exchange() +
+                             unhidden_store() + (is_grouped_ ? c_.grouped_tile : 0)) /
+                            together_;
 };
 
 }  // namespace

@@ -23,10 +23,12 @@ public:
         const double wait =
             std::max(c_.stream_latency / in_flight,
                      k_tile() * c_.stream_warps_needed / instance_.warps.n / instance_.warps.k);
-        const double latency = in_turn * (k_tiles_ * wait + c_.stream_tile);
+        const double latency =
+            in_turn * (k_tiles_ * wait + c_.stream_tile + (is_grouped_ ? c_.stream_grouped_tile : 0));
         const double off_chip = memory(), on_chip = overlapped(work, latency);
         const double close = std::min(on_chip, off_chip) / std::max(on_chip, off_chip);
-        return c_.stream_launch + k_tile() * c_.stream_last_k_tile +
+        return c_.stream_launch + (is_plain_ ? 0 : c_.stream_general_launch) +
+               k_tile() * c_.stream_last_k_tile +
                std::max(on_chip, off_chip) * (1 + close * close * close * c_.stream_interference) +
                repacking() + reduction(c_.reduce, c_.partial_weight);
     }
@@ -36,16 +38,17 @@ private:
     double k_tile() const {
         const double values = 1.0 * tile_.n * tile_.k,
                      rows = std::min<double>(tile_.m, m_ / (is_grouped_ ? b_copies_ : 1));
-        const double widen = has_nibbles_          ? c_.stream_widen_int4
+        const double widen = has_floats_           ? c_.stream_widen_float4
+                             : has_nibbles_        ? c_.stream_widen_int4
                              : element_bytes_ == 1 ? c_.stream_widen_fp8
                                                    : 0;
         const double lines = (tile_.n * b_share_ + rows) * depth_;
         constexpr double kilo = 1e-3;
-        const bool is_regular = desc_.k % tile_.k == 0 && !desc_.has_zero_points;
-        const double per_thread = c_.stream_per_thread + (is_regular ? 0 : c_.stream_irregular_per_thread);
+        const double per_thread = c_.stream_per_thread + (is_plain_ ? 0 : c_.stream_general_per_thread) +
+                                  (is_regular_ ? 0 : c_.stream_irregular_per_thread);
         return (values * kilo * (widen + tile_.m * c_.stream_multiply) + lines * c_.stream_per_line +
                 instance_.threads * per_thread) *
-               nanosecond * (is_regular ? 1 : c_.stream_irregular_slowdown);
+               nanosecond * (is_regular_ ? 1 : c_.stream_irregular_slowdown);
     }
 
     double memory() const {
@@ -56,6 +59,11 @@ private:
     }
 
     const NvidiaConstants& c_;
+    // As GemmArguments has them, as far as the description tells.
+    const bool is_regular_ =
+        !desc_.has_zero_points && (!has_floats_ || ceil_div(desc_.k, instance_.scale_depth) % 2 == 0);
+    const bool is_plain_ = is_regular_ && desc_.batches == 1 && !desc_.has_counts() && !desc_.gated &&
+                           desc_.k % tile_.k == 0 && plan_.tiling.parts == 1;
 };
 
 }  // namespace
