@@ -11,8 +11,8 @@
 //   read_phase_lanes                                           the bank conflicts that swizzles must avoid
 //   load_global, load_uniform, store_global, BufferResource    global memory
 //   discard_line                                               a hint to the cache
-//   pack, pack_all, unpack                                     between fp32 and 16 bits
-//   multiply, multiply_add, exp2, reciprocal                   fp32 arithmetic
+//   pack, pack_numbers, pack_all, unpack                       between fp32 and 16 bits
+//   multiply, multiply_add, maximum, exp2, log2, reciprocal    fp32 arithmetic
 //   pick_bytes, multiply_pairs, subtract_pairs                 transposing and converting in registers
 //   has_float8_to_fp32, float8_to_fp32                         the same, where an instruction does it
 //   rounds_to_bf16, has_bf16_arithmetic                        whether pack and the pairs are in hardware

@@ -22,6 +22,27 @@ struct RowVector {
     TILECAST_DEVICE T& of(int i, int value) { return values[index(i, value)]; }
     TILECAST_DEVICE const T& of(int i, int value) const { return values[index(i, value)]; }
 
+    /// The row to which `values[at]` belongs in this lane.
+    TILECAST_DEVICE int row(int at) const {
+        int value = 0;
+        while (Instruction::lane_row(value) != at % Instruction::lane_rows) ++value;
+        return first_row + at / Instruction::lane_rows * Instruction::shape.m +
+               Instruction::sum_row(lane_id(), value);
+    }
+
+    /// Combines the values that the lanes of each row have, with the commutative `combine(a, b)`. The whole
+    /// warp calls this together.
+    template <class Combine>
+    TILECAST_DEVICE void combine_lanes(Combine combine) {
+        TILECAST_UNROLL
+        for (T& x : values) {
+            TILECAST_UNROLL
+            for (int bit = 1; bit < arch::wave_size; bit *= 2) {
+                if ((Instruction::row_lanes & bit) != 0) x = combine(x, arch::shuffle(x, lane_id() ^ bit));
+            }
+        }
+    }
+
     /// Calls `visit(row, value)` for each row, in just one of the lanes that have it.
     template <class Visit>
     TILECAST_DEVICE void for_each_row(Visit visit) const {
@@ -98,6 +119,29 @@ struct AccumulatorTile {
         });
     }
 
+    /// The first column that this lane holds of any row.
+    TILECAST_DEVICE int lane_column() const { return column(lane_id(), 0, 0); }
+
+    /// Replaces each x that this lane holds of the row of `Rows::values[at]` with `function(x, further)`. Its
+    /// column is `lane_column() + further`, and `further` is known at compile time.
+    template <class Function>
+    TILECAST_DEVICE void map_row(int at, Function function) {
+        for_each_in_row<1>(at, [&](int i, int j, int value, int further) TILECAST_INLINE {
+            fragments[i][j][value] = function(T{fragments[i][j][value]}, further);
+        });
+    }
+
+    /// Likewise calls `visit(run, further)` for each Vector of `Instruction::run` neighbours in that row.
+    template <class Visit>
+    TILECAST_DEVICE void for_each_run(int at, Visit visit) const {
+        for_each_in_row<Instruction::run>(at, [&](int i, int j, int value, int further) TILECAST_INLINE {
+            Vector<T, Instruction::run> run;
+            TILECAST_UNROLL
+            for (int e = 0; e < Instruction::run; ++e) run[e] = fragments[i][j][value + e];
+            visit(run, further);
+        });
+    }
+
     TILECAST_DEVICE void scale_rows(const Rows& factors) {
         map_rows(factors, [](T x, T factor) TILECAST_INLINE { return x * factor; });
     }
@@ -113,15 +157,9 @@ struct AccumulatorTile {
             const bool is_first = j == 0 && Instruction::sum_column(0, value) == 0;
             own.of(i, value) = is_first ? x : combine(own.of(i, value), x);
         });
+        own.combine_lanes(combine);
         TILECAST_UNROLL
-        for (int at = 0; at < Rows::size; ++at) {
-            T x = own.values[at];
-            TILECAST_UNROLL
-            for (int bit = 1; bit < arch::wave_size; bit *= 2) {
-                if ((Instruction::row_lanes & bit) != 0) x = combine(x, arch::shuffle(x, lane_id() ^ bit));
-            }
-            rows.values[at] = combine(rows.values[at], x);
-        }
+        for (int at = 0; at < Rows::size; ++at) rows.values[at] = combine(rows.values[at], own.values[at]);
     }
 
     /// The accumulators, rounded to 16 bits, as the A operand of `Next`, whose K runs along their columns.
@@ -129,7 +167,9 @@ struct AccumulatorTile {
     ///
     /// A lane keeps its own values, except on RDNA 3. That may permute K within an MMA: the lane groups get
     /// `Next::operand_run` elements each, in turn. So B must be read in the same order, as mma() does.
-    template <class Next = Instruction>
+    ///
+    /// Without `KeepsNan`, a NaN may become any value.
+    template <class Next = Instruction, bool KeepsNan = true>
     TILECAST_DEVICE auto as_operand() const {
         using Element = typename Next::Element;
         static_assert(sizeof(Element) == 2 && same_type<T, fp32> && Next::shape.m == Instruction::shape.m);
@@ -144,7 +184,8 @@ struct AccumulatorTile {
             for (int w = 0; w < words; ++w) {
                 const int first = 2 * (at % slices * words + w), value = first % Instruction::values;
                 const Fragment& fragment = fragments[at / slices][first / Instruction::values];
-                pairs[w] = arch::pack<Element>(fragment[value], fragment[value + 1]);
+                pairs[w] = KeepsNan ? arch::pack<Element>(fragment[value], fragment[value + 1])
+                                    : arch::pack_numbers<Element>(fragment[value], fragment[value + 1]);
             }
             operand.fragments[at / slices][at % slices] = Next::as_operand(pairs);
         }
@@ -158,6 +199,17 @@ private:
         TILECAST_UNROLL
         for (int at = 0; at < lane_values; ++at)
             each(at / values / Across, at / values % Across, at % values);
+    }
+
+    template <int Step, class Each>
+    static TILECAST_DEVICE void for_each_in_row(int at, Each each) {
+        TILECAST_UNROLL
+        for (int index = 0; index < Across * Instruction::values; index += Step) {
+            const int j = index / Instruction::values, value = index % Instruction::values;
+            if (Instruction::lane_row(value) != at % Instruction::lane_rows) continue;
+            each(at / Instruction::lane_rows, j, value,
+                 j * Instruction::shape.n + Instruction::sum_column(0, value));
+        }
     }
 };
 

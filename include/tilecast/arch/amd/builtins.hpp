@@ -221,6 +221,8 @@ TILECAST_DEVICE float cvt_f32_f16(uint16_t bits) { return bit_cast<_Float16>(bit
 
 /// 2 to the power of x.
 TILECAST_DEVICE float exp_f32(float x) { return __builtin_amdgcn_exp2f(x); }
+/// To the base 2.
+TILECAST_DEVICE float log_f32(float x) { return __builtin_amdgcn_logf(x); }
 TILECAST_DEVICE float rcp_f32(float x) { return __builtin_amdgcn_rcpf(x); }
 
 /// Rounds both to nearest even. Only CDNA 4 has the instruction.

@@ -47,9 +47,17 @@ static void skip_variable(void*, void*, void*, void*, int, size_t, int, int) {}
 
 #endif
 
+/// A kernel may say how many waves must fit a SIMD, which bounds its registers. With 0 the compiler chooses.
 template <class Kernel>
-__attribute__((global, amdgpu_flat_work_group_size(Kernel::threads, Kernel::threads))) void entry(
-    [[maybe_unused]] const typename Kernel::Arguments arguments) {
+inline constexpr int resident_waves = 0;
+template <class Kernel>
+    requires(Kernel::simd_waves > 1)
+inline constexpr int resident_waves<Kernel> = Kernel::simd_waves;
+
+template <class Kernel>
+__attribute__((global, amdgpu_flat_work_group_size(Kernel::threads, Kernel::threads),
+               amdgpu_waves_per_eu(resident_waves<Kernel>))) void
+entry([[maybe_unused]] const typename Kernel::Arguments arguments) {
     // The host's pass would instantiate the whole kernel, only to drop it.
 #ifdef __HIP_DEVICE_COMPILE__
     Kernel::run(arguments);

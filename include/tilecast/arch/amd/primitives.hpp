@@ -143,6 +143,12 @@ TILECAST_DEVICE unsigned pack(float low, float high) {
     }
 }
 
+/// As pack(), but a NaN may become any value. That halves the work of rounding to bf16 in software.
+template <class T>
+TILECAST_DEVICE unsigned pack_numbers(float low, float high) {
+    return same_type<T, bf16> && !rounds_to_bf16 ? round_to_bf16(low, high) : pack<T>(low, high);
+}
+
 /// pack() for a multiple of four values. Rounding to bf16 in software looks for NaNs among all of them at
 /// once.
 template <class T, int Count>
@@ -189,7 +195,11 @@ TILECAST_DEVICE Floats<2> multiply_add(Floats<2> a, Floats<2> b, Floats<2> c) {
 
 TILECAST_DEVICE Floats<2> multiply(Floats<2> a, Floats<2> b) { return builtin::pk_mul_f32(a, b); }
 
-// These two are good to about an ulp, and may give 0 for a subnormal.
+/// It ignores a NaN.
+TILECAST_DEVICE float maximum(float a, float b) { return __builtin_fmaxf(a, b); }
+
+// These three are good to about an ulp, and may take a subnormal for 0.
+TILECAST_DEVICE float log2(float x) { return builtin::log_f32(x); }
 TILECAST_DEVICE float exp2(float x) { return builtin::exp_f32(x); }
 TILECAST_DEVICE float reciprocal(float x) { return builtin::rcp_f32(x); }
 

@@ -131,6 +131,7 @@ TILECAST_DEVICE unsigned perm_b32(unsigned high, unsigned low, unsigned selector
 TILECAST_DEVICE uint16_t cvt_f16_f32(float value) { return emulator::to_fp16(value); }
 TILECAST_DEVICE float cvt_f32_f16(uint16_t bits) { return emulator::from_fp16(bits); }
 TILECAST_DEVICE float exp_f32(float x) { return __builtin_exp2f(x); }
+TILECAST_DEVICE float log_f32(float x) { return __builtin_log2f(x); }
 TILECAST_DEVICE float rcp_f32(float x) { return 1 / x; }
 TILECAST_DEVICE unsigned cvt_pk_bf16_f32(float low, float high) {
     return emulator::to_bf16(low) | unsigned{emulator::to_bf16(high)} << 16;

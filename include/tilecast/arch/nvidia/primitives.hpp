@@ -162,6 +162,11 @@ TILECAST_DEVICE unsigned pack(float low, float high) {
     return word;
 }
 
+template <class T>
+TILECAST_DEVICE unsigned pack_numbers(float low, float high) {
+    return pack<T>(low, high);
+}
+
 template <class T, int Count>
 TILECAST_DEVICE void pack_all(float (&values)[Count], unsigned (&words)[Count / 2]) {
     TILECAST_UNROLL
@@ -190,7 +195,17 @@ TILECAST_DEVICE Floats<2> multiply_add(Floats<2> a, Floats<2> b, Floats<2> c) {
 
 TILECAST_DEVICE Floats<2> multiply(Floats<2> a, Floats<2> b) { return {a[0] * b[0], a[1] * b[1]}; }
 
-// These two are good to about an ulp, and may give 0 for a subnormal.
+/// It ignores a NaN.
+TILECAST_DEVICE float maximum(float a, float b) {
+    asm("max.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+// These three are good to about an ulp, and may take a subnormal for 0. Near 1, log2's error is absolute.
+TILECAST_DEVICE float log2(float x) {
+    asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
 TILECAST_DEVICE float exp2(float x) {
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
