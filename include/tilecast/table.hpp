@@ -28,6 +28,7 @@ struct TargetFigures {
 };
 
 // Each is in ops/<name>/table.hpp.
+struct AttentionTable;
 struct GemmTable;
 struct MoeTable;
 struct QuantizeTable;
@@ -38,6 +39,7 @@ struct TargetRow {
     Helper probe = nullptr;  ///< an empty kernel, with which to count a device's clusters if it has any
 
     // A table for each operation, in alphabetical order. Null if the config gives the target none of it.
+    const AttentionTable* attention = nullptr;
     const GemmTable* gemm = nullptr;
     const MoeTable* moe = nullptr;
     const QuantizeTable* quantize = nullptr;
@@ -75,6 +77,12 @@ struct Backend {
     tilecast_status (*get_moe_workspace_bytes)(const tilecast_library&, const tilecast_moe_layer*, size_t*);
     tilecast_status (*get_moe_plans)(const tilecast_library&, const tilecast_moe_layer*, tilecast_plan*,
                                      tilecast_plan*);
+    tilecast_status (*attention)(const tilecast_library&, const tilecast_attention_problem*, void* stream);
+    tilecast_status (*get_attention_workspace_bytes)(const tilecast_library&,
+                                                     const tilecast_attention_problem*, size_t*);
+    tilecast_status (*get_attention_plan)(const tilecast_library&, const tilecast_attention_problem*,
+                                          tilecast_plan*);
+    const char* (*attention_instance)(const tilecast_library&, size_t index);
 };
 
 // The build defines TILECAST_BACKEND as hip_backend, cuda_backend or emulator_backend. Host code lives in

@@ -280,6 +280,76 @@ typedef struct tilecast_moe_layer {
     int32_t reserved; /* 0 */
 } tilecast_moe_layer;
 
+/* Steps through a tensor of attention, in elements. A stride of 0 repeats an input along that axis. It lies
+ * inside tilecast_attention_problem, so it never grows. */
+typedef struct tilecast_head_strides {
+    int64_t batch, token, head;
+} tilecast_head_strides;
+
+/* For each sequence and query head: out = softmax(mask(cap(softmax_scale * q k^T) + ALiBi + bias)) v.
+ * Pointers are to device memory, and optional unless they are q, k, v or out. */
+typedef struct tilecast_attention_problem {
+    size_t struct_size;
+    int64_t batch;           /* the sequences */
+    int64_t queries;         /* of each sequence; with cu_seqlens_q, of all together */
+    int64_t keys;            /* likewise with cu_seqlens_k; with block_table, the most that a sequence has */
+    int64_t heads, kv_heads; /* kv_heads divides heads; 0: heads */
+    int64_t head_size;       /* of q and k: a multiple of 8, up to 256 */
+    int64_t value_size;      /* of v and out, likewise; 0: head_size */
+
+    /* Each is (batch, tokens, heads, size). The last axis is contiguous, and each row is 16-byte aligned. */
+    const void* q;
+    const void* k;
+    const void* v;
+    void* out;
+    tilecast_head_strides q_strides, k_strides, v_strides, out_strides; /* all 0: packed */
+    int32_t dtype;                                                      /* of all four: fp16 or bf16 */
+
+    /* Query i is at position i + keys - queries of its sequence, or with top_left at position i. */
+    int32_t top_left;
+    int32_t causal;   /* 1: it sees no key after its position */
+    int32_t windowed; /* 1: it sees only so many keys before and after its position; -1: any number */
+    int32_t window_left, window_right;
+
+    const float* softmax_scale; /* host memory; NULL: 1 / sqrt(head_size) */
+    float softcap;              /* c > 0 turns a scaled score x into c tanh(x / c) */
+    int32_t sinks_dtype;        /* `dtype` or TILECAST_FP32; 0: `dtype` */
+    const void* sinks;          /* for each head, one more logit, which has no value */
+    const float* alibi_slopes;  /* for each head; a logit loses its slope times the key's distance */
+    int64_t alibi_batch_stride; /* 0: all sequences share the slopes */
+
+    const void* bias; /* (batch, heads, queries, bias_keys), where a key counts from its sequence's first */
+    tilecast_head_strides bias_strides; /* all 0: every query has the same row */
+    int64_t bias_keys;                  /* contiguous; keys past the last have its bias; 0: keys */
+    int32_t bias_dtype;                 /* as sinks_dtype */
+    int32_t num_splits; /* into how many parts the keys are cut, at most 128; 0: the library chooses */
+
+    float* lse; /* receives each row's log-sum-exp: (batch, heads, queries), packed */
+
+    /* batch + 1 offsets along the token axis. The tensors that they cut up have no batch axis. With a
+     * block_table, cu_seqlens_k gives only the lengths. */
+    const int32_t* cu_seqlens_q;
+    const int32_t* cu_seqlens_k;
+    const int32_t* seqused_k;       /* how many of each sequence's keys are in use */
+    const int32_t* cache_leftpad;   /* how many of those, from the first on, are padding */
+    const int32_t* cache_batch_idx; /* each sequence's index along the batch axis of k and v */
+
+    /* (batch, ceil(keys / page_size)): each sequence's pages. k and v are then (cache_size, page_size, ...).
+     */
+    const int32_t* block_table;
+    int64_t block_table_stride; /* 0: packed */
+    int64_t page_size;
+    int64_t cache_size; /* the length of the batch axis of k and v, with block_table or cache_batch_idx */
+
+    /* The longest sequence's lengths, which only guide the choice of the instance and the splits; 0: unknown
+     */
+    int64_t max_seqlen_q, max_seqlen_k;
+
+    const char* instance; /* host memory: the instance to run; NULL: the library chooses */
+    void* workspace;      /* which the call may overwrite; without it the keys are not split */
+    size_t workspace_bytes;
+} tilecast_attention_problem;
+
 /* How a problem runs. Strings live as long as the library. */
 typedef struct tilecast_plan {
     size_t struct_size;
@@ -379,6 +449,25 @@ TILECAST_API tilecast_status tilecast_get_moe_workspace_bytes(const tilecast_lib
 TILECAST_API tilecast_status tilecast_get_moe_plans(const tilecast_library* library,
                                                     const tilecast_moe_layer* layer, tilecast_plan* with_w1,
                                                     tilecast_plan* with_w2);
+
+/* Queues the forward pass of attention on `stream`. */
+TILECAST_API tilecast_status tilecast_attention(const tilecast_library* library,
+                                                const tilecast_attention_problem* problem, void* stream);
+
+/* The workspace size at which it runs fastest. Ignores the problem's own workspace. Here and in
+ * tilecast_get_attention_plan, q, k, v and out may be NULL. */
+TILECAST_API tilecast_status tilecast_get_attention_workspace_bytes(const tilecast_library* library,
+                                                                    const tilecast_attention_problem* problem,
+                                                                    size_t* bytes);
+
+/* What tilecast_attention would do with this problem and its workspace_bytes. The plan's split_k counts the
+ * splits of the keys. Set plan->struct_size first. */
+TILECAST_API tilecast_status tilecast_get_attention_plan(const tilecast_library* library,
+                                                         const tilecast_attention_problem* problem,
+                                                         tilecast_plan* plan);
+
+/* The name of each attention instance, for every target built, and NULL past the last. It needs no GPU. */
+TILECAST_API const char* tilecast_attention_instance(const tilecast_library* library, size_t index);
 
 /* The target that the current device runs, and its compute units. Set device->struct_size first. */
 TILECAST_API tilecast_status tilecast_get_device(const tilecast_library* library, tilecast_device* device);

@@ -18,6 +18,7 @@ using Weights = Sized<tilecast_weights>;
 using Preshuffled = Sized<tilecast_preshuffled>;
 using Quantization = Sized<tilecast_quantization>;
 using MoeLayer = Sized<tilecast_moe_layer>;
+using AttentionProblem = Sized<tilecast_attention_problem>;
 using Gpu = Sized<tilecast_device>;
 using Explanation = Sized<tilecast_explanation>;
 
@@ -50,6 +51,19 @@ public:
     }
     Status get_moe_plans(const tilecast_moe_layer& layer, Plan& with_w1, Plan& with_w2) const noexcept {
         return with_message(tilecast_get_moe_plans(handle_, &layer, &with_w1, &with_w2));
+    }
+    Status attention(const tilecast_attention_problem& problem, void* stream = nullptr) const noexcept {
+        return with_message(tilecast_attention(handle_, &problem, stream));
+    }
+    Status get_attention_workspace_bytes(const tilecast_attention_problem& problem,
+                                         size_t& bytes) const noexcept {
+        return with_message(tilecast_get_attention_workspace_bytes(handle_, &problem, &bytes));
+    }
+    Status get_attention_plan(const tilecast_attention_problem& problem, Plan& plan) const noexcept {
+        return with_message(tilecast_get_attention_plan(handle_, &problem, &plan));
+    }
+    const char* attention_instance(size_t index) const noexcept {
+        return tilecast_attention_instance(handle_, index);
     }
     Status get_device(Gpu& device) const noexcept {
         return with_message(tilecast_get_device(handle_, &device));

@@ -4,6 +4,7 @@
 #include "common/message.hpp"
 #include "common/rows.hpp"
 #include "common/sized_struct.hpp"
+#include "ops/attention/attention.hpp"
 #include "ops/gemm/explain.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "ops/gemm/preshuffle.hpp"
@@ -81,6 +82,10 @@ constinit const Backend backend{
     .moe = moe,
     .get_moe_workspace_bytes = get_moe_workspace_bytes,
     .get_moe_plans = get_moe_plans,
+    .attention = attention,
+    .get_attention_workspace_bytes = get_attention_workspace_bytes,
+    .get_attention_plan = get_attention_plan,
+    .attention_instance = attention_instance,
 };
 
 }  // namespace tilecast::TILECAST_BACKEND

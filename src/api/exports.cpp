@@ -39,6 +39,29 @@ tilecast_status tilecast_get_moe_plans(const tilecast_library* library, const ti
     return TILECAST_CALL_NEWER(get_moe_plans, layer, with_w1, with_w2);
 }
 
+tilecast_status tilecast_attention(const tilecast_library* library, const tilecast_attention_problem* problem,
+                                   void* stream) {
+    return TILECAST_CALL_NEWER(attention, problem, stream);
+}
+
+tilecast_status tilecast_get_attention_workspace_bytes(const tilecast_library* library,
+                                                       const tilecast_attention_problem* problem,
+                                                       size_t* bytes) {
+    return TILECAST_CALL_NEWER(get_attention_workspace_bytes, problem, bytes);
+}
+
+tilecast_status tilecast_get_attention_plan(const tilecast_library* library,
+                                            const tilecast_attention_problem* problem, tilecast_plan* plan) {
+    return TILECAST_CALL_NEWER(get_attention_plan, problem, plan);
+}
+
+const char* tilecast_attention_instance(const tilecast_library* library, size_t index) {
+    if (library == nullptr ||
+        library->backend->struct_size <= offsetof(tilecast::Backend, attention_instance))
+        return nullptr;
+    return library->backend->attention_instance(*library, index);
+}
+
 tilecast_status tilecast_get_preshuffled_bytes(const tilecast_library* library,
                                                const tilecast_weights* weights, size_t* bytes,
                                                tilecast_preshuffled* descriptor) {

@@ -108,7 +108,7 @@ def test_the_default_config_has_fast_instances_for_each_layout_and_a_preshuffled
     records = tilecast.instances(repository / "configs/default.yaml", "--dtype", precision)
     layouts = {"rcr", "ccr"} if precision.endswith("i4") else {"rcr", "rrr", "crr", "ccr"}
     for target in TARGETS:
-        own = [record for record in records if record["target"] == target]
+        own = [record for record in records if (record["op"], record["target"]) == ("gemm", target)]
         assert {record["layout"] for record in own if record["pipeline"] != "preshuffle"} >= layouts, target
         assert {record["layout"] for record in own if record["pipeline"] == "preshuffle"} == {"rcr", "ccr"}, (
             target

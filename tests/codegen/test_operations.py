@@ -98,10 +98,10 @@ def test_an_entry_without_op_is_a_gemm(tilecast, spelling):
 def test_an_unknown_operation_is_refused_and_its_keys_are_not_judged(tilecast):
     Path("kernels.yaml").write_text("instances:\n  - op: conv\n    window: 3\n")
     assert tilecast.refusal("kernels.yaml") == (
-        "kernels.yaml:2:9: error: unknown operation 'conv'; tilecast has gemm\n"
+        "kernels.yaml:2:9: error: unknown operation 'conv'; tilecast has gemm and attention\n"
         "    2 |   - op: conv\n"
         "      |         ^^^^\n"
-        "  help: write 'op: gemm'; an entry without this key is a gemm\n"
+        "  help: write 'op: gemm' or 'op: attention'; an entry without this key is a gemm\n"
     )
 
 

@@ -8,7 +8,7 @@ import pytest
 HEADERS = Path(__file__).resolve().parents[2] / "include/tilecast"
 LAYERS = ["core", "arch", "tile", "warp", "block", "pipeline"]
 # Each of these may include itself, the layers and the host's headers.
-TOP_FOLDERS = ["ops/gemm", "ops/moe", "ops/quantize", "own"]
+TOP_FOLDERS = ["ops/attention", "ops/gemm", "ops/moe", "ops/quantize", "own"]
 BUILT_ON = {"ops/moe": ["ops/gemm"]}  # its products are GEMM's
 # What a user's host code includes, each with all that it may include.
 HOST_HEADERS = {"tilecast.h": [], "tilecast.hpp": ["tilecast.h"], "table.hpp": ["tilecast.h"]}
@@ -25,9 +25,10 @@ HOST_LAYERS = {
     "ops/gemm/check": BELOW_OPERATIONS,
     "ops/gemm/select": [*BELOW_OPERATIONS, "ops/gemm/check"],
     "ops/gemm": [*BELOW_OPERATIONS, "ops/gemm/check", "ops/gemm/select"],
+    "ops/attention": BELOW_OPERATIONS,
     "ops/quantize": BELOW_OPERATIONS,
     "ops/moe": [*BELOW_OPERATIONS, "ops/gemm", "ops/gemm/select", "ops/quantize"],
-    "api": [*BELOW_OPERATIONS, "ops/gemm", "ops/moe", "ops/quantize"],
+    "api": [*BELOW_OPERATIONS, "ops/attention", "ops/gemm", "ops/moe", "ops/quantize"],
 }
 
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)

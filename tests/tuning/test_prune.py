@@ -66,7 +66,9 @@ def test_the_rewritten_table_has_only_what_is_built() -> None:
 @pytest.mark.parametrize("config", ["configs/default.yaml", "tests/kernel/pipelines.yaml"])
 def test_names_alone_give_back_their_instances(config: str) -> None:
     rows = json.loads(tilecast("list", ROOT / config, "--json").out)
-    rows = [row for row in rows if not row["fallback"] and "_with_" not in row["name"]]
+    rows = [
+        row for row in rows if row["op"] == "gemm" and not row["fallback"] and "_with_" not in row["name"]
+    ]
     records = {
         key(m, Device(row["target"], 8, "gpu")): record(**{row["name"]: 1}) for m, row in enumerate(rows, 1)
     }

@@ -12,7 +12,11 @@ from tilecast.generator.sweep.tally import Tally
 
 
 def instances_as_json(expansion: Expansion) -> str:
-    return json_array(operation.record(instance) for operation, rows in _rows(expansion) for instance in rows)
+    return json_array(
+        {**operation.record(instance), "op": operation.name}
+        for operation, rows in _rows(expansion)
+        for instance in rows
+    )
 
 
 def instances_as_tables(expansion: Expansion) -> str:

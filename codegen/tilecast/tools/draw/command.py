@@ -37,7 +37,10 @@ def run(options: Namespace) -> int:
     errors.stop_if_any()
     rows = [instance for own in expansion.by_target().values() for instance in own]
     instances = {instance.name: instance for instance in rows if isinstance(instance, Instance)}
-    instance = _choose(instances, options.instance or "")
+    part = options.instance or ""
+    if any(part in row.name for row in rows) and not any(part in name for name in instances):
+        raise InputError("draw has pictures only of GEMMs", hint="choose one with --instance")
+    instance = _choose(instances, part)
     if instance.pipeline in (STREAM, PRESHUFFLE_STREAM, PRESHUFFLE_TMA):
         raise InputError(
             f"there is no picture of {instance.name}",

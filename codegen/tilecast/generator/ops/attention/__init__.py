@@ -1,0 +1,1 @@
+"""The forward pass of attention: its keys, defaults and rules."""

@@ -1,0 +1,55 @@
+"""Fills in what an attention entry leaves open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tilecast.generator.instructions import WaveInstruction
+from tilecast.generator.ops.attention.instance import Combination, Instance, Pair
+from tilecast.generator.ops.attention.rules import value_violations, violations
+from tilecast.generator.refusal import Refusal
+
+_TILES = (Pair(128, 64), Pair(128, 32), Pair(64, 64), Pair(64, 32), Pair(32, 32))  # for prefill, best first
+_FEWEST_WAVES, _MOST_WAVES = 4, 8
+
+
+def resolve(combination: Combination) -> Instance | Refusal:
+    """The first legal candidate with registers to spare, or else the first legal one."""
+    if refusal := next(value_violations(combination), None):
+        return refusal
+    tight, refusals = [], []
+    # Waves along V's columns repeat each other's scores, so a smaller tile without them comes first.
+    for instance in sorted(
+        _candidates(combination), key=lambda each: (each.waves < _FEWEST_WAVES, each.warps.n)
+    ):
+        if refusal := next(violations(instance), None):
+            refusals.append(refusal)
+        elif instance.may_spill:
+            tight.append(instance)
+        else:
+            return instance
+    return tight[0] if tight else max(refusals, key=lambda refusal: refusal.closeness)
+
+
+def _candidates(combination: Combination) -> Iterator[Instance]:
+    target, dtype, head_size, value_size, block_tile, warps, _ = combination
+    for tile in [Pair(*block_tile[:2])] if block_tile else _TILES:
+        for instruction in _instructions(combination, tile):
+            for each in [Pair(*warps[:2])] if warps else _warps(tile, instruction):
+                yield Instance(target, dtype, head_size, value_size or head_size, tile, each, instruction)
+
+
+def _instructions(combination: Combination, tile: Pair) -> list[WaveInstruction]:
+    """In the target's order, but one that is too tall to give each of four waves its own rows comes last."""
+    found = combination.target.instructions_for(combination.dtype)
+    if combination.warp_tile:
+        return [instruction for instruction in found if instruction.shape == combination.warp_tile]
+    return sorted(found, key=lambda instruction: max(instruction.shape.m * _FEWEST_WAVES, tile.m))
+
+
+def _warps(tile: Pair, instruction: WaveInstruction) -> Iterator[Pair]:
+    """A wave for each instruction's rows. Waves along V's columns share the loads and the accumulators."""
+    down = max(1, min(tile.m // instruction.shape.m, _MOST_WAVES))
+    for waves in (_FEWEST_WAVES, _MOST_WAVES, down):
+        if waves >= down:
+            yield Pair(down, waves // down)
