@@ -7,6 +7,7 @@ if(TILECAST_TORCH_PYTHON)
   set(python_with_torch "${TILECAST_TORCH_PYTHON}")
 endif()
 
+add_subdirectory(attention)
 add_subdirectory(binding)
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
   add_subdirectory(calibrate)

@@ -34,6 +34,8 @@ TRANSPOSES_BYTES = re.compile(r"_(e4m3|e5m2|int8).*_(rrr|crr|ccr)_")
 SAMPLED_TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1102", "gfx1201", "sm_80", "sm_90a")
 SAMPLED_DTYPES = ("bf16", "bf16i4", "bf16mxfp4", "mxfp4", "e4m3_e4m3_bf16", "e4m3fnuz_e4m3fnuz_bf16")
 MOST_DECODING_ROWS = 32
+# Its tile for prefill on each kind of matrix instruction, which comes near the limit of registers.
+SAMPLED_ATTENTION = re.compile(r"(gfx942|gfx1201|sm_80)_attention_bf16_d128_128x")
 
 Row = dict[str, Any]  # as `tilecast list --json` prints it
 
@@ -47,7 +49,7 @@ def tilecast(*arguments: str | Path) -> str:
 
 
 def sample(rows: Sequence[Row]) -> list[Row]:
-    """The largest tile of each pipeline in bf16, and the decoding tiles of the types that models use."""
+    """The largest tile of each pipeline in bf16, the decoding tiles of common types, and attention."""
     largest: dict[tuple[str, str, str], Row] = {}
     decoding = []
 
@@ -58,7 +60,7 @@ def sample(rows: Sequence[Row]) -> list[Row]:
         return math.prod(sides(row)[:2]), sides(row)[2]
 
     for row in rows:
-        if row["target"] not in SAMPLED_TARGETS or row["layout"] != "rcr" or row["fallback"]:
+        if row["target"] not in SAMPLED_TARGETS or row.get("layout") != "rcr" or row["fallback"]:
             continue
         # A Hopper warpgroup multiplies 64 rows at the least, unless it takes B as its tall operand.
         is_narrow = min(sides(row)[:2]) <= MOST_DECODING_ROWS and row["pipeline"] != "preshuffle"
@@ -67,7 +69,7 @@ def sample(rows: Sequence[Row]) -> list[Row]:
         elif row["dtype"] == "bf16":
             key = row["target"], row["pipeline"], row["scheduler"]
             largest[key] = max(largest.get(key, row), row, key=size)
-    return [*largest.values(), *decoding]
+    return [*largest.values(), *decoding, *(row for row in rows if SAMPLED_ATTENTION.match(row["name"]))]
 
 
 def chosen_units(options: argparse.Namespace) -> list[Unit]:

@@ -22,13 +22,16 @@ _PUBLIC = {
     "tilecast.binding.library": ("Library",),
     "tilecast.binding.preshuffled": ("Preshuffled",),
     "tilecast.checkpoints": None,
+    "tilecast.flash_attn": None,
     "tilecast.nn": None,
 }
 _CMAKE_FILES = ("add_kernel", "add_library", "install_library")
 # What a name stands for. A key that is added later must leave these instances as they are.
-_PARAMETERS = (
-    "target dtype layout pipeline block_tile warps warp_tile stages cluster scheduler epilogue scales"
-)
+_PARAMETERS = {
+    "gemm": "target dtype layout pipeline block_tile warps warp_tile stages cluster scheduler epilogue "
+    "scales",
+    "attention": "target dtype head_size value_size block_tile warps warp_tile",
+}
 
 
 def python() -> Facts:
@@ -122,5 +125,6 @@ def instances(config: Path) -> Facts:
             raise ValueError(f"{config} is no longer read")
     for row in json.loads(listing.getvalue()):
         # A fallback's name promises no tile.
-        meaning = "fallback" if row["fallback"] else " ".join(str(row[key]) for key in _PARAMETERS.split())
+        keys = _PARAMETERS[row["op"]].split()
+        meaning = "fallback" if row["fallback"] else " ".join(str(row[key]) for key in keys)
         yield f"instance {row['name']}", meaning

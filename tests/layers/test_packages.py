@@ -15,7 +15,7 @@ CODEGEN = Path(__file__).resolve().parents[2] / "codegen"
 MODULES = {path.relative_to(CODEGEN).with_suffix("").parts: path for path in CODEGEN.rglob("*.py")}
 
 # Each list is in order. A running program and the generator know nothing of each other; the tools use both.
-RUNNING_PROGRAM = ["common", "binding", "__init__", "checkpoints", "nn"]
+RUNNING_PROGRAM = ["common", "binding", "__init__", "checkpoints", "flash_attn", "nn"]
 GENERATOR = ["common", "generator"]
 COMMAND_LINE = ["tools", "commands", "cli", "__main__"]
 MAY_IMPORT = {

@@ -43,6 +43,12 @@ def numpy_names(library):
         "scale2": np.ones((2, K, N // 32), np.uint8),
         "topk_ids": np.ones((M, 1), np.int32),
         "topk_weights": np.ones((M, 1), np.float32),
+        **dict.fromkeys("qkv", np.ones((2, M, 2, 64), BF16)),
+        **dict.fromkeys(("k_pages", "v_pages"), np.ones((4, 16, 2, 64), BF16)),
+        "packed_q": np.ones((M, 4, 64), BF16),
+        "offsets": np.array([0, 1, M], np.int32),
+        "lengths": np.array([20, 3], np.int32),
+        "block_table": np.array([[3, 1], [0, 2]], np.int32),
     }
 
 
@@ -64,6 +70,9 @@ def torch_names(monkeypatch):
         "b": ones(N, K),
         "bias": ones(N),
         "residual": ones(M, N),
+        **{name: ones(2, 1, 2, 64) for name in "qkv"},
+        **{name: ones(2, 32, 2, 64) for name in ("k_cache", "v_cache")},
+        "lengths": torch.tensor([20, 3], dtype=torch.int32),
         "torch": torch,
         "Linear": Linear,
         "model": model,

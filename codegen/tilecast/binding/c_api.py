@@ -147,6 +147,44 @@ class MoeLayer(Sized):
     )
 
 
+def _head_strides(name: str) -> list[tuple[str, Any]]:
+    """tilecast_head_strides, spread out likewise."""
+    return [(f"{name}_strides_{axis}", c_int64) for axis in ("batch", "token", "head")]
+
+
+class AttentionProblem(Sized):
+    _fields_ = (
+        *((size, c_int64) for size in ("batch", "queries", "keys", "heads", "kv_heads")),
+        ("head_size", c_int64),
+        ("value_size", c_int64),
+        *((tensor, c_void_p) for tensor in ("q", "k", "v", "out")),
+        *(field for tensor in ("q", "k", "v", "out") for field in _head_strides(tensor)),
+        ("dtype", c_int32),
+        *((number, c_int32) for number in ("top_left", "causal", "windowed", "window_left", "window_right")),
+        ("softmax_scale", POINTER(c_float)),
+        ("softcap", c_float),
+        ("sinks_dtype", c_int32),
+        ("sinks", c_void_p),
+        ("alibi_slopes", c_void_p),
+        ("alibi_batch_stride", c_int64),
+        ("bias", c_void_p),
+        *_head_strides("bias"),
+        ("bias_keys", c_int64),
+        ("bias_dtype", c_int32),
+        ("num_splits", c_int32),
+        ("lse", c_void_p),
+        *((array, c_void_p) for array in ("cu_seqlens_q", "cu_seqlens_k", "seqused_k", "cache_leftpad")),
+        ("cache_batch_idx", c_void_p),
+        ("block_table", c_void_p),
+        *((size, c_int64) for size in ("block_table_stride", "page_size", "cache_size")),
+        ("max_seqlen_q", c_int64),
+        ("max_seqlen_k", c_int64),
+        ("instance", c_char_p),
+        ("workspace", c_void_p),
+        ("workspace_bytes", c_size_t),
+    )
+
+
 class Quantization(Sized):
     _fields_ = (
         ("rows", c_int64),
@@ -187,6 +225,9 @@ def open_library(path: Path, handle_function: str) -> tuple[ctypes.CDLL, int]:
     declare("tilecast_get_workspace_bytes", c_int, c_void_p, POINTER(Problem), size)
     declare("tilecast_moe", c_int, c_void_p, POINTER(MoeLayer), c_void_p)
     declare("tilecast_get_moe_workspace_bytes", c_int, c_void_p, POINTER(MoeLayer), size)
+    declare("tilecast_attention", c_int, c_void_p, POINTER(AttentionProblem), c_void_p)
+    declare("tilecast_get_attention_workspace_bytes", c_int, c_void_p, POINTER(AttentionProblem), size)
+    declare("tilecast_attention_instance", c_char_p, c_void_p, c_size_t)
     declare("tilecast_get_preshuffled_bytes", c_int, c_void_p, weights, size, descriptor)
     declare("tilecast_preshuffle", c_int, c_void_p, weights, c_void_p, c_size_t, descriptor, c_void_p)
     declare("tilecast_preshuffle_on_host", c_int, c_void_p, weights, c_void_p, c_size_t, descriptor)

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from tilecast.binding import operands
+from tilecast.binding.attention import AttentionRunner
+from tilecast.binding.attention_problem import read_options
 from tilecast.binding.c_api import BLOCK
 from tilecast.binding.exports import library_names
 from tilecast.binding.gemm import Runner
@@ -33,6 +35,7 @@ class Library:
         self.handle = Handle(self.path, self.name)
         self.runner = Runner(self.handle)
         self.moe_runner = MoeRunner(self.handle)
+        self.attention_runner = AttentionRunner(self.handle)
         self.quantizer = Quantizer(self.handle)
         self.backend = self.handle.backend
         LOADED[self.key] = self
@@ -51,8 +54,13 @@ class Library:
 
     @property
     def instances(self) -> list[str]:
-        """The names in the dispatch table, for every target built."""
+        """The names of the GEMMs in the dispatch table, for every target built."""
         return [row.name.decode() for row in self.handle.instances]
+
+    @property
+    def attention_instances(self) -> list[str]:
+        """The same for attention."""
+        return list(self.attention_runner.instances)
 
     @property
     def fp8(self) -> str:
@@ -194,6 +202,64 @@ class Library:
 
             return operators.moe(self, arrays, options)
         return self.moe_runner.run(memory_of("x", x), arrays, options)
+
+    def attention(
+        self,
+        q: Array,
+        k: Array,
+        v: Array,
+        causal: bool = False,
+        softmax_scale: float | None = None,
+        window_size: tuple[int, int] = (-1, -1),
+        softcap: float = 0.0,
+        sinks: Array | None = None,
+        cu_seqlens_q: Array | None = None,
+        cu_seqlens_k: Array | None = None,
+        seqused_k: Array | None = None,
+        block_table: Array | None = None,
+        num_splits: int = 0,
+        return_lse: bool = False,
+        *,
+        top_left: bool = False,
+        alibi_slopes: Array | None = None,
+        bias: Array | None = None,
+        cache_batch_idx: Array | None = None,
+        cache_leftpad: Array | None = None,
+        max_seqlen_q: int = 0,
+        max_seqlen_k: int = 0,
+        out: Array | None = None,
+        instance: str | None = None,
+    ) -> Array:
+        """Returns `softmax(softmax_scale * q @ k.T) @ v` for each head, and with `return_lse` its LSE too.
+
+        `q` is (batch, queries, heads, d), or (total, heads, d) with `cu_seqlens_q`. `k` and `v` are likewise,
+        or (pages, page size, heads, d) with `block_table`. Masks align the last query with the last key,
+        unless `top_left` is set. docs/attention.md describes every argument.
+        """
+        for name, array in (("k", k), ("v", v)):
+            if array is None:
+                raise TypeError(f"{name} is None; it must be an array")
+        arrays = [q, k, v, sinks, alibi_slopes, bias, cu_seqlens_q, cu_seqlens_k, seqused_k]
+        arrays += [cache_leftpad, cache_batch_idx, block_table, out]
+        options = read_options(
+            causal,
+            top_left,
+            return_lse,
+            window_size,
+            softmax_scale,
+            softcap,
+            num_splits,
+            max_seqlen_q,
+            max_seqlen_k,
+            instance,
+        )
+        if is_tensor(q):
+            import tilecast.binding.operators as operators
+
+            result = operators.attention(self, arrays, options)
+        else:
+            result = self.attention_runner.run(memory_of("q", q), arrays, options)
+        return result if return_lse else result[0]
 
     def quantize(
         self, x: Array, dtype: Any, *, blocks: bool = False, scale: Array | float | None = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
+from tilecast.binding.attention import AttentionRunner
 from tilecast.binding.gemm import Runner
 from tilecast.binding.handle import Handle
 from tilecast.binding.moe import MoeRunner
@@ -17,6 +18,7 @@ class Loaded(Protocol):
     handle: Handle
     runner: Runner
     moe_runner: MoeRunner
+    attention_runner: AttentionRunner
     quantizer: Quantizer
 
 

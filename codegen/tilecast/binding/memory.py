@@ -66,9 +66,9 @@ class NumpyMemory:
         return forms, addresses
 
     def view(self, name: str, form: Any) -> View:
-        dtype, shape, strides, aligned, _ = form
-        size = dtype.itemsize or 1
-        return View(name, self.dtype_name(name, dtype), shape, tuple(s // size for s in strides), aligned)
+        dtype, shape, strides, aligned, offset = form
+        steps = tuple(stride // (dtype.itemsize or 1) for stride in strides)
+        return View(name, self.dtype_name(name, dtype), shape, steps, aligned, offset == 0)
 
     def dtype_name(self, subject: str, dtype: Any) -> str:
         found = numpy_dtype(dtype)

@@ -28,10 +28,15 @@ def dtype_name(subject: str, dtype: object) -> str:
     return str(dtype).removeprefix("torch.")
 
 
+def backend_of(device: torch.device) -> str | None:
+    """That of the libraries whose kernels can read its memory."""
+    return {"cpu": "emulator", "cuda": _GPU_BACKEND}.get(device.type)
+
+
 class TensorMemory:
     def __init__(self, device: torch.device) -> None:
         self.device = device
-        self.backend = {"cpu": "emulator", "cuda": _GPU_BACKEND}.get(device.type)
+        self.backend = backend_of(device)
         self.description = f"tensors on {device}"
         self._gpu = device.index if device.type == "cuda" else None
         if self._gpu is not None:
@@ -59,7 +64,8 @@ class TensorMemory:
         dtype, shape, strides, device, offset = form
         if device != self.device:
             raise ValueError(f"{name} is on {device}, and the other tensors are on {self.device}")
-        return View(name, dtype_name(name, dtype), tuple(shape), strides, offset % dtype.itemsize == 0)
+        aligned = offset % dtype.itemsize == 0
+        return View(name, dtype_name(name, dtype), tuple(shape), strides, aligned, offset == 0)
 
     def dtype_name(self, subject: str, dtype: Any) -> str:
         return dtype_name(subject, dtype)

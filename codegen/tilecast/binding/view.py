@@ -35,6 +35,7 @@ class View(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]  # in elements
     aligned: bool = True  # to its elements
+    starts_on_vector: bool = True  # at a multiple of c_api.ALIGNMENT
 
     @classmethod
     def packed(cls, name: str, dtype: str, shape: tuple[int, ...]) -> View:
