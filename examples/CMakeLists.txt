@@ -32,4 +32,5 @@ add_example(tile_example_flatmm_basic flatmm_basic.cpp)
 add_example(tile_example_mixed_prec_flatmm mixed_prec_flatmm.cpp)
 add_example(tile_example_mx_flatmm mx_flatmm.cpp)
 
+add_subdirectory(fmha)
 add_subdirectory(row_maximum)

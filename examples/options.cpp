@@ -190,7 +190,30 @@ void declare_flags(CLI::App& app, const Program& program, Options& options, Tile
     app.add_flag("--list", options.list, "List the instances that this program runs, and exit");
 }
 
+/// Returns false if it printed the help.
+bool parse(CLI::App& app, int argc, const char* const* argv) {
+    try {
+        app.parse(with_two_dashes(argc, argv));
+    } catch (const CLI::CallForHelp&) {
+        std::cout << with_one_dash(app.help());
+        return false;
+    } catch (const CLI::ParseError& error) {
+        throw BadFlag(with_one_dash(error.what()));
+    }
+    return true;
+}
+
 }  // namespace
+
+bool parse_flags(const char* program, const char* summary, std::vector<TextFlag>& flags, int argc,
+                 const char* const* argv) {
+    CLI::App app(concat(summary, " Flags are -key=value or -key value."), program);
+    app.set_help_flag("-?,--help", "Print this help, and exit");
+    app.option_defaults()->always_capture_default()->take_last();
+    for (TextFlag& flag : flags)
+        app.add_option(concat("--", flag.name), flag.value, flag.help)->type_name("");
+    return parse(app, argc, argv);
+}
 
 std::optional<Options> parse_options(const Program& program, int argc, const char* const* argv) {
     Options options = defaults_of(program.example);
@@ -199,14 +222,7 @@ std::optional<Options> parse_options(const Program& program, int argc, const cha
                  std::string(program.name));
     app.set_help_flag("-?,--h,--help", "Print this help, and exit");
     declare_flags(app, program, options, tile);
-    try {
-        app.parse(with_two_dashes(argc, argv));
-    } catch (const CLI::CallForHelp&) {
-        std::cout << with_one_dash(app.help());
-        return std::nullopt;
-    } catch (const CLI::ParseError& error) {
-        throw BadFlag(with_one_dash(error.what()));
-    }
+    if (!parse(app, argc, argv)) return std::nullopt;
 
     options.warp_tile = tile.tile();
     // CK's programs for 4-bit floats have no ramp, and give its number to ones.

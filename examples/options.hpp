@@ -5,6 +5,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "examples/program.hpp"
 #include "support/gpu.hpp"
@@ -52,5 +53,16 @@ struct Options {
 
 /// Gives nothing if it printed the help. Throws BadFlag.
 std::optional<Options> parse_options(const Program& program, int argc, const char* const* argv);
+
+/// A flag whose value its program reads itself.
+struct TextFlag {
+    const char* name;
+    std::string value;  ///< at first, the default
+    const char* help;
+};
+
+/// Returns false if it printed the help. Throws BadFlag.
+bool parse_flags(const char* program, const char* summary, std::vector<TextFlag>& flags, int argc,
+                 const char* const* argv);
 
 }  // namespace tilecast::examples

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <optional>
+#include <utility>
+#include <variant>
+#include <vector>
 
 #include "examples/check.hpp"
 
@@ -30,5 +33,12 @@ void print_verdict(const Program& program, Validation validation, const Check& c
 /// As in CK, any JSON file is overwritten. Throws if the file holds something else.
 void check_json_file(const Options& options);
 void write_json(const Program& program, const Options& options, const Outcome& outcome, bool passed);
+
+struct Speed {
+    double milliseconds, tflops, gigabytes_per_second;
+};
+using JsonFields = std::vector<std::pair<const char*, std::variant<int64_t, double, std::string>>>;
+/// For any other program: those fields, and then the verdict and the speed as a GEMM has them.
+void write_json(const Options& options, const JsonFields& fields, const Speed& speed, bool passed);
 
 }  // namespace tilecast::examples

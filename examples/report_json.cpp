@@ -7,6 +7,24 @@
 #include "support/text.hpp"
 
 namespace tilecast::examples {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json perf_of(const Speed& speed) {
+    const Json perf = {
+        {"time", speed.milliseconds}, {"tflops", speed.tflops}, {"gbytes", speed.gigabytes_per_second}};
+    return Json::array({perf});
+}
+
+void save(const Json& record, const Options& options) {
+    std::ofstream file(options.jsonfile);
+    file << record.dump(2) << "\n";
+    if (!file.flush())
+        throw std::runtime_error(support::concat("-jsonfile: cannot write ", options.jsonfile));
+}
+
+}  // namespace
 
 void check_json_file(const Options& options) {
     std::error_code absent;
@@ -21,12 +39,8 @@ void check_json_file(const Options& options) {
 }
 
 void write_json(const Program& program, const Options& options, const Outcome& outcome, bool passed) {
-    using Json = nlohmann::ordered_json;
     const auto& [a, b, c] = outcome.workload.gemm;
     const std::optional<Instance>& instance = outcome.instance;
-    const Json perf = {{"time", outcome.milliseconds},
-                       {"tflops", outcome.tflops()},
-                       {"gbytes", outcome.gigabytes_per_second()}};
     Json record = {
         {"name", instance ? instance->name : ""},
         {"M", c.rows},
@@ -45,7 +59,7 @@ void write_json(const Program& program, const Options& options, const Outcome& o
         {"warp_tile", instance ? support::tile_text(instance->warp_tile) : ""},
         {"persistent", switch_name(outcome.persistent)},
         {"verification", passed ? "pass" : "fail"},
-        {"perf", Json::array({perf})},
+        {"perf", perf_of({outcome.milliseconds, outcome.tflops(), outcome.gigabytes_per_second()})},
         // CK has none of these.
         {"split_k", outcome.split_k},
         {"validated", switch_name(options.validation != Validation::none)},
@@ -58,10 +72,21 @@ void write_json(const Program& program, const Options& options, const Outcome& o
         record["batch_stride_C"] = outcome.workload.c.stride;
         record["batch_count"] = outcome.workload.products();
     }
-    std::ofstream file(options.jsonfile);
-    file << record.dump(2) << "\n";
-    if (!file.flush())
-        throw std::runtime_error(support::concat("-jsonfile: cannot write ", options.jsonfile));
+    save(record, options);
+}
+
+void write_json(const Options& options, const JsonFields& fields, const Speed& speed, bool passed) {
+    Json record;
+    for (const auto& [key, value] : fields) {
+        Json& field = record[key];
+        std::visit([&](const auto& known) { field = known; }, value);
+    }
+    record["verification"] = passed ? "pass" : "fail";
+    record["perf"] = perf_of(speed);
+    // CK has neither of these.
+    record["validated"] = switch_name(options.validation != Validation::none);
+    record["backend"] = support::library().backend();
+    save(record, options);
 }
 
 }  // namespace tilecast::examples

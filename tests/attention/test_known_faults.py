@@ -12,7 +12,7 @@ SPLITS = [0, 1, 2, 5, 16]
 
 def reserved(size):
     """So many bytes as bf16, which on the CPU take memory only where they are touched."""
-    if torch.get_default_device().type == "cpu":
+    if torch.empty(0).is_cpu:
         no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
         memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve)
         return torch.frombuffer(memory, dtype=torch.bfloat16)
@@ -57,9 +57,7 @@ def test_a_pool_that_crosses_a_4_gib_boundary(library):
 
 
 def test_sequences_that_lie_more_than_4_gib_apart(library):
-    q, k, v, out = (
-        reserved(5 * GIB).as_strided((2, 20, 2, 64), (2**31 + 64, 128, 64, 1))[:, :] for _ in range(4)
-    )
+    q, k, v, out = (reserved(5 * GIB).as_strided((2, 20, 2, 64), (2**31 + 64, 128, 64, 1)) for _ in range(4))
     for tensor in (q, k, v):
         tensor.copy_(normal(*tensor.shape))
     check_batch(*library.attention(q, k, v, out=out, return_lse=True), q, k, v)

@@ -28,6 +28,7 @@ WITH_HELP = (
     "tile_example_flatmm_basic",
     "tile_example_mixed_prec_flatmm",
     "tile_example_mx_flatmm",
+    "tile_example_fmha_fwd",
 )
 FLAG = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
 ASSIGNMENT = re.compile(r"\w+=.*")

@@ -18,10 +18,7 @@ def resolve(combination: Combination) -> Instance | Refusal:
     if refusal := next(value_violations(combination), None):
         return refusal
     tight, refusals = [], []
-    # Waves along V's columns repeat each other's scores, so a smaller tile without them comes first.
-    for instance in sorted(
-        _candidates(combination), key=lambda each: (each.waves < _FEWEST_WAVES, each.warps.n)
-    ):
+    for instance in sorted(_candidates(combination), key=_drawbacks):
         if refusal := next(violations(instance), None):
             refusals.append(refusal)
         elif instance.may_spill:
@@ -29,6 +26,16 @@ def resolve(combination: Combination) -> Instance | Refusal:
         else:
             return instance
     return tight[0] if tight else max(refusals, key=lambda refusal: refusal.closeness)
+
+
+def _drawbacks(instance: Instance) -> tuple[bool, int, bool]:
+    """Waves along V's columns repeat each other's scores, so a smaller tile without them comes first.
+
+    A wave that is alone on a CDNA SIMD has no other to hide its softmax, and some compilers then move its
+    accumulators to and from the accumulation registers in every tile.
+    """
+    is_alone = instance.target.isa.startswith("cdna") and instance.simd_waves == 1
+    return instance.waves < _FEWEST_WAVES, instance.warps.n, is_alone
 
 
 def _candidates(combination: Combination) -> Iterator[Instance]:
