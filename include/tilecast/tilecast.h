@@ -334,15 +334,13 @@ typedef struct tilecast_attention_problem {
     const int32_t* cache_leftpad;   /* how many of those, from the first on, are padding */
     const int32_t* cache_batch_idx; /* each sequence's index along the batch axis of k and v */
 
-    /* (batch, ceil(keys / page_size)): each sequence's pages. k and v are then (cache_size, page_size, ...).
-     */
+    /* (batch, ceil(keys / page_size)): each sequence's pages. k and v are (cache_size, page_size, ...). */
     const int32_t* block_table;
     int64_t block_table_stride; /* 0: packed */
     int64_t page_size;
     int64_t cache_size; /* the length of the batch axis of k and v, with block_table or cache_batch_idx */
 
-    /* The longest sequence's lengths, which only guide the choice of the instance and the splits; 0: unknown
-     */
+    /* The longest sequence's lengths, which only guide the choice of instance and splits; 0: unknown. */
     int64_t max_seqlen_q, max_seqlen_k;
 
     const char* instance; /* host memory: the instance to run; NULL: the library chooses */

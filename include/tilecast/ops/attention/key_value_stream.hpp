@@ -9,8 +9,7 @@
 namespace tilecast {
 
 /// While one tile is multiplied, the next is on its way to registers, and the pages of the one after it are
-/// looked up. Each key has its own 64-bit address, so neither the size of a page nor that of the cache
-/// matters.
+/// looked up. Each key has its own 64-bit address, so a page and the cache may have any size.
 ///
 /// Past the end of the range, a tile repeats the last key. So a key that no row sees is never read, nor is
 /// its entry of the block table. A mask alone would not do, since a weight of 0 times NaN is NaN.

@@ -1,5 +1,4 @@
-// The kernel that merges the splits of the keys. It adds them in their order, so every run gives the same
-// bits.
+// The kernel that merges the splits of the keys, in their order, so that every run gives the same bits.
 #pragma once
 
 #include <tilecast/ops/attention/output.hpp>

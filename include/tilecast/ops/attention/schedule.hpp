@@ -39,8 +39,7 @@ TILECAST_DEVICE int load_clamped(const int32_t* element, int most) {
 }
 
 /// Numbers the blocks' work. Neighbouring blocks take different KV heads, so that on a GPU of several
-/// chiplets each L2 cache holds few heads. The last rows come first, as under a causal mask they take
-/// longest.
+/// chiplets each L2 cache holds few heads. The last rows come first, as causal ones take longest.
 template <int TileRows>
 class AttentionSchedule {
 public:
