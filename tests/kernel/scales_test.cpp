@@ -82,6 +82,16 @@ TEST_P(BlockScales, FollowKThroughEverySplit) {
     }
 }
 
+// Hopper copies aligned rows of scales four at a time, and walks K backwards in every second tile.
+TEST_P(BlockScales, FollowKOverSeveralTiles) {
+    if (emulated) GTEST_SKIP() << "AMD's kernels take each tile alike";
+    const int64_t across = 16, down = 3 * int64_t{device().compute_units} / across;
+    const auto& tile = GetParam().block_tile;
+    Case what = case_for(GetParam(), {down * tile[0] - 7, across * tile[1], 10 * scale_block + 40});
+    what.a_scales.placement = Placement::aligned;
+    check(what);
+}
+
 TEST_P(BlockScales, OfAAloneLetSwigluTakeAnyEvenN) {
     if (!takes_swiglu(GetParam())) GTEST_SKIP() << "it takes no SwiGLU";
     if (GetParam().a_dtype != GetParam().b_dtype) GTEST_SKIP() << "a 16-bit A has no block scales";

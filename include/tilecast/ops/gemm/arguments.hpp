@@ -40,6 +40,9 @@ struct Partials {
 struct Batch {
     int count = 1;
     bool is_masked = false;
+    /// Whether the counts, B and its scales were complete before the previous kernel let this one start, as
+    /// within a mixture of experts. They may then be read before the grid dependency wait.
+    bool is_settled = false;
     const int32_t* group_rows = nullptr;
 
     TILECAST_HOST_DEVICE bool is_grouped() const { return TILECAST_RARELY(group_rows != nullptr); }

@@ -77,7 +77,7 @@ tilecast_status read_mask(const tilecast_problem& p, Problem& problem) {
 tilecast_status read_batch(const tilecast_problem& p, Problem& problem) {
     TILECAST_TRY(check_size("batch_count", p.batch_count));
     const int count = larger(1, static_cast<int>(p.batch_count));
-    problem.batch = {count, p.masked_groups != 0, p.group_rows};
+    problem.batch = {.count = count, .is_masked = p.masked_groups != 0, .group_rows = p.group_rows};
     TILECAST_TRY(read_mask(p, problem));
     if (p.zero_ungrouped_rows != 0 && (p.zero_ungrouped_rows != 1 || p.group_rows == nullptr)) {
         return fail(TILECAST_BAD_ENUM,

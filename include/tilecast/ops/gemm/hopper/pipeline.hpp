@@ -87,7 +87,7 @@ public:
         const LoaderB<Batched> b(arguments.b, {batch_in(gemm.b), work.column, gemm.b_rows, false, gated}, m,
                                  same_column);
 
-        if (prefetches(gemm.tiling) && arch::elect_one()) {
+        if (prefetches(gemm) && arch::elect_one()) {
             TILECAST_NO_UNROLL
             for (int k_tile = 0; k_tile < smaller(work.k_tiles, early_k_tiles); ++k_tile)
                 b.prefetch(k_of(work, k_tile));
@@ -120,7 +120,7 @@ public:
                 [&] { start(await_barriers); });
         } else {
             const typename GroupTable::Loader loader(b, work);
-            if (prefetches(arguments.tiling)) loader.prefetch(k_of(work, k_tile));
+            if (prefetches(arguments)) loader.prefetch(k_of(work, k_tile));
             start(await_barriers);
             const auto take_turns = [&](auto before, auto after) {
                 TILECAST_NO_UNROLL
@@ -223,10 +223,11 @@ private:
         }
     }
 
-    /// With one row of tiles, B sets the time, and is usually weights that no cache holds. So its start is
-    /// brought to the L2 cache while the kernel before is ending, and memory would idle.
-    TILECAST_DEVICE bool prefetches(const Tiling& tiling) const {
-        return is_first_tile_ && tiling.tiles_m == 1;
+    /// With one row of tiles, or among experts, B sets the time, and is usually weights that no cache holds.
+    /// So its start is brought to the L2 cache while the kernel before is ending, and memory would idle.
+    TILECAST_DEVICE bool prefetches(const GemmArguments& arguments) const {
+        return is_first_tile_ &&
+               (arguments.tiling.tiles_m == 1 || (!is_plain_variant<Config> && arguments.batch.is_settled));
     }
 
     /// The next tile starts on the end of K that is still in the L2 cache.
@@ -236,7 +237,10 @@ private:
     }
 
     TILECAST_DEVICE int k_of(const Work& work, int k_tile) const {
-        return (work.first_k_tile + (backwards_ ? work.k_tiles - 1 - k_tile : k_tile)) * Config::block_tile.k;
+        constexpr int run = BlockRing::forward_k_tiles;
+        const int in_runs = work.k_tiles & -run;
+        if (backwards_ && (run == 1 || k_tile < in_runs)) k_tile = (in_runs - 1 - k_tile) ^ (run - 1);
+        return (work.first_k_tile + k_tile) * Config::block_tile.k;
     }
 
     static TILECAST_DEVICE constexpr unsigned every_nth_bit(int n, int count) {

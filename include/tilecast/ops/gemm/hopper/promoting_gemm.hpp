@@ -196,8 +196,8 @@ private:
         const int lane = lane_id(), down = i * Wgmma::shape.m + Wgmma::sum_row(lane, 0);
         Scales scales;
         if constexpr (Base::swapped) {
-            scales.b[0][0] = arch::load_shared<float>(table.b_at(block, this->first_b_row() + down) +
-                                                      down % 2 * sizeof(float));
+            scales.b[0][0] =
+                arch::load_shared<float>(table.b_at(block, this->first_b_row() + down, down % 2));
             TILECAST_UNROLL
             for (int j = 0; j < Wgmma::values / 4; ++j)
                 scales.a[j] = arch::load_shared<Floats<2>>(
@@ -208,9 +208,9 @@ private:
                 scales.a[0][j] =
                     arch::load_shared<float>(table.a_at(block, this->first_a_row() + down + 8 * j));
             TILECAST_UNROLL
-            for (int j = 0; j < Wgmma::shape.n / Scales::span; ++j)
-                scales.b[j] = arch::load_shared<Floats<2>>(table.b_at(block, this->first_b_row()) +
-                                                           j * sizeof(Floats<2>));
+            for (int j = 0; j < 2 * Wgmma::shape.n / Scales::span; ++j)
+                scales.b[j / 2][j % 2] = arch::load_shared<float>(table.b_at(block, this->first_b_row(), 0) +
+                                                                  j * Table::row_bytes);
         }
         return scales;
     }
