@@ -11,6 +11,7 @@ constexpr bool has_dependent_launch = true;
 #include <tilecast/arch/nvidia/mma_sync.hpp>
 #include <tilecast/arch/nvidia/primitives.hpp>
 #include <tilecast/arch/nvidia/tma.hpp>
+#include <tilecast/arch/nvidia/vote.hpp>
 #include <tilecast/arch/nvidia/wgmma.hpp>
 
 namespace tilecast::arch {

@@ -20,13 +20,18 @@ TILECAST_HOST_DEVICE constexpr bool gate_is_first_half(Activation activation) {
     return activation >= Activation::swiglu && activation < Activation::swiglu_oai;
 }
 
+/// Whether Hopper applies it to the accumulators where they are. Each such gate takes compile time, so
+/// gpt-oss's is one only with that model's format.
+TILECAST_HOST_DEVICE constexpr bool is_gate_in_registers(Activation activation, bool has_mxfp4_b) {
+    return activation == Activation::swiglu || (activation == Activation::swiglu_oai && has_mxfp4_b);
+}
+
 /// How much of a Fusion is in use. Each level includes those before it, and costs more.
 enum class FusionLevel {
     none,
     scalar,             ///< alpha and the scales of whole tensors
     broadcast,          ///< scales of rows and of columns, a bias for each column, ReLU and SiLU
-    residual_or_gated,  ///< a residual or else SwiGLU, on a C whose rows are whole, aligned vectors. With
-                        ///< an MXFP4 B, that includes gpt-oss's.
+    residual_or_gated,  ///< a residual or else a gate in registers, on a C of whole, aligned vectors
     all,
 };
 

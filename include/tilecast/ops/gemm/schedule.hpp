@@ -51,8 +51,10 @@ public:
     /// These two say whether there is work. Only a grouped GEMM may have none at the start.
     TILECAST_DEVICE bool start(const GemmArguments& arguments) {
         if (!is_grouped(arguments)) return true;
-        arch::grid_dependency_wait();
-        return find_group(arguments);
+        if (!arguments.batch.is_settled) arch::grid_dependency_wait();
+        if (find_group(arguments)) return true;
+        arch::grid_dependency_wait();  // or a grid with no work would end before the previous one
+        return false;
     }
     TILECAST_DEVICE bool advance(const GemmArguments& arguments) {
         index_ += arguments.tiling.clusters;

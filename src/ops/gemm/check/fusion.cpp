@@ -70,8 +70,7 @@ FusionLevel level_of(const Problem& problem) {
     const Fusion& fusion = problem.fusion;
     const Activation activation = fusion.activation;
 
-    const bool gated = activation == Activation::swiglu ||
-                       (activation == Activation::swiglu_oai && problem.b_dtype == TILECAST_MXFP4);
+    const bool gated = is_gate_in_registers(activation, problem.b_dtype == TILECAST_MXFP4);
     const bool adds = fusion.residual.data != nullptr;
     if (fusion.beta != 0 || problem.functor != nullptr || activation == Activation::gelu ||
         activation == Activation::gelu_tanh || (activation > Activation::swiglu && !gated))

@@ -149,7 +149,8 @@ private:
         }
         if (adds_residual()) add_residual(gemm, work);
         if (!is_gated()) return false;
-        if (same_type<typename Config::B, mxfp4x2> && fusion.activation == Activation::swiglu_oai) {
+        if (is_gate_in_registers(Activation::swiglu_oai, same_type<typename Config::B, mxfp4x2>) &&
+            fusion.activation == Activation::swiglu_oai) {
             apply_gate(gemm, [](float gate, float up) { return swiglu_oai(gate, up); });
         } else {
             apply_gate(gemm, [](float gate, float up) { return silu(gate) * up; });

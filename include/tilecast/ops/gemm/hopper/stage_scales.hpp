@@ -38,8 +38,7 @@ struct StageGroupScales {
     unsigned base;
 
     TILECAST_DEVICE Terms read(int k, int row) const {
-        return Weights::of_group(arch::load_shared<Terms>(base + (k / depth * rows + row) * sizeof(Terms)),
-                                 k / scale_depth<Config>);
+        return arch::load_shared<Terms>(base + (k / depth * rows + row) * sizeof(Terms));
     }
 
     /// A load holds up shared memory for each cache line that it touches. So lanes take several groups of

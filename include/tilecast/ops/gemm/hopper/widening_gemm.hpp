@@ -45,6 +45,9 @@ class WideningGemm : public WarpgroupGemm<Config> {
     static constexpr int width = Wgmma::shape.n;
     static constexpr int width_step = width > 64 && Config::warps.m == 1 ? larger(32, round_up(width / 4, 8))
                                                                          : width;
+    static constexpr int steps = ceil_div(width, width_step);
+    /// The full width has a loop of its own, except in the largest tiles, which would spill.
+    static constexpr int narrow_steps = steps > 1 && Base::lane_values >= 128 ? steps : steps - 1;
 
     /// A lane has two rows, eight apart, of each instruction in the stack.
     struct Packed {
@@ -59,70 +62,107 @@ public:
 
     TILECAST_DEVICE explicit WideningGemm(unsigned first_stage) : Base(first_stage) {}
 
-    /// Each conversion has a loop of its own.
+    /// Each conversion has loops of its own.
     template <class Loop>
     TILECAST_DEVICE void run(const GemmOperand& b, int rows, Loop loop) {
         this->clear();
+        this->hold_accumulators();  // or the compiler clears them inside each loop
         if constexpr (scaled && Weights::has_fast_path) {
-            this->hold_accumulators();  // or the compiler clears them inside each loop
-            if (b.scales.zero_points == nullptr) return loop(KTiles<true>{*this, rows});
+            if (b.scales.zero_points == nullptr) return run<true>(rows, loop);
         }
-        loop(KTiles<false>{*this, rows});
+        run<false>(rows, loop);
     }
 
 private:
-    template <bool Short>
+    template <bool FastPath, class Loop>
+    TILECAST_DEVICE void run(int rows, Loop loop) {
+        if constexpr (narrow_steps > 0) {
+            if (narrow_steps == steps || TILECAST_RARELY(rows <= narrow_steps * width_step))
+                return loop(NarrowKTiles<FastPath>{*this, rows});
+        }
+        if constexpr (narrow_steps < steps) loop(KTiles<FastPath>{*this});
+    }
+
+    template <bool FastPath>
     struct KTiles {
         WideningGemm& gemm;
-        int rows;
 
         template <class Release>
         TILECAST_DEVICE void multiply(int stage, Table table, bool is_first, Release release) const {
-            gemm.multiply_k_tile<Short>(stage, table, rows, is_first, release);
+            gemm.multiply_k_tile<FastPath, width>(stage, table, is_first, [&] {
+                if (!is_first) release();
+            });
         }
 
         template <class Release>
         TILECAST_DEVICE void finish(Release release) const {
-            constexpr float shortfall = Weights::template remaining_factor<scaled, Short>;
-            Wgmma::template wait<0>();
-            gemm.hold_accumulators();
-            release();
-            if constexpr (shortfall != 1) gemm.map([](float x) { return x * shortfall; });
+            gemm.drain(release);
+            gemm.restore_scale<FastPath>();
         }
     };
 
-    template <bool FastPath, class Release>
-    TILECAST_DEVICE void multiply_k_tile(int stage, Table table, int rows, bool is_first, Release release) {
+    /// Each K tile takes the narrowest instruction that covers the rows. It leaves none in flight, as ptxas
+    /// would then serialise them all.
+    template <bool FastPath>
+    struct NarrowKTiles {
+        WideningGemm& gemm;
+        int rows;
+
+        template <int Steps = narrow_steps, class Release>
+        TILECAST_DEVICE void multiply(int stage, Table table, bool is_first, Release release) const {
+            if constexpr (Steps > 1) {
+                if (rows <= (Steps - 1) * width_step)
+                    return multiply<Steps - 1>(stage, table, is_first, release);
+            }
+            gemm.multiply_k_tile<FastPath, smaller(Steps * width_step, width)>(stage, table, is_first, [] {});
+            gemm.drain(release);
+        }
+
+        template <class Release>
+        TILECAST_DEVICE void finish(Release /*release*/) const {
+            gemm.restore_scale<FastPath>();
+        }
+    };
+
+    /// It calls `after_previous()` once the K tile before has been read.
+    template <bool FastPath, int Width, class AfterPrevious>
+    TILECAST_DEVICE void multiply_k_tile(int stage, Table table, bool is_first,
+                                         AfterPrevious after_previous) {
         Packed packed = read(stage, table, 0);
         TILECAST_UNROLL
         for (int slice = 0; slice < slices; ++slice) {
             Operand converted[stack][operands];
-            widen_slice<FastPath>(packed, converted);
+            for_each_pair(packed, slice, converted, [&](unsigned& pair, unsigned word, const auto& terms) {
+                pair = Weights::template convert<scaled, FastPath>(word, own_byte_, terms);
+            });
+            if constexpr (Weights::has_outliers) correct_outliers(packed, slice, converted);
             if (slice + 1 < slices) packed = read(stage, table, slice + 1);
             TILECAST_UNROLL
             for (int at = 0; at < stack * operands; ++at)
                 Wgmma::hold(converted[at / operands][at % operands]);
-            if (!queues) await<0>(slice == 0 && !is_first, release);
-            queue<ceil_div(width, width_step)>(converted, stage, slice, rows, is_first);
-            if (queues) await<1>(slice == 0 && !is_first, release);
+            if (queues) queue<Width>(converted, stage, slice, is_first);
+            Wgmma::template wait<queues ? 1 : 0>();
+            if (slice == 0) after_previous();
+            if (!queues) queue<Width>(converted, stage, slice, is_first);
         }
     }
 
-    /// Leaves `Queued` slices in flight. With the first slice of a K tile, that frees the stage before it.
-    template <int Queued, class Release>
-    static TILECAST_DEVICE void await(bool frees_stage, Release release) {
-        Wgmma::template wait<Queued>();
-        if (frees_stage) release();
+    template <class Release>
+    TILECAST_DEVICE void drain(Release release) {
+        Wgmma::template wait<0>();
+        this->hold_accumulators();
+        release();
     }
 
-    /// With the narrowest of the first `Widths` instructions that covers the rows.
-    template <int Widths>
-    TILECAST_DEVICE void queue(const Operand (&converted)[stack][operands], int stage, int slice, int rows,
+    template <bool FastPath>
+    TILECAST_DEVICE void restore_scale() {
+        constexpr float shortfall = Weights::template remaining_factor<scaled, FastPath>;
+        if constexpr (shortfall != 1) this->map([](float x) { return x * shortfall; });
+    }
+
+    template <int Width>
+    TILECAST_DEVICE void queue(const Operand (&converted)[stack][operands], int stage, int slice,
                                bool is_first) {
-        if constexpr (Widths > 1) {
-            if (TILECAST_RARELY(rows <= (Widths - 1) * width_step))
-                return queue<Widths - 1>(converted, stage, slice, rows, is_first);
-        }
         this->hold_accumulators();
         Wgmma::fence();
         TILECAST_UNROLL
@@ -130,7 +170,7 @@ private:
             const int k = slice * slice_depth + j * Wgmma::shape.k;
             TILECAST_UNROLL
             for (int i = 0; i < stack; ++i) {
-                Wgmma::template multiply<Base::Second::major, smaller(Widths * width_step, width)>(
+                Wgmma::template multiply<Base::Second::major, Width>(
                     this->sums(i, 0), converted[i][j], this->second_descriptor(stage, k), !is_first || k > 0);
             }
         }
@@ -164,18 +204,32 @@ private:
     }
 
     /// Each of a lane's registers is a pair of neighbours along K, which is one byte of a word.
-    template <bool FastPath>
-    TILECAST_DEVICE void widen_slice(const Packed& packed, Operand (&converted)[stack][operands]) const {
+    template <class Each>
+    static TILECAST_DEVICE void for_each_pair(const Packed& packed, int slice,
+                                              Operand (&converted)[stack][operands], Each each) {
         TILECAST_UNROLL
         for (int at = 0; at < 2 * stack * slice_vectors; ++at) {
             const int half = at % 2, i = at / 2 % stack, v = at / 2 / stack;
             TILECAST_UNROLL
             for (int w = 0; w < 4; ++w) {
-                const auto& terms = packed.terms[i][half][(4 * v + w) * slice_groups / (4 * slice_vectors)];
-                converted[i][2 * v + w / 2][w % 2 * 2 + half] = Weights::template convert<scaled, FastPath>(
-                    packed.vectors[i][half][v][w], own_byte_, terms);
+                const int group = (4 * v + w) * slice_groups / (4 * slice_vectors);
+                const auto terms =
+                    Weights::of_group(packed.terms[i][half][group], slice * slice_groups + group);
+                each(converted[i][2 * v + w / 2][w % 2 * 2 + half], packed.vectors[i][half][v][w], terms);
             }
         }
+    }
+
+    static TILECAST_DEVICE void correct_outliers(const Packed& packed, int slice,
+                                                 Operand (&converted)[stack][operands]) {
+        unsigned all_terms = 0;
+        TILECAST_UNROLL
+        for (int at = 0; at < 2 * stack * slice_groups; ++at)
+            all_terms |= packed.terms[at / 2 % stack][at % 2][at / 2 / stack];
+        if (!TILECAST_RARELY(arch::in_any_lane(Weights::has_outlier(all_terms)))) return;
+        for_each_pair(packed, slice, converted, [](unsigned& pair, unsigned, unsigned terms) {
+            pair = Weights::corrected(pair, terms);
+        });
     }
 
     const int row_ = warp_id() % arch::warpgroup_warps * Wgmma::warp_rows + lane_id() / 4;

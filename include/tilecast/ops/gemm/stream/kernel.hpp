@@ -20,39 +20,56 @@ struct StreamPipeline {
 
     template <bool Regular>
     static TILECAST_DEVICE void run(Gemm& gemm, const GemmOperand& a, const GemmOperand& b, const Work& work,
-                                    const int32_t* gathered_rows, unsigned shared) {
+                                    const GemmArguments& arguments, unsigned shared) {
         constexpr int ahead = Config::stages - 1;
-        auto copy_a = copy_of_a(a, gathered_rows, work);
+        auto copy_a = copy_of_a(a, arguments.gathered_rows, work);
         auto copy_b = copy_of_b(b, work);
         typename Gemm::Scales::Copy copy_scales(a, b, work);
         const int end = work.first_k_tile + work.k_tiles;
         // Only the K tile that hangs over the end of K takes the slower copies.
         const int partial = a.columns % Config::block_tile.k != 0 ? a.columns / Config::block_tile.k : -1;
-        const auto copy = [&](Stage stage, int k_tile) {
+        const auto copy = [&]<bool Weights, bool Activations>(Stage stage, int k_tile) {
             const auto start = [&]<bool Whole>() {
-                copy_b.template start<Whole>(stage.template tile<1>(), k_tile, k_tile < end);
-                copy_a.template start<Whole>(stage.template tile<0>(), k_tile, k_tile < end);
+                if (Weights) copy_b.template start<Whole>(stage.template tile<1>(), k_tile, k_tile < end);
+                if (Activations) copy_a.template start<Whole>(stage.template tile<0>(), k_tile, k_tile < end);
             };
             if (Regular && (is_plain_variant<Config> || !TILECAST_RARELY(k_tile == partial))) {
                 start.template operator()<true>();
             } else {
                 start.template operator()<false>();
             }
-            copy_scales.template start<Regular>(stage.template tile<2>(), k_tile, k_tile < end);
-            arch::end_copy_group();
+            if (has_group_scales<Config> ? Weights : Activations)
+                copy_scales.template start<Regular>(stage.template tile<2>(), k_tile, k_tile < end);
+            if (Activations) arch::end_copy_group();
+        };
+        const auto fill = [&]<bool Weights, bool Activations>() {
+            TILECAST_NO_UNROLL
+            for (int i = 0; i < ahead; ++i)
+                copy.template operator()<Weights, Activations>({shared + i * Stage::bytes},
+                                                               work.first_k_tile + i);
         };
 
+        if constexpr (!is_plain_variant<Config>) {
+            if (!arguments.batch.is_settled) arch::grid_dependency_wait();
+            fill.template operator()<true, false>();
+        }
         arch::grid_dependency_wait();
-        TILECAST_NO_UNROLL
-        for (int i = 0; i < ahead; ++i) copy({shared + i * Stage::bytes}, work.first_k_tile + i);
+        fill.template operator()<is_plain_variant<Config>, true>();
         Ring ring(shared);
         __builtin_assume(work.k_tiles > 0);
         TILECAST_NO_UNROLL
         for (int k_tile = work.first_k_tile; k_tile < end; ++k_tile) {
             arch::wait_for_copies<ahead - 1, 0>();
-            copy_scales.template finish<Regular>(ring.current.template tile<2>());
-            arch::barrier();  // this K tile is written, and the one before is read
-            gemm.template multiply<Regular>(ring.current, b, [&] { copy(ring.previous, k_tile + ahead); });
+            const bool has_outlier = copy_scales.template finish<Regular>(ring.current.template tile<2>());
+            const auto refill = [&] { copy.template operator()<true, true>(ring.previous, k_tile + ahead); };
+            // After either barrier this K tile is written, and the one before is read.
+            if (!Gemm::has_outliers) arch::barrier();
+            if (Gemm::has_outliers && TILECAST_RARELY(arch::in_any_thread(has_outlier))) {
+                refill();
+                gemm.multiply_with_outliers(ring.current);
+            } else {
+                gemm.template multiply<Regular>(ring.current, b, refill);
+            }
             ring.advance();
         }
         gemm.template finish<Regular>(b);
@@ -62,7 +79,7 @@ private:
     static constexpr int threads = block_threads<Config>;
     static constexpr bool preshuffled = reads_preshuffled_b<Config>;
 
-    /// Only groups are gathered, and the schedule has awaited the kernel that wrote their counts.
+    /// Only groups are gathered, and the kernel that wrote their counts has ended.
     static TILECAST_DEVICE auto copy_of_a(const Matrix& a, [[maybe_unused]] const int32_t* gathered_rows,
                                           const Work& work) {
         if constexpr (is_plain_variant<Config>) {
@@ -119,9 +136,9 @@ public:
             const GemmOperand a = arguments.a.of_batch(work.batch, work.end_row),
                               b = arguments.b.of_batch(work.batch, arguments.b_rows);
             if (plain || arguments.is_regular) {
-                Pipeline::template run<true>(gemm, a, b, work, arguments.gathered_rows, shared);
+                Pipeline::template run<true>(gemm, a, b, work, arguments, shared);
             } else {
-                Pipeline::template run<false>(gemm, a, b, work, arguments.gathered_rows, shared);
+                Pipeline::template run<false>(gemm, a, b, work, arguments, shared);
             }
             store(gemm, arguments, work, shared);
             const bool is_persistent =

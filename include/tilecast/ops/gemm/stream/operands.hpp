@@ -29,7 +29,7 @@ using StreamTile = SharedTile<T, Rows, Depth / values_in<T>, QuadSwizzle<Depth *
 /// Rows past the edge are not written, and reach only accumulators that are never stored.
 template <class Tile, int Threads, class Map>
 class RowCopy {
-    /// A pass has an even number of rows, so that the swizzle and SwiGLU's row map repeat.
+    /// A pass has an even number of rows, so that QuadSwizzle and SwiGLU's row map repeat.
     static constexpr int lanes_across =
         power_of_two_in(Tile::row_vectors, power_of_two_in(Threads / 2, Threads));
     static constexpr int pass_rows = Threads / lanes_across, passes = ceil_div(Tile::rows, pass_rows);
@@ -63,7 +63,9 @@ public:
         for (int pass = 0; pass < passes; ++pass) {
             TILECAST_UNROLL
             for (int across = 0; across < Tile::row_bytes; across += pass_bytes) {
-                const unsigned to = tile.base + place_ + pass * pass_rows * Tile::row_bytes + across;
+                const unsigned down = pass * pass_rows * Tile::row_bytes;
+                const unsigned to =
+                    tile.base + (place_ ^ (Tile{0}.at(pass * pass_rows, 0) - down)) + down + across;
                 const char* const from =
                     next_ + (may_gather ? offsets_[pass] : uint64_t{offsets_[0]} * pass) + across;
                 if constexpr (Whole) {

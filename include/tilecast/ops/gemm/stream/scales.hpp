@@ -2,7 +2,8 @@
 // a wait for an ordinary load would also wait for the loads of later stages.
 //
 // Each kind has a thread's Copy, which starts the copies of a K tile, and finishes them once they have
-// landed. `Regular` is GemmArguments::is_regular.
+// landed. That says whether any of them are outliers. `Regular` is
+// GemmArguments::is_regular.
 #pragma once
 
 #include <tilecast/block/operand_stage.hpp>
@@ -21,7 +22,9 @@ struct NoStreamScales {
         template <bool Regular>
         TILECAST_DEVICE void start(NoStreamScales /*table*/, int /*k_tile*/, bool /*wanted*/) const {}
         template <bool Regular>
-        TILECAST_DEVICE void finish(NoStreamScales /*table*/) const {}
+        TILECAST_DEVICE bool finish(NoStreamScales /*table*/) const {
+            return false;
+        }
     };
 };
 
@@ -83,7 +86,9 @@ struct StreamBlockScales {
             });
         }
         template <bool Regular>
-        TILECAST_DEVICE void finish(StreamBlockScales /*table*/) const {}
+        TILECAST_DEVICE bool finish(StreamBlockScales /*table*/) const {
+            return false;
+        }
 
     private:
         static constexpr int threads = block_threads<Config>;
@@ -158,12 +163,16 @@ struct StreamGroupScales {
 
         /// For the oldest K tile in flight.
         template <bool Regular>
-        TILECAST_DEVICE void finish(StreamGroupScales table) const {
+        TILECAST_DEVICE bool finish(StreamGroupScales table) const {
+            bool has_outlier = false;
             for_own_entries<entries, threads>([&](int pass, unsigned /*entry*/) {
                 const unsigned at = table.base + places_[pass],
                                offsets = offsets_[pass] >> 4 * (Config::stages - 2);
-                arch::store_shared(at, Weights::terms_of(landed<Regular>(at, offsets)));
+                const Terms terms = Weights::terms_of(landed<Regular>(at, offsets));
+                arch::store_shared(at, terms);
+                if constexpr (Weights::has_outliers) has_outlier |= Weights::has_outlier(terms);
             });
+            return has_outlier;
         }
 
     private:

@@ -29,12 +29,15 @@ class StreamGemm
 
 public:
     using Tile::across, Tile::down;
-    using TileA = StreamTile<A, block.m, block.k, a_vectors>;
+    using TileA =
+        Either<preshuffled, SharedTile<A, block.m, block.k>, StreamTile<A, block.m, block.k, a_vectors>>;
     /// A preshuffled one has a row for each panel.
     using TileB =
         Either<preshuffled, StreamTile<B, block.n / 8, 8 * block.k>, StreamTile<B, block.n, block.k>>;
     using Scales = StreamScales<Config>;
     using OperandStage = Stage<TileA, TileB, Scales>;
+
+    static constexpr bool has_outliers = scaled && Weights::has_outliers;
 
     const int k_warp;
 
@@ -50,6 +53,12 @@ public:
             meanwhile();
             takes_fast_path(b) ? multiply<has_fast_path>(stage, [] {}) : multiply<false>(stage, [] {});
         }
+    }
+
+    TILECAST_DEVICE void multiply_with_outliers(OperandStage stage) {
+        TILECAST_NO_UNROLL
+        for (int step = 0; step < steps; ++step)
+            multiply_step<false, has_outliers>(*this, stage, k_warp * steps + step, [] {});
     }
 
     /// After the last K tile.
@@ -86,7 +95,7 @@ private:
         }
     }
 
-    template <bool FastPath, class Meanwhile>
+    template <bool FastPath, bool Corrects = false, class Meanwhile>
     TILECAST_DEVICE void multiply_step(Tile& into, OperandStage stage, int step, Meanwhile meanwhile) const {
         const int row = lane_id() / 4, vector = 4 * step + lane_id() % 4;
         Words<4> b[2 * down], a[across];
@@ -108,8 +117,11 @@ private:
         // A pair is a register of an operand: two neighbours along K.
         const auto pair_of_b = [&](int i, int pair) {
             if constexpr (is_packed<B>) {
-                return Weights::template convert<scaled, FastPath>(b[i][pair / 4], pair % 4,
-                                                                   terms[i][2 * pair * parts / vector_depth]);
+                const auto& own_terms = terms[i][2 * pair * parts / vector_depth];
+                const unsigned converted =
+                    Weights::template convert<scaled, FastPath>(b[i][pair / 4], pair % 4, own_terms);
+                if constexpr (Corrects) return Weights::corrected(converted, own_terms);
+                return converted;
             } else {
                 return pair_of(b[i], pair);
             }

@@ -39,7 +39,7 @@ struct Int4Operand {
 
     // In bf16 with the usual zero point, one multiply-add does it all, with the same rounding: both nibbles
     // are subnormals, and 8 × scale is exact. The factors would overflow unless all were so much smaller.
-    static constexpr bool has_fast_path = same_type<T, bf16>;
+    static constexpr bool has_fast_path = same_type<T, bf16>, has_outliers = false;
     static constexpr float fast_path_shortfall = 0x1p32F;
 
     static TILECAST_DEVICE Terms fast_path_terms(unsigned scale_bits) {

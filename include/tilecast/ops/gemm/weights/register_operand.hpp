@@ -6,6 +6,8 @@
 //   of_group(terms, group)        those of one group, as convert() takes them
 //   has_fast_path                 whether there is a quicker conversion for a B without zero points
 //   convert(word, byte, terms)    the register for that byte of the word
+//   has_outliers                  whether some groups' registers then need `corrected(register, terms)`. That
+//                                 leaves the others as they are. `has_outlier(terms)` takes any OR of terms.
 //   remaining_factor              what the accumulators must be multiplied by in the end
 #pragma once
 
