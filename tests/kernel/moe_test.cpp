@@ -20,8 +20,8 @@ public:
     /// On a GPU, the tokens' K tiles go round a ring of stages.
     static constexpr int64_t hidden = emulated ? 40 : 600, intermediate = 136, experts = 5, top_k = 2;
 
-    explicit Mixture(int64_t tokens = 9, const char* instance = nullptr)
-        : x_(stack(fp16, tokens, hidden)),
+    explicit Mixture(int64_t tokens = 9, const char* instance = nullptr, Placement of_x = Placement::aligned)
+        : x_(stack(fp16, tokens, hidden, 1, of_x)),
           out_(stack(fp16, tokens, hidden)),
           ids_(stack(int32, 1, tokens * top_k)),
           weights_(stack(fp32, 1, tokens * top_k)),
@@ -62,12 +62,17 @@ public:
     Status run() const { return library().moe(layer, stream.get()); }
     bool out_is_untouched() const { return out_.is_unchanged(); }
 
-    testing::AssertionResult verify() const {
+    HostMatrix reference() const {
         HostMatrix expected(out_.layout());
         for (int64_t token = 0; token < layer.tokens; ++token) {
             const std::vector<double> row = expected_row(token);
             for (int64_t column = 0; column < hidden; ++column) expected.set(token, column, row[column]);
         }
+        return expected;
+    }
+
+    testing::AssertionResult verify() const { return verify(reference()); }
+    testing::AssertionResult verify(const HostMatrix& expected) const {
         if (!out_.holds({expected}))
             return testing::AssertionFailure() << "out or what is beside it is wrong";
         if (workspace_ && workspace_->guards_are_intact() && x_.is_unchanged())
@@ -79,9 +84,9 @@ public:
     MoeLayer layer;
 
 private:
-    Stack stack(const DataType& type, int64_t rows, int64_t columns, int64_t count = 1) const {
-        return {stream, placed(Layout::packed(type, rows, columns), Placement::aligned), Placement::aligned,
-                count, true};
+    Stack stack(const DataType& type, int64_t rows, int64_t columns, int64_t count = 1,
+                Placement placement = Placement::aligned) const {
+        return {stream, placed(Layout::packed(type, rows, columns), placement), placement, count, true};
     }
 
     std::vector<double> expected_row(int64_t token) const {
@@ -118,9 +123,11 @@ protected:
 };
 
 TEST_F(Moe, IsExactWithEachInstanceThatTakesGroups) {
+    const int64_t tokens = emulated ? 9 : 400;
+    const HostMatrix expected = Mixture(tokens).reference();
     int tried = 0;
     for (const Instance& instance : able) {
-        Mixture mixture(emulated ? 9 : 400, instance.name);
+        Mixture mixture(tokens, instance.name);
         mixture.layer.split_k = 1 + ++tried % 2;
         mixture.provide_workspace(tried);
         Plan first, second;
@@ -129,8 +136,24 @@ TEST_F(Moe, IsExactWithEachInstanceThatTakesGroups) {
         EXPECT_EQ(first.workspace_bytes, 0) << "a copy of the tokens is a fifth launch";
         EXPECT_EQ(second.split_k, Mixture::intermediate > instance.block_tile[2] ? mixture.layer.split_k : 1);
         ASSERT_TRUE(succeeds(mixture.run())) << instance.name;
-        EXPECT_TRUE(mixture.verify()) << instance.name;
+        EXPECT_TRUE(mixture.verify(expected)) << instance.name;
     }
+}
+
+// Some of the rows are aligned all the same, and so take the routing kernel's other way to copy them.
+TEST_F(Moe, TakesUnalignedTokens) {
+    const auto instance = std::ranges::find_if(able, [](const Instance& each) { return each.fallback == 0; });
+    if (instance == able.end()) GTEST_SKIP() << "the fallback needs no copy";
+    Mixture mixture(emulated ? 21 : 400, instance->name, Placement::odd);
+    mixture.provide_workspace();
+#ifdef TILECAST_SUPPORT_EMULATOR
+    const emulator::LaunchLog log;
+#endif
+    ASSERT_TRUE(succeeds(mixture.run()));
+#ifdef TILECAST_SUPPORT_EMULATOR
+    EXPECT_THAT(log.streams(), testing::SizeIs(4));
+#endif
+    EXPECT_TRUE(mixture.verify());
 }
 
 TEST_F(Moe, ReplaysWithOtherRoutes) {

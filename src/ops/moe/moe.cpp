@@ -3,6 +3,7 @@
 #include <tilecast/ops/moe/arguments.hpp>
 #include <tilecast/ops/moe/table.hpp>
 
+#include <algorithm>
 #include <cinttypes>
 
 #include "common/argument_checks.hpp"
@@ -55,7 +56,8 @@ public:
                     .partials = {},
                     .integer_partials = has_integer_partials(second_.problem()),
                     .fusion = second_.problem().fusion,
-                    .experts = larger(1, route_.experts)};
+                    .experts = larger(1, route_.experts),
+                    .is_settled = slots > 0 && second_.plan().instance != nullptr};
         return check_size("the count of blocks that add up the experts' results", l.tokens * token_blocks);
     }
 
@@ -75,13 +77,23 @@ public:
         TILECAST_TRY(second_.check_memory(written));
 
         const MoeTable& kernels = *on->target->moe;
-        if (layer_.slots() > 0) TILECAST_TRY(gpu::launch(kernels.route(), {l.experts + 1}, &route_, stream));
+        if (route_.copies.data != nullptr) route_.expert_blocks = Divisor::of(copying_blocks(on->device));
+        if (layer_.slots() > 0) {
+            TILECAST_TRY(gpu::launch(kernels.route(), {(l.experts + 1) * route_.expert_blocks.value}, &route_,
+                                     stream));
+        }
         TILECAST_TRY(first_.run(library_, stream, nullptr));
         TILECAST_TRY(second_.run(library_, stream, &combine_.partials));
         return gpu::launch(kernels.combine(), {l.tokens * combine_.token_blocks.value}, &combine_, stream);
     }
 
 private:
+    /// For each expert. Two blocks fit a compute unit, and a popular expert should not be left to one.
+    int copying_blocks(const Device& device) const {
+        constexpr int least = 2, most = 16;
+        return std::clamp(2 * device.units / route_.experts, least, most);
+    }
+
     template <class T>
     static T* add(WorkspaceLayout& layout, int64_t count) {
         return reinterpret_cast<T*>(layout.add_bytes(count * sizeof(T)));

@@ -57,7 +57,9 @@ tilecast_status Product::prepare(const tilecast_library& library, const Layer& l
     TILECAST_TRY(named(read_problem(&p, problem_)));
     if (problem_.is_empty() || layer.given.experts == 0) return TILECAST_SUCCESS;
 
-    if (experts.input_dtype == 0 && form.route != nullptr) {
+    const bool follows_routing = experts.input_dtype == 0 && form.route != nullptr;
+    problem_.batch.is_settled = !follows_routing;
+    if (follows_routing) {
         problem_.gathered_rows = form.route->row_tokens;
         problem_.a.rows = form.input.rows;
     }
@@ -65,9 +67,21 @@ tilecast_status Product::prepare(const tilecast_library& library, const Layer& l
     // The plan does not depend on the caller's workspace, and so neither do the bits.
     problem_.workspace_bytes = SIZE_MAX;
     TILECAST_TRY(named(select_plan(library, problem_, desc_, plan_)));
+    if (follows_routing && plan_.repacks_a) have_routing_copy(*form.route, layout);
     problem_.workspace_bytes = plan_.workspace_bytes;
     problem_.workspace = layout.add_bytes(plan_.workspace_bytes);
     return TILECAST_SUCCESS;
+}
+
+/// The plan's copy of A then takes no launch of its own.
+void Product::have_routing_copy(RouteArguments& route, WorkspaceLayout& layout) {
+    Matrix& a = problem_.a;
+    route.tokens = a;
+    a = route.copies = layout.add_packed(problem_.c.rows, a.columns, a.element_bytes);
+    problem_.gathered_rows = nullptr;
+    plan_.repacks_a = false;
+    plan_.workspace_bytes -= a.rows * a.row_stride;
+    if (plan_.workspace_bytes == WorkspaceLayout::alignment) plan_.workspace_bytes = 0;
 }
 
 /// The quantizer writes each token to all its rows, so that the GEMM finds their scales in order.

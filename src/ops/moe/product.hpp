@@ -16,7 +16,7 @@ public:
     struct Form {
         const char* name;  ///< of the weights
         Matrix input, output;
-        const RouteArguments* route;  ///< if the input is tokens; NULL if it has the output's rows
+        RouteArguments* route;  ///< if the input is tokens; NULL if it has the output's rows
         int activation;
         int split_k;
         bool keeps_partials;
@@ -39,6 +39,8 @@ public:
 private:
     void quantize_into(const tilecast_experts& experts, const Form& form, WorkspaceLayout& layout,
                        tilecast_problem& p);
+
+    void have_routing_copy(RouteArguments& route, WorkspaceLayout& layout);
 
     /// Says of which product a failure speaks.
     tilecast_status named(tilecast_status status) const;

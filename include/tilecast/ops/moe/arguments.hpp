@@ -37,6 +37,10 @@ struct RouteArguments {
     int32_t* row_tokens;
     Routes routes;
 
+    /// If `copies` has data, each row of it gets its token. Several blocks then share out an expert's rows.
+    Matrix tokens{}, copies{};
+    Divisor expert_blocks = Divisor::of(1);
+
     template <class Visit>
     void for_each_region(Visit visit) const {
         ids.describe(visit, "topk_ids", false);
@@ -44,6 +48,8 @@ struct RouteArguments {
         describe_indices(visit, "the experts' counts", expert_rows, experts, true);
         describe_indices(visit, "the rows' tokens", row_tokens, ids.columns, true);
         routes.describe(visit, ids.columns, true);
+        tokens.describe(visit, "x", false);
+        visit("the workspace", copies.data, copies.rows, copies.row_stride, copies.row_stride, true);
     }
 };
 
@@ -64,6 +70,7 @@ struct CombineArguments {
     bool integer_partials;
     Fusion fusion;
     int experts;
+    bool is_settled;  ///< whether other kernels came after the routing, which has then ended
 
     /// A thread takes a vector of C's elements, or of the accumulators of its parts.
     static TILECAST_HOST_DEVICE constexpr int thread_columns(bool has_parts, int element_bytes) {

@@ -98,12 +98,15 @@ private:
         const auto token = static_cast<int>(arguments.token_blocks.quotient(arch::block_id()));
         const unsigned column =
             (arguments.token_blocks.remainder(arch::block_id()) * threads + arch::thread_id()) * Columns;
-        arch::grid_dependency_wait();
+        if (!arguments.is_settled) arch::grid_dependency_wait();
         if (column >= static_cast<unsigned>(arguments.out.columns)) return;
         Floats<Columns> totals{};
         TILECAST_NO_UNROLL
-        for (int first = 0; first < arguments.weights.columns; first += InFlight)
-            add(Slots<InFlight>(arguments, token, first), column, totals);
+        for (int first = 0; first < arguments.weights.columns; first += InFlight) {
+            const Slots<InFlight> slots(arguments, token, first);
+            arch::grid_dependency_wait();
+            add(slots, column, totals);
+        }
         store_run<C>(arguments.out, 0, token, column, totals);
     }
 

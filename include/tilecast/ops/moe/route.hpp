@@ -2,9 +2,12 @@
 //
 // There is a block for each expert, and one more for the slots without any. Each block reads all the ids, so
 // it needs nothing from the others: no atomics, no second launch, and the same order on every run.
+//
+// It also copies the tokens to their rows, for a GEMM that cannot gather them or would lose more by it.
 #pragma once
 
 #include <tilecast/ops/moe/arguments.hpp>
+#include <tilecast/tile/loader.hpp>
 #include <tilecast/warp/prefix_sum.hpp>
 
 namespace tilecast {
@@ -13,10 +16,12 @@ struct RouteKernel {
     using Arguments = RouteArguments;
     static constexpr int threads = Arguments::threads;
     static constexpr int shared_bytes = Arguments::shared_bytes;
+    static constexpr int resident = 2;
 
     static TILECAST_DEVICE void run(const Arguments& arguments) {
         const unsigned shared = arch::allocate_shared<shared_bytes>();
-        const int expert = arch::block_id();
+        const auto expert = static_cast<int>(arguments.expert_blocks.quotient(arch::block_id()));
+        const unsigned part = arguments.expert_blocks.remainder(arch::block_id());
         arch::grid_dependency_wait();
 
         Counts counts{};
@@ -26,17 +31,31 @@ struct RouteKernel {
         });
         const Share share = share_out(counts, shared);
         const bool is_expert = expert < arguments.experts;
-        if (is_expert && arch::thread_id() == 0)
+        if (is_expert && part == 0 && arch::thread_id() == 0)
             arch::store_global(arguments.expert_rows + expert, share.expert_rows);
-        if (counts.own == 0) return;
 
-        int row = share.first_row;
-        for_each_slot(arguments, [&](int slot, int chosen) TILECAST_INLINE {
-            if (chosen != expert) return;
-            arch::store_global(arguments.row_tokens + row, arguments.top_k.quotient(slot));
-            arch::store_global(arguments.routes.rows + slot, row++);
-            arch::store_global(arguments.routes.experts + slot, is_expert ? expert : Routes::no_expert);
-        });
+        const auto start_of = [&](unsigned index) TILECAST_INLINE {
+            const Divisor& parts = arguments.expert_blocks;
+            return static_cast<int>(share.expert_start + index * parts.quotient(share.expert_rows) +
+                                    smaller(index, parts.remainder(share.expert_rows)));
+        };
+        const int first = start_of(part), end = start_of(part + 1);
+        int next = share.first_row;
+        if (counts.own > 0) {
+            for_each_slot(arguments, [&](int slot, int chosen) TILECAST_INLINE {
+                if (chosen != expert) return;
+                const int row = next++;
+                if (row < first || row >= end) return;
+                arch::store_global(arguments.row_tokens + row, arguments.top_k.quotient(slot));
+                arch::store_global(arguments.routes.rows + slot, row);
+                arch::store_global(arguments.routes.experts + slot, is_expert ? expert : Routes::no_expert);
+            });
+        }
+        if (arguments.copies.data == nullptr || !is_expert) return;
+        arch::barrier();  // the rows' tokens are written
+        TILECAST_NO_UNROLL
+        for (int row = first + warp_id(); row < end; row += threads / arch::wave_size)
+            copy_token(arguments, row);
     }
 
 private:
@@ -46,8 +65,37 @@ private:
     };
     struct Share {
         int first_row;  ///< of the thread's slots
-        int expert_rows;
+        int expert_start, expert_rows;
     };
+
+    /// By one wave. The last vector of a row is filled up with zeros.
+    static TILECAST_DEVICE void copy_token(const Arguments& arguments, int row) {
+        constexpr int in_flight = 6, step = arch::wave_size * vector_bytes;
+        const Matrix& tokens = arguments.tokens;
+        const char* const from = tokens.at(arch::load_global<int32_t>(arguments.row_tokens + row), 0);
+        char* const to = arguments.copies.at(row, 0);
+        const int64_t length = int64_t{tokens.columns} * tokens.element_bytes;
+        const int64_t in_vectors =
+            reinterpret_cast<uintptr_t>(from) % vector_bytes == 0 ? length & -vector_bytes : 0;
+        const int64_t own = lane_id() * vector_bytes;
+        TILECAST_NO_UNROLL
+        for (int64_t first = own; first < in_vectors; first += in_flight * step) {
+            Words<4> vectors[in_flight];
+            const auto byte = [&](int i) TILECAST_INLINE { return first + i * step; };
+            TILECAST_UNROLL
+            for (int i = 0; i < in_flight; ++i)
+                vectors[i] = arch::load_global<Words<4>>(from + (byte(i) < in_vectors ? byte(i) : first));
+            TILECAST_UNROLL
+            for (int i = 0; i < in_flight; ++i) {
+                if (byte(i) < in_vectors) arch::store_global(to + byte(i), vectors[i]);
+            }
+        }
+        TILECAST_NO_UNROLL
+        for (int64_t byte = in_vectors + own; byte < length; byte += step) {
+            const auto halves = static_cast<int>(smaller<int64_t>(length - byte, vector_bytes) / 2);
+            arch::store_global(to + byte, gather<uint16_t>(from + byte, 2, halves));
+        }
+    }
 
     /// Calls `each(slot, expert)` for the thread's slots, with `experts` for no expert.
     template <class Each>
@@ -92,14 +140,16 @@ private:
         }
         arch::barrier();  // every wave's counts are written
 
-        unsigned first_row = before.own, expert_rows = 0;
+        unsigned expert_start = 0, in_expert = before.own, expert_rows = 0;
         TILECAST_UNROLL
         for (int wave = 0; wave < threads / arch::wave_size; ++wave) {
             const auto other = bit_cast<Counts>(arch::load_shared<Words<2>>(shared + wave * sizeof(Counts)));
-            first_row += other.earlier + (wave < arch::thread_id() / arch::wave_size ? other.own : 0);
+            expert_start += other.earlier;
+            in_expert += wave < arch::thread_id() / arch::wave_size ? other.own : 0;
             expert_rows += other.own;
         }
-        return {static_cast<int>(first_row), static_cast<int>(expert_rows)};
+        return {static_cast<int>(expert_start + in_expert), static_cast<int>(expert_start),
+                static_cast<int>(expert_rows)};
     }
 };
 

@@ -61,6 +61,8 @@ public:
         for (const Split split : Splits(desc, device_, instance)) {
             const std::optional<Obstacle> obstacle = try_plan(desc, target, instance, split);
             worst = worst && obstacle ? std::max(worst, obstacle) : std::nullopt;
+            if (desc.gathers_from != 0 && instance.loads == Loads::tma)
+                try_plan(copying_a(desc), target, instance, split);
         }
         return worst;
     }
@@ -75,12 +77,18 @@ private:
             least_workspace_ = std::min(least_workspace_, plan.workspace_bytes);
             return meet(Obstacle::workspace);
         }
-        plan.transposes = &desc != &desc_;
+        plan.transposes = transposed_ && &desc == &*transposed_;
         candidate.microseconds = all_ != nullptr ? estimate_microseconds(desc, device_, plan)
                                                  : estimate_if_below(best_.microseconds, desc, device_, plan);
         if (all_ != nullptr) all_->push_back(candidate);
         if (candidate.microseconds < best_.microseconds) best_ = candidate;
         return std::nullopt;
+    }
+
+    /// TMA cannot gather, so one copy of the rows may cost less than gathering them for each column of tiles.
+    static GemmDesc copying_a(GemmDesc desc) {
+        desc.a.stride = 0;
+        return desc;
     }
 
     bool found() const { return best_.plan.instance != nullptr; }
