@@ -18,7 +18,7 @@ instances:
   - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 96x128x128}
 
   # Hopper, short kernels: with half of the shared memory free, the next one starts early.
-  - {targets: sm_90a, dtype: [fp16, bf16], block_tile: 64x64x64, stages: 6}
+  - {targets: sm_90a, dtype: [fp16, bf16], layout: [rcr, rrr], block_tile: 64x64x64, stages: 6}
 
   # Hopper, the other layouts.
   - targets: sm_90a
@@ -29,8 +29,8 @@ instances:
   - targets: sm_90a
     dtype: [fp16, bf16]
     layout: [rrr, crr, ccr]
-    block_tile: [128x64x128, 64x64x128]
-  - {targets: sm_90a, dtype: [fp16, bf16], layout: rrr, block_tile: [64x128x64, 16x64x128]}
+    block_tile: [128x128x64, 128x64x128, 64x64x128]
+  - {targets: sm_90a, dtype: [fp16, bf16], layout: rrr, block_tile: [128x192x64, 64x128x64, 32x64x128, 16x64x128]}
 
   # Hopper, 8-bit types.
   - {targets: sm_90a, dtype: [fp8, bf8, int8], block_tile: 256x128x128, cluster: 1x2}
@@ -39,10 +39,9 @@ instances:
   - {targets: sm_90a, dtype: *scaled, block_tile: [128x128x256, 64x64x256, 64x32x256]}
   - {targets: sm_90a, dtype: *fp8, scales: [none, block], block_tile: [128x192x128, 128x128x256], cluster: 2x1}
   - {targets: sm_90a, dtype: *fp8, block_tile: [128x64x128, 64x48x256, 64x112x256]}
-  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: [256x128x128, 128x192x128], cluster: 1x2}
-  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: [128x128x256, 128x64x256, 16x64x512, 16x128x256]}
+  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 256x128x128, cluster: 1x2}
+  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: [256x128x128, 128x128x256, 128x64x256, 32x64x512, 16x64x512, 16x128x256]}
   - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: {m: 64, n: [32, 64, 96, 128], k: 256}}
-  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 128x192x128, stages: 4}
   - {targets: sm_90a, dtype: *fp8, scales: block, pipeline: async, block_tile: 192x128x128, warps: 3x1x1, stages: 4}
 
   # Hopper, an int4 B.
@@ -51,8 +50,7 @@ instances:
   - {targets: sm_90a, dtype: *weights, scales: group32, block_tile: 16x64x256, stages: 5}
   - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [32x64x256, 32x128x256, 64x64x256, 96x128x256]}
   - {targets: sm_90a, dtype: *weights, scales: group128, block_tile: [96x256x128, 128x128x128, 192x128x128]}
-  - {targets: sm_90a, dtype: *weights, scales: group128, pipeline: async, block_tile: [64x192x128, 128x192x128], warps: 1x3x1, stages: 4}
-  - {targets: sm_90a, dtype: *weights, scales: group128, pipeline: async, block_tile: 16x192x256, warps: 1x3x1}
+  - {targets: sm_90a, dtype: *weights, scales: group128, pipeline: async, block_tile: [64x192x128, 96x192x128, 128x192x128], warps: 1x3x1, stages: 4}
   - {targets: sm_90a, dtype: *weights, scales: [none, group32, group128], block_tile: 64x128x256}
   - {targets: sm_90a, dtype: *weights, scales: [none, group32, group128], block_tile: 256x128x64, cluster: 1x2}
   - {targets: sm_90a, dtype: *weights, layout: ccr, block_tile: 256x128x64, cluster: 1x2}
@@ -60,8 +58,8 @@ instances:
   # Hopper, 4-bit floats. The tiles are tuned for MXFP4.
   - {targets: sm_90a, dtype: &floats [bf16mxfp4, bf16nvfp4], block_tile: 16x64x256, stages: 5}
   - {targets: sm_90a, dtype: *floats, block_tile: [32x128x256, 64x128x256, 128x128x128]}
-  - {targets: sm_90a, dtype: bf16mxfp4, block_tile: [32x64x256, 64x64x256, 192x128x128]}
-  - {targets: sm_90a, dtype: bf16mxfp4, pipeline: async, block_tile: [32x192x256, 128x192x128], warps: 1x3x1, stages: 4}
+  - {targets: sm_90a, dtype: bf16mxfp4, block_tile: [32x64x256, 64x64x256, 160x128x128, 192x128x128]}
+  - {targets: sm_90a, dtype: bf16mxfp4, pipeline: async, block_tile: [24x192x256, 32x192x256, 128x192x128], warps: 1x3x1, stages: 4}
   - {targets: sm_90a, dtype: *floats, block_tile: 256x128x64, cluster: 1x2}
 
   # Hopper, up to 16 rows: `stream` starts sooner, and its many warps hide the widening of B.
@@ -71,7 +69,9 @@ instances:
   - {<<: *stream, dtype: *fp8, scales: block, block_tile: 8x16x512, warps: 1x1x4, stages: 4}
   - {<<: *stream, dtype: *fp8, scales: block, block_tile: 8x64x256, warps: 1x2x2, stages: 4}
   - {<<: *stream, dtype: *weights, scales: [group32, group128], block_tile: [8x32x512, 16x32x512], warps: 1x1x4}
-  - {<<: *stream, dtype: *weights, scales: group128, block_tile: [8x32x512, 16x32x512], warps: 1x1x4, stages: 4}
+  - {<<: *stream, dtype: *weights, scales: group128, block_tile: 8x16x1024, warps: 1x1x8}
+  - {<<: *stream, dtype: *weights, scales: group128, block_tile: 16x32x1024, warps: 1x1x8, stages: 4}
+  - {<<: *stream, dtype: *weights, scales: group128, block_tile: 16x64x256, warps: 1x2x1, stages: 2}
   - {<<: *stream, dtype: *weights, scales: group128, block_tile: [8x64x256, 16x64x256], warps: 1x2x2}
   - {<<: *stream, dtype: bf16mxfp4, block_tile: [8x32x512, 16x32x512], warps: 1x1x4}
   - {<<: *stream, dtype: bf16mxfp4, block_tile: [8x64x256, 16x64x256], warps: 1x2x2}

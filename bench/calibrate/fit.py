@@ -22,11 +22,11 @@ from tilecast.tools.shapes.selector import Selector
 from tilecast.tools.shapes.skipped import describe_skipped
 
 SOFTNESS = 0.02  # a plan whose estimate is this far behind the best counts 1 / e as much
-ERROR_WEIGHT = 4
+ERROR_WEIGHT = 2
 FORGIVEN_BIAS = 0.9
 SLOWEST_WEIGHED = 2  # times a shape's fastest
 LARGEST_CHANGE = 10  # of a constant in one fit, as a factor
-RESTRAINT = 2e-4  # what it costs to change a constant by a factor of e, so that only the times move it
+RESTRAINT = 2e-5  # what it costs to change a constant by a factor of e, so that only the times move it
 ITERATIONS = 300
 
 

@@ -22,6 +22,7 @@ struct Device {
 struct Grid {
     int64_t blocks;
     int cluster_blocks = 1;
+    bool may_start_early = true;  ///< while the kernel before it runs, where the GPU can do that
 };
 
 /// All that a tensor map says of a tensor but its address. The contiguous dimension comes first, and those

@@ -48,7 +48,7 @@ instances:
   # 4-bit floats.
   - {targets: sm_90a, dtype: bf16mxfp4, block_tile: 32x128x256}
   - {targets: sm_90a, dtype: fp16nvfp4, block_tile: 64x64x64, layout: rcc}
-  - {targets: sm_90a, dtype: bf16nvfp4, block_tile: 8x32x256, pipeline: stream}
+  - {targets: sm_90a, dtype: [bf16mxfp4, bf16nvfp4], block_tile: 8x32x256, pipeline: stream}
 
   # A preshuffled B.
   - &shuffled {targets: sm_90a, dtype: bf16, pipeline: preshuffle, block_tile: 128x176x64, warp_tile: 64x176x16, cluster: 2x1}

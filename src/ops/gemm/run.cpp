@@ -150,7 +150,10 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream,
         TILECAST_TRY(repack(target, arguments.b, {}, b_major(instance), batches, layout, stream));
     if (plan.tiling.parts > 1) add_partials(plan.tiling.parts);
 
-    const Grid grid{int64_t{plan.tiling.clusters} * plan.cluster_blocks(), plan.cluster_blocks()};
+    // Beside the routing kernel's blocks, several streaming ones would crowd onto the units that those leave
+    // free.
+    const Grid grid{int64_t{plan.tiling.clusters} * plan.cluster_blocks(), plan.cluster_blocks(),
+                    !streams(instance) || gather.indices == nullptr};
     TILECAST_TRY(instance.loads == Loads::tma ? launch_with_tensor_maps(instance, grid, arguments, stream)
                                               : gpu::launch(instance, grid, &arguments, stream));
     if (plan.tiling.parts == 1) return TILECAST_SUCCESS;

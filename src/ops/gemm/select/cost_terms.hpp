@@ -23,6 +23,24 @@ double overlapped(Times... times) {
     return std::sqrt(std::sqrt(std::sqrt(std::sqrt(sixteenth_powers))));
 }
 
+/// The host does not see the groups' counts. It takes rows to fall into groups at random, and the groups'
+/// shares to differ a little. This is how many have any.
+inline double groups_with_rows(double rows, double groups) { return groups * -std::expm1(-rows / groups); }
+
+/// The tiles that one of those takes, on average.
+inline double tiles_in_group(double mean_rows, double tile_rows) {
+    constexpr double unevenness = 0.1, logistic_slope = 1.7;  // which imitates the normal distribution
+    const double deviation = std::sqrt(mean_rows * (1 + unevenness * unevenness * mean_rows));
+    if (2 * deviation > tile_rows) return std::max(1.0, mean_rows / tile_rows + 0.5);
+    const auto exceeds = [&](double tiles) {
+        return tiles == 0
+                   ? 1
+                   : 1 / (1 + std::exp((tiles * tile_rows + 0.5 - mean_rows) / deviation * logistic_slope));
+    };
+    const double full = std::floor(mean_rows / tile_rows);
+    return full + exceeds(full) + exceeds(full + 1);
+}
+
 /// A plan's blocks, K tiles and bytes, from which each vendor's estimate starts.
 struct CostTerms {
     CostTerms(const GemmDesc& desc, const Device& device, const Plan& plan)
@@ -75,11 +93,10 @@ struct CostTerms {
     const int resident_ = blocks_per_unit(device_, instance_);
     /// A single group is taken for the plain product that it mostly is.
     const bool is_grouped_ = desc_.grouped && desc_.batches > 1;
-    /// How many of a batch's matrices of B are read: no more than groups can have rows.
-    const double b_copies_ = desc_.grouped ? std::min(desc_.batches, desc_.m) : desc_.batches;
-    /// Of each product. The host does not see the groups' counts, and takes them to vary about their mean.
-    const double tiles_m_ = is_grouped_
-                                ? std::max(1.0, m_ / b_copies_ / (tile_.m * instance_.cluster.m) + 0.5)
+    /// How many of a batch's matrices of B are read.
+    const double b_copies_ = is_grouped_ ? std::max(1.0, groups_with_rows(m_, desc_.batches)) : desc_.batches;
+    /// Of each product.
+    const double tiles_m_ = is_grouped_ ? tiles_in_group(m_ / b_copies_, tile_.m* instance_.cluster.m)
                             : desc_.masked_rows != 0 ? ceil_div(desc_.m, tile_.m* instance_.cluster.m)
                                                      : plan_.tiling.tiles_m;
     const double blocks_ =

@@ -18,6 +18,9 @@ constexpr double preshuffled_without_tma_slowdown = 1.25;
 /// layers.
 constexpr double gather_per_line = 0.9;
 
+/// Larger tiles of two warpgroups have no registers to spare.
+constexpr int most_deferred = 192 * 128;
+
 /// A line costs more if it straddles two of the cache's.
 double line_weight(const Operand& operand, const NvidiaConstants& constants) {
     if (operand.stride % line_bytes == 0) return 1;
@@ -66,8 +69,9 @@ private:
     }
 
     double k_tile(double active) const {
+        const double rows = is_grouped_ ? std::lerp(present_rows(), rows_, c_.absent_row_weight) : rows_;
         const double lines_a =
-            rows_ * depth_ * line_weight(desc_.a, c_) / (gathers_ ? 1 : instance_.cluster.n);
+            rows * depth_ * line_weight(desc_.a, c_) / (gathers_ ? 1 : instance_.cluster.n);
         const double lines_b = columns_ * depth_ * b_share_ * line_weight(desc_.b, c_) / instance_.cluster.m;
         const double shared = is_grouped_ ? c_.grouped_line_weight : c_.shared_line_weight;
         const double distinct =
@@ -80,7 +84,8 @@ private:
         const double cache = active * distinct * c_.cache_per_line * nanosecond;
 
         const double latency = c_.latency + (multicasts_ ? c_.multicast_latency : 0);
-        return overlapped(mmas(), fetch, latency / (instance_.stages * together_), cache) +
+        return overlapped(mmas(), fetch,
+                          latency / (std::max(0.5, instance_.stages - c_.busy_stages) * together_), cache) +
                cache * c_.cache_interference;
     }
 
@@ -89,11 +94,13 @@ private:
     double memory(double active) const {
         const auto weighted = [&](double rows, double depth, double readers) {
             return rows * (c_.memory_slowdown + c_.shallow_read_slowdown / depth +
+                           c_.few_stages_slowdown / instance_.stages +
                            c_.spread_read_slowdown * (1 - 1 / std::max(1.0, readers)));
         };
+        const double rereads = is_grouped_ ? std::min(tiles_m_ - 1, 1.0) * c_.grouped_reread : 0;
         const double rows =
             weighted(m_ * plan_.products, depth_, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
-            weighted(n_ * b_share_ * b_copies_ * (has_nibbles_ ? c_.widened_read_weight : 1),
+            weighted(n_ * b_share_ * b_copies_ * (1 + rereads) * (has_nibbles_ ? c_.widened_read_weight : 1),
                      depth_ * b_share_, tiles_m_ / (pair_shares_b_ ? 2.0 : 1.0));
         return (rows * desc_.k / blocks_ + accumulators_ * c_.write_weight) * active * element_bytes_ /
                bandwidth_;
@@ -104,8 +111,13 @@ private:
     }
 
     /// On average. With a 4-bit B, a wide tile takes a narrower wgmma for fewer rows, in steps of a quarter.
+    /// With 8-bit floats, a warpgroup that has none of a group's rows is idle.
     double multiplied_rows() const {
         constexpr int widest_fixed = 64;
+        if (instance_.loads == Loads::tma && promotes() && is_grouped_ && instance_.warps.m > 1) {
+            const double step = tile_.m / instance_.warps.m;
+            return std::min<double>(tile_.m, step * tiles_in_group(m_ / b_copies_, step) / tiles_m_);
+        }
         if (instance_.loads != Loads::tma || !has_nibbles_ || tile_.m <= widest_fixed) return tile_.m;
         const double step = std::max(widest_fixed / 2, tile_.m / 4),
                      rows = m_ / (is_grouped_ ? b_copies_ : 1);
@@ -127,9 +139,8 @@ private:
                (std::string_view(instance_.pipeline) == "basic" ? unpipelined_slowdown : 1);
     }
 
-    double gathered_lines() const {
-        return gathers_ ? std::min<double>(tile_.m, m_ / b_copies_ / tiles_m_) * depth_ : 0;
-    }
+    double present_rows() const { return std::min<double>(tile_.m, m_ / b_copies_ / tiles_m_); }
+    double gathered_lines() const { return gathers_ ? present_rows() * depth_ : 0; }
 
     /// Between its wgmmas, a warpgroup may widen B, move A or promote its accumulators. The others on its
     /// unit fill the gaps, as far as there are any.
@@ -141,18 +152,23 @@ private:
             const double widen = tile_.n * depth_ * per_line * nanosecond;
             const double in_turn =
                 (wgmmas + widen) * c_.widen_latency / warpgroups + c_.widen_per_k_tile / together_;
-            return overlapped(wgmmas * c_.widened_slowdown + widen * c_.widen_exposed, widen, in_turn);
+            const double exposed = widen * (c_.widen_exposed + c_.widen_exposed_alone / warpgroups) +
+                                   (tile_.m * tile_.n > most_deferred ? c_.widened_k_tile : 0);
+            return overlapped(wgmmas * c_.widened_slowdown + exposed, widen, in_turn);
         }
         if (desc_.has_preshuffled_b())
             return overlapped(wgmmas * c_.preshuffled_slowdown,
                               wgmmas / warpgroups + c_.preshuffled_per_k_tile / together_);
-        if (element_bytes_ > 1 || (desc_.a_dtype == TILECAST_INT8 && instance_.scale_depth == 0))
-            return wgmmas;
+        if (!promotes()) return wgmmas;
         const double promote = tile_.m * tile_.n * depth_ * c_.promote_per_sum * nanosecond;
         const double rounds = depth_ * tile_.m * tile_.n / (instance_.warp_tile.m * instance_.warp_tile.n);
         return overlapped(wgmmas * c_.promoted_slowdown,
                           (wgmmas + promote + rounds * c_.promote_per_round) / warpgroups +
                               c_.promote_per_k_tile / together_);
+    }
+
+    bool promotes() const {
+        return element_bytes_ == 1 && (desc_.a_dtype != TILECAST_INT8 || instance_.scale_depth != 0);
     }
 
     bool has_plain_operands() const {
@@ -169,7 +185,6 @@ private:
     /// Tiles whose first operand or second set of accumulators takes the registers overlap less of their
     /// stores.
     double unhidden_store() const {
-        constexpr int most_deferred = 192 * 128;
         if (has_plain_operands()) return 0;
         const double per_sum =
             c_.crowded_tile_per_sum + (tile_.m * tile_.n > most_deferred ? c_.undeferred_per_sum : 0);

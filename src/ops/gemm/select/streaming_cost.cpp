@@ -28,7 +28,8 @@ public:
         const double off_chip = memory(), on_chip = overlapped(work, latency);
         const double close = std::min(on_chip, off_chip) / std::max(on_chip, off_chip);
         return c_.stream_launch + (is_plain_ ? 0 : c_.stream_general_launch) +
-               k_tile() * c_.stream_last_k_tile +
+               (has_block_scales_ ? c_.stream_scaled_launch : 0) +
+               (is_grouped_ ? c_.stream_grouped_launch : 0) + k_tile() * c_.stream_last_k_tile +
                std::max(on_chip, off_chip) * (1 + close * close * close * c_.stream_interference) +
                repacking() + reduction(c_.reduce, c_.partial_weight);
     }
@@ -43,22 +44,27 @@ private:
                              : element_bytes_ == 1 ? c_.stream_widen_fp8
                                                    : 0;
         const double lines = (tile_.n * b_share_ + rows) * depth_;
+        const double groups = has_nibbles_ && instance_.scale_depth != 0 ? values / instance_.scale_depth : 0;
         constexpr double kilo = 1e-3;
         const double per_thread = c_.stream_per_thread + (is_plain_ ? 0 : c_.stream_general_per_thread) +
                                   (is_regular_ ? 0 : c_.stream_irregular_per_thread);
         return (values * kilo * (widen + tile_.m * c_.stream_multiply) + lines * c_.stream_per_line +
-                instance_.threads * per_thread) *
+                groups * c_.stream_per_group + instance_.threads * per_thread) *
                nanosecond * (is_regular_ ? 1 : c_.stream_irregular_slowdown);
     }
 
     double memory() const {
         const double rereads = (tiles_m_ - 1) * c_.stream_reread;
-        const double slowdown = c_.stream_memory_slowdown + c_.stream_shallow_slowdown / (depth_ * b_share_);
+        const double slowdown = c_.stream_memory_slowdown + c_.stream_shallow_slowdown / (depth_ * b_share_) +
+                                (has_nibbles_        ? c_.stream_widened_slowdown
+                                 : has_block_scales_ ? c_.stream_scaled_slowdown
+                                                     : 0);
         return (n_ * b_share_ * b_copies_ * (1 + rereads) * slowdown + m_ * plan_.products) * desc_.k *
                element_bytes_ / bandwidth_;
     }
 
     const NvidiaConstants& c_;
+    const bool has_block_scales_ = !has_nibbles_ && instance_.scale_depth != 0;
     // As GemmArguments has them, as far as the description tells.
     const bool is_regular_ =
         !desc_.has_zero_points && (!has_floats_ || ceil_div(desc_.k, instance_.scale_depth) % 2 == 0);
