@@ -235,3 +235,10 @@ instances:
   # What tile_example_mixed_prec_flatmm runs, on the targets for which CK has it.
   - {targets: *cdna34, dtype: bf16mxfp4, block_tile: 32x64x128, pipeline: preshuffle}
   - {targets: *cdna34, dtype: fp16mxfp4, block_tile: 16x64x128, warp_tile: 16x16x32, pipeline: memory}
+
+  # Attention: a tile for prefill and one for decoding, at each head size. These tiles are not tuned.
+  - {op: attention, dtype: *halves, head_size: [64, 128, 256]}
+  - {op: attention, dtype: *halves, head_size: 192, value_size: 128}
+  - {op: attention, dtype: *halves, head_size: [64, 128], block_tile: 16x64}
+  - {op: attention, dtype: *halves, head_size: 192, value_size: 128, block_tile: 16x32}
+  - {op: attention, dtype: *halves, head_size: 256, block_tile: 16x32}
