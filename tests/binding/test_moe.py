@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-from kinds import BF16, NumpyKind, activated, factors, import_torch, need_instance, spread, wide
+from kinds import BF16, NumpyKind, TorchKind, activated, factors, import_torch, need_instance, spread, wide
 from packers_scaled import Layer, get, gpt_oss, put, values_of
 from test_formats import weights as scaled_weights
 
@@ -121,6 +121,13 @@ class Mixture:
         assert np.all(np.abs(wide(out) - exact) <= ROUNDING * (bound + np.abs(exact)))
 
 
+@pytest.fixture
+def one_kind(request, inference):
+    if inference.backend == "emulator":
+        return NumpyKind(inference)
+    return TorchKind(inference, request.getfixturevalue("device"))
+
+
 def mixture_of(kind, weights, **sizes):
     need_instance(kind.library, *{"mxfp8": ["bf16mxfp8"]}.get(weights, []))
     return Mixture(kind, weights, **{"intermediate": 128} | sizes if "block" in weights else sizes)
@@ -140,15 +147,13 @@ def test_every_activation(kind, activation):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_random_layers(inference, seed):
-    if inference.backend != "emulator":
-        pytest.skip("NumPy's arrays need an emulated library")
+def test_random_layers(one_kind, seed):
     random = np.random.default_rng(seed)
     weights = FORMATS[seed % len(FORMATS)]
     step = 128 if "block" in weights else 1 if weights in ("bf16", "int8") or "fp8 " in weights else 32
     hidden, intermediate = step * random.integers(1, 128 // step + 1, 2)
     mixture = mixture_of(
-        NumpyKind(inference),
+        one_kind,
         weights,
         activation=list(ACTIVATIONS)[random.integers(len(ACTIVATIONS))],
         tokens=random.integers(1, 50),
@@ -187,6 +192,12 @@ def test_many_tokens_are_quantized_once_for_all_their_experts(kind, weights):
     mixture = mixture_of(kind, weights, tokens=tokens, hidden=128, top_k=3)
     mixture.ids[4:-4] = -1
     mixture.check(mixture.run())
+
+
+def test_a_popular_experts_unaligned_tokens_are_copied_in_several_passes(one_kind):
+    mixture = Mixture(one_kind, tokens=280, top_k=30, hidden=9, intermediate=8, experts=1, activation="relu2")
+    aligned = next(name for name in one_kind.library.instances if "_bf16_rcr_" in name)
+    mixture.check(mixture.run(instance1=aligned))
 
 
 def test_more_slots_than_a_block_reads_at_once(kind):
@@ -269,6 +280,24 @@ def test_a_graph_follows_other_routes(kind):
         arrays[3].copy_(kind.put(ids))
         graph.replay()
         mixture.check(kind.get(out), ids)
+
+
+@pytest.mark.parametrize("weights", ["bf16", "int4", "fp8 block"])
+def test_layers_that_overlap_see_their_own_routes(kind, weights):
+    if kind.library.backend == "emulator":
+        pytest.skip("the emulator's kernels never overlap")
+    torch, mixture = (
+        import_torch(),
+        mixture_of(kind, weights, tokens=3, hidden=1024, intermediate=256, experts=16),
+    )
+    x, w1, w2, shares = (kind.put(array) for array in (mixture.x, mixture.w1, mixture.w2, mixture.shares))
+    options = {name: kind.put(x) if isinstance(x, np.ndarray) else x for name, x in mixture.options.items()}
+    routes = kind.put(mixture.random.integers(-1, 16, (200, *mixture.ids.shape)))
+    alone = [kind.library.moe(x, w1, w2, ids, shares, **options).cpu() for ids in routes]
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        together = [kind.library.moe(x, w1, w2, ids, shares, **options) for ids in routes]
+    graph.replay()
+    assert torch.equal(torch.stack(together).cpu(), torch.stack(alone))
 
 
 @pytest.mark.parametrize(

@@ -20,13 +20,14 @@ public:
     /// On a GPU, the tokens' K tiles go round a ring of stages.
     static constexpr int64_t hidden = emulated ? 40 : 600, intermediate = 136, experts = 5, top_k = 2;
 
-    explicit Mixture(int64_t tokens = 9, const char* instance = nullptr, Placement of_x = Placement::aligned)
+    explicit Mixture(int64_t tokens = 9, const char* instance = nullptr, Placement of_x = Placement::aligned,
+                     Placement of_w2 = Placement::aligned)
         : x_(stack(fp16, tokens, hidden, 1, of_x)),
           out_(stack(fp16, tokens, hidden)),
           ids_(stack(int32, 1, tokens * top_k)),
           weights_(stack(fp32, 1, tokens * top_k)),
           w1_(stack(fp16, intermediate, hidden, experts)),
-          w2_(stack(fp16, hidden, intermediate, experts)) {
+          w2_(stack(fp16, hidden, intermediate, experts, of_w2)) {
         uint64_t seed = 0;
         for (Stack* filled : {&x_, &w1_, &w2_, &weights_}) {
             for (int64_t i = 0; i < filled->count(); ++i)
@@ -133,7 +134,6 @@ TEST_F(Moe, IsExactWithEachInstanceThatTakesGroups) {
         Plan first, second;
         ASSERT_TRUE(succeeds(library().get_moe_plans(mixture.layer, first, second)));
         EXPECT_EQ(std::pair(first.instance, first.split_k), std::pair(instance.name, 1));
-        EXPECT_EQ(first.workspace_bytes, 0) << "a copy of the tokens is a fifth launch";
         EXPECT_EQ(second.split_k, Mixture::intermediate > instance.block_tile[2] ? mixture.layer.split_k : 1);
         ASSERT_TRUE(succeeds(mixture.run())) << instance.name;
         EXPECT_TRUE(mixture.verify(expected)) << instance.name;
@@ -153,6 +153,14 @@ TEST_F(Moe, TakesUnalignedTokens) {
 #ifdef TILECAST_SUPPORT_EMULATOR
     EXPECT_THAT(log.streams(), testing::SizeIs(4));
 #endif
+    EXPECT_TRUE(mixture.verify());
+}
+
+// Their copy is made just before the GEMM, which therefore may not read them early.
+TEST_F(Moe, TakesUnalignedWeights) {
+    Mixture mixture(emulated ? 9 : 400, nullptr, Placement::aligned, Placement::odd);
+    mixture.provide_workspace();
+    ASSERT_TRUE(succeeds(mixture.run()));
     EXPECT_TRUE(mixture.verify());
 }
 

@@ -88,4 +88,6 @@ using AccumulatorOf = Either<same_type<T, int8>, int32, fp32>;
 template <class T>
 using BitsOf = Either<sizeof(T) == 1, uint8_t, Either<sizeof(T) == 2, uint16_t, uint32_t>>;
 
+inline constexpr float log2_e = 1.44269504F, ln_2 = 0.693147181F;
+
 }  // namespace tilecast

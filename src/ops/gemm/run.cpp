@@ -146,8 +146,10 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream,
     } else {
         arguments.gathered_rows = gather.indices;
     }
-    if (plan.repacks_b)
+    if (plan.repacks_b) {
         TILECAST_TRY(repack(target, arguments.b, {}, b_major(instance), batches, layout, stream));
+        arguments.batch.is_settled = false;
+    }
     if (plan.tiling.parts > 1) add_partials(plan.tiling.parts);
 
     // Beside the routing kernel's blocks, several streaming ones would crowd onto the units that those leave

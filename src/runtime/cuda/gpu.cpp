@@ -105,7 +105,7 @@ tilecast_status launch(const KernelRow& kernel, Grid grid, const void* arguments
     std::optional<Overlap> overlap;
     if (is_hopper_or_later(kernel.target)) overlap.emplace(static_cast<cudaStream_t>(stream));
     if (overlap && overlap->pays() && grid.may_start_early) {
-        // The kernel may start early; it calls arch::grid_dependency_wait before it touches memory.
+        // The kernel may start early; it calls arch::grid_dependency_wait before it depends on the last one.
         attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
         attributes[count++].val.programmaticStreamSerializationAllowed = 1;
     }

@@ -253,11 +253,6 @@ TILECAST_DEVICE unsigned half_twice(unsigned word, bool high) {
     return word;
 }
 
-TILECAST_DEVICE unsigned larger_bf16_pairs(unsigned a, unsigned b) {
-    asm("max.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-    return a;
-}
-
 /// For pairs of type T whose differences need no rounding.
 template <class T>
 TILECAST_DEVICE unsigned subtract_pairs(unsigned a, unsigned b) {

@@ -19,7 +19,7 @@ TILECAST_DEVICE float load_as_float(const char* address) {
 TILECAST_DEVICE float hyperbolic_tangent(float x) {
     const float square = x * x;
     const float series = x * arch::multiply_add(square, arch::multiply_add(square, 2.0F / 15, -1.0F / 3), 1);
-    const float closed = arch::multiply_add(arch::reciprocal(arch::exp2(x * (2 * inverse_ln_2)) + 1), -2, 1);
+    const float closed = arch::multiply_add(arch::reciprocal(arch::exp2(x * (2 * log2_e)) + 1), -2, 1);
     return square < 1.0F / 64 ? series : closed;
 }
 

@@ -6,12 +6,10 @@
 
 namespace tilecast {
 
-inline constexpr float inverse_ln_2 = 1.44269504F, ln_2 = 0.693147181F;
-
 /// The maximum of a row that has seen no key. It is finite, so that no difference of maxima is NaN.
 inline constexpr float no_maximum = -3.40282347e38F;
 
-TILECAST_DEVICE float natural_exp(float x) { return arch::exp2(x * inverse_ln_2); }
+TILECAST_DEVICE float natural_exp(float x) { return arch::exp2(x * log2_e); }
 
 /// `Scores` is a warp's AccumulatorTile.
 template <class Scores>
@@ -33,7 +31,7 @@ public:
     TILECAST_DEVICE void absorb(Scores& scores, Output& output) {
         const Rows before = maxima_;
         scores.reduce_rows(maxima_, [](float x, float y) TILECAST_INLINE { return arch::maximum(x, y); });
-        const float factor = scale_ * inverse_ln_2;
+        const float factor = scale_ * log2_e;
         TILECAST_UNROLL
         for (int at = 0; at < Rows::size; ++at) {
             const float maximum = maxima_.values[at];

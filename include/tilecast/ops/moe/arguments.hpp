@@ -25,7 +25,9 @@ struct Routes {
 
 struct RouteArguments {
     static constexpr int threads = 512;
-    static constexpr int shared_bytes = threads / 32 * 2 * sizeof(int);  ///< two counts for each wave
+    static constexpr int counts_bytes = threads / 32 * 2 * sizeof(int);  ///< two for each wave
+    static constexpr int listed_rows = 512;  ///< whose tokens a block copies in one pass over the ids
+    static constexpr int shared_bytes = counts_bytes + listed_rows * sizeof(int32_t);
 
     Matrix ids;  ///< one row of all slots
     Divisor top_k;
@@ -34,7 +36,7 @@ struct RouteArguments {
     const int32_t* expert_map;
 
     int32_t* expert_rows;  ///< how many each expert has
-    int32_t* row_tokens;
+    int32_t* row_tokens;   ///< for a GEMM that gathers them
     Routes routes;
 
     /// If `copies` has data, each row of it gets its token. Several blocks then share out an expert's rows.

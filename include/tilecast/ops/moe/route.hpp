@@ -39,23 +39,35 @@ struct RouteKernel {
             return static_cast<int>(share.expert_start + index * parts.quotient(share.expert_rows) +
                                     smaller(index, parts.remainder(share.expert_rows)));
         };
-        const int first = start_of(part), end = start_of(part + 1);
-        int next = share.first_row;
-        if (counts.own > 0) {
-            for_each_slot(arguments, [&](int slot, int chosen) TILECAST_INLINE {
+        const int end = start_of(part + 1);
+        const bool copies = arguments.copies.data != nullptr && is_expert;
+        TILECAST_NO_UNROLL
+        for (int top = start_of(part); top < end;) {
+            const int rows = copies ? smaller(end - top, Arguments::listed_rows) : end - top;
+            const auto listed = [&](int row) TILECAST_INLINE {
+                return shared + Arguments::counts_bytes + (row - top) * unsigned{sizeof(int32_t)};
+            };
+            int next = share.first_row;
+            const auto place = [&](int slot, int chosen) TILECAST_INLINE {
                 if (chosen != expert) return;
                 const int row = next++;
-                if (row < first || row >= end) return;
-                arch::store_global(arguments.row_tokens + row, arguments.top_k.quotient(slot));
+                if (row < top || row >= top + rows) return;
+                const unsigned token = arguments.top_k.quotient(slot);
+                copies ? arch::store_shared(listed(row), token)
+                       : arch::store_global(arguments.row_tokens + row, token);
                 arch::store_global(arguments.routes.rows + slot, row);
                 arch::store_global(arguments.routes.experts + slot, is_expert ? expert : Routes::no_expert);
-            });
+            };
+            if (counts.own > 0) for_each_slot(arguments, place);
+            if (!copies) return;
+
+            arch::barrier();  // the list is written
+            TILECAST_NO_UNROLL
+            for (int row = top + warp_id(); row < top + rows; row += threads / arch::wave_size)
+                copy_token(arguments, arch::load_shared<unsigned>(listed(row)), row);
+            top += rows;
+            if (top < end) arch::barrier();  // the list is read
         }
-        if (arguments.copies.data == nullptr || !is_expert) return;
-        arch::barrier();  // the rows' tokens are written
-        TILECAST_NO_UNROLL
-        for (int row = first + warp_id(); row < end; row += threads / arch::wave_size)
-            copy_token(arguments, row);
     }
 
 private:
@@ -69,10 +81,10 @@ private:
     };
 
     /// By one wave. The last vector of a row is filled up with zeros.
-    static TILECAST_DEVICE void copy_token(const Arguments& arguments, int row) {
+    static TILECAST_DEVICE void copy_token(const Arguments& arguments, unsigned token, int row) {
         constexpr int in_flight = 6, step = arch::wave_size * vector_bytes;
         const Matrix& tokens = arguments.tokens;
-        const char* const from = tokens.at(arch::load_global<int32_t>(arguments.row_tokens + row), 0);
+        const char* const from = tokens.at(token, 0);
         char* const to = arguments.copies.at(row, 0);
         const int64_t length = int64_t{tokens.columns} * tokens.element_bytes;
         const int64_t in_vectors =

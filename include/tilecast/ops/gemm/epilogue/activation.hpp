@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilecast/arch/arch.hpp>
+#include <tilecast/core/number.hpp>
 
 namespace tilecast {
 
@@ -10,8 +11,6 @@ TILECAST_DEVICE float relu(float x) { return x < 0 ? 0 : x; }
 
 /// x / (1 + 2^power), which is the form of all the smooth ones.
 TILECAST_DEVICE float damped(float x, float power) { return x * arch::reciprocal(1 + arch::exp2(power)); }
-
-inline constexpr float log2_e = 1.44269504F;
 
 TILECAST_DEVICE float silu(float x) { return damped(x, -log2_e * x); }
 

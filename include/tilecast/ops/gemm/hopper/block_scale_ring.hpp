@@ -17,7 +17,6 @@ struct BlockScaleTable {
     static constexpr int span = power_of_two_in(Config::warp_tile.n, scale_block);
     static constexpr int rows = Config::block_tile.m, b_entries = Config::block_tile.n / span * 2;
     static constexpr int tile_blocks = Config::block_tile.k / scale_block, most_b_entries = 8;
-    static_assert(b_entries <= most_b_entries);
     /// Of the ring of tables.
     static constexpr int room =
         Config::stages * (tile_blocks > 2 ? 1 : 2) * tile_blocks * (rows + most_b_entries) * sizeof(float);
@@ -58,6 +57,7 @@ class BlockScaleRing {
     static constexpr int tile_blocks = Table::tile_blocks, fill_blocks = Table::blocks;
     static constexpr int fill_k_tiles = fill_blocks / tile_blocks, pass_rows = arch::wave_size / fill_blocks;
     static constexpr bool takes_vectors = Table::row_bytes == vector_bytes;
+    static_assert(Table::b_entries <= Table::most_b_entries);
 
 public:
     static constexpr int bytes = Table::room;

@@ -63,9 +63,7 @@ public:
         for (int pass = 0; pass < passes; ++pass) {
             TILECAST_UNROLL
             for (int across = 0; across < Tile::row_bytes; across += pass_bytes) {
-                const unsigned down = pass * pass_rows * Tile::row_bytes;
-                const unsigned to =
-                    tile.base + (place_ ^ (Tile{0}.at(pass * pass_rows, 0) - down)) + down + across;
+                const unsigned to = tile.base + place_in(pass) + across;
                 const char* const from =
                     next_ + (may_gather ? offsets_[pass] : uint64_t{offsets_[0]} * pass) + across;
                 if constexpr (Whole) {
@@ -80,6 +78,14 @@ public:
     }
 
 private:
+    /// A swizzle is an XOR of a row's bits. So the pass's can be applied apart, if its bits and the thread's
+    /// never meet.
+    TILECAST_DEVICE unsigned place_in(int pass) const {
+        const unsigned top = pass * pass_rows, down = top * Tile::row_bytes;
+        if constexpr ((pass_rows & (pass_rows - 1)) != 0) return Tile{0}.at(own_row(), own_byte(), top);
+        return (place_ ^ (Tile{0}.at(top, 0) - down)) + down;
+    }
+
     static TILECAST_DEVICE int own_row() { return static_cast<unsigned>(arch::thread_id()) / lanes_across; }
     static TILECAST_DEVICE int own_byte() {
         return static_cast<unsigned>(arch::thread_id()) % lanes_across * vector_bytes;

@@ -55,6 +55,7 @@ struct Float4Operand {
 private:
     static constexpr bool is_bf16 = same_type<T, bf16>, is_mx = same_type<B, mxfp4x2>;
     static constexpr float bias = is_bf16 ? 0x1p126F : 0x1p14F;
+    /// What an E8M0 gains: the exponent of `bias`, less the headroom.
     static constexpr unsigned mx_exponent = 124, first_outlier = 255 - mx_exponent;
     static_assert(0x1p126F / e8m0_headroom == 0x1p124F);
     /// So that e4m3's 448 stays finite.
