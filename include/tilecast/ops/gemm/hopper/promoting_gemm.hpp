@@ -12,9 +12,9 @@ namespace tilecast {
 /// in fp32. That is needed even without scales, since wgmma keeps only about 14 bits with 8-bit floats. While
 /// one warpgroup adds, the other has the tensor cores.
 ///
-/// Whatever lies between the end of a round and the start of the next leaves them idle. So a K tile's last
-/// round stays in flight, and the loop's own work runs in its shadow. Its addition comes last in the loop,
-/// since ptxas lets only those multiply-adds yield the warp scheduler that follow a wgmma there.
+/// Whatever lies between the end of a round and the start of the next leaves them idle. So with scales, a K
+/// tile's last round stays in flight, and the loop's own work runs in its shadow. Its addition comes last in
+/// the loop, since ptxas lets only those multiply-adds yield the warp scheduler that follow a wgmma there.
 template <class Config>
 class PromotingGemm : public WarpgroupGemm<Config, fp32> {
     using Base = WarpgroupGemm<Config, fp32>;
@@ -30,6 +30,8 @@ class PromotingGemm : public WarpgroupGemm<Config, fp32> {
         rounds % 2 == 0 && Base::lane_values + 2 * Wgmma::values + scale_registers <= Base::register_budget
             ? 2
             : 1;
+    /// Without scales, the compiler would turn such a loop round so that it starts with the addition.
+    static constexpr bool defers_last_round = in_flight == 1 && has_block_scales<Config>;
 
 public:
     static constexpr bool queues_a_k_tile = false;
@@ -90,6 +92,7 @@ private:
                     gemm.scales_ = gemm.read_scales(table, round / stack, round % stack);
                 if (in_flight == 1) gemm.queue(stage, round);  // after that read, which would wait for it
             }
+            if constexpr (in_flight == 1 && !defers_last_round) add_last_round(release);
             // With one of two sets in flight from one K tile to the next, ptxas would serialise all
             // instructions.
             if constexpr (in_flight == 2) {
@@ -100,8 +103,13 @@ private:
         }
 
         template <class Release>
-            requires(in_flight == 1)
+            requires defers_last_round
         TILECAST_DEVICE void promote(Release release) const {
+            add_last_round(release);
+        }
+
+        template <class Release>
+        TILECAST_DEVICE void add_last_round(Release release) const {
             Wgmma::template wait<0>();
             release();
             gemm.add<Gated>(rounds - 1);
@@ -110,11 +118,8 @@ private:
         template <class Release>
         TILECAST_DEVICE void finish(Release release) const {
             gemm.free_banks();
-            if constexpr (in_flight == 1) {
-                promote(release);
-            } else {
-                gemm.add<Gated>(rounds - 1);
-            }
+            if constexpr (defers_last_round) add_last_round(release);
+            if constexpr (in_flight == 2) gemm.add<Gated>(rounds - 1);
         }
     };
 
@@ -133,10 +138,11 @@ private:
 
     /// An accumulator should lie in the other register bank than the value that is added to it, and the
     /// epilogue's vectors would tie it to the same one. So each passes through an instruction after the main
-    /// loop. The last round's addition does that for its own.
+    /// loop. An addition after the loop does that for its own.
     TILECAST_DEVICE void free_banks() {
+        constexpr int added_later = in_flight == 2 || defers_last_round ? 1 : 0;
         TILECAST_UNROLL
-        for (int at = 0; at < (stack - 1) * Wgmma::values; ++at) {
+        for (int at = 0; at < (stack - added_later) * Wgmma::values; ++at) {
             float& accumulator = this->sums(at / Wgmma::values, 0)[at % Wgmma::values];
             accumulator = arch::in_new_register(accumulator);
         }
