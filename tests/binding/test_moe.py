@@ -165,6 +165,10 @@ def test_random_layers(one_kind, seed):
         seed=seed,
     )
     mixture.ids[random.random(mixture.ids.shape) < 0.1] = -1
+    # The check takes the first product for exact. wgmma's 14 bits could tip a value to another code of fp8.
+    if one_kind.library.backend == "cuda" and weights in ("fp8", "fp8 block", "fp8 static"):
+        name = "e4m3_e4m3_bf16_block_fallback" if "block" in weights else "e4m3_e4m3_bf16_fallback"
+        mixture.options["instance1"] = next(each for each in one_kind.library.instances if name in each)
     mixture.check(mixture.run(split_k=random.integers(3)))
 
 

@@ -17,6 +17,9 @@ constexpr double preshuffled_without_tma_slowdown = 1.25;
 /// The nanoseconds for which a gathered line of A keeps wgmma from shared memory. Measured, as the fit has no
 /// layers.
 constexpr double gather_per_line = 0.9;
+/// In place of `grouped_reread`. A gather's time follows a tile's rows, so the tiles that share a B drift
+/// apart.
+constexpr double gathered_reread = 0.6;
 
 /// Larger tiles of two warpgroups have no registers to spare.
 constexpr int most_deferred = 192 * 128;
@@ -97,7 +100,8 @@ private:
                            c_.few_stages_slowdown / instance_.stages +
                            c_.spread_read_slowdown * (1 - 1 / std::max(1.0, readers)));
         };
-        const double rereads = is_grouped_ ? std::min(tiles_m_ - 1, 1.0) * c_.grouped_reread : 0;
+        const double rereads =
+            is_grouped_ ? std::min(tiles_m_ - 1, 1.0) * (gathers_ ? gathered_reread : c_.grouped_reread) : 0;
         const double rows =
             weighted(m_ * plan_.products, depth_, plan_.tiling.tiles_n / (pair_shares_a_ ? 2.0 : 1.0)) +
             weighted(n_ * b_share_ * b_copies_ * (1 + rereads) * (has_nibbles_ ? c_.widened_read_weight : 1),
@@ -115,7 +119,7 @@ private:
     double multiplied_rows() const {
         constexpr int widest_fixed = 64;
         if (instance_.loads == Loads::tma && promotes() && is_grouped_ && instance_.warps.m > 1) {
-            const double step = tile_.m / instance_.warps.m;
+            const double step = 1.0 * tile_.m / instance_.warps.m;
             return std::min<double>(tile_.m, step * tiles_in_group(m_ / b_copies_, step) / tiles_m_);
         }
         if (instance_.loads != Loads::tma || !has_nibbles_ || tile_.m <= widest_fixed) return tile_.m;
