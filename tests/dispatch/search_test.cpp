@@ -59,6 +59,13 @@ TEST(Search, ABatchInvariantProductWithFewColumnsStillHasTilesForManyRows) {
     }
 }
 
+// The fit has only Hopper's own pipelines, and must not decide for the others.
+TEST(Search, ALargeProductWithoutWgmmaTakesNoTileForDecoding) {
+    Problem problem = problem_of(4096, 4096, 4096);
+    problem.a_dtype = problem.b_dtype = problem.c_dtype = TILECAST_FP32;
+    EXPECT_EQ(planned(problem).find("_16x64x64_"), std::string::npos) << planned(problem);
+}
+
 TEST(Search, TheWorkspaceThatItAsksForGivesTheSamePlan) {
     for (Problem problem : random_problems(1000, 8)) {
         const std::string unlimited = planned(problem);

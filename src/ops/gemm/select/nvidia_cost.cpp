@@ -11,6 +11,7 @@ namespace {
 
 // Not fitted: they only have to put the pipelines in order.
 constexpr double vector_loads_slowdown = 1.7;
+constexpr double register_read_per_line = 0.68;  ///< nanoseconds from shared memory: about a cycle
 constexpr double unpipelined_slowdown = 1.15;
 constexpr double preshuffled_without_tma_slowdown = 1.25;
 
@@ -131,15 +132,21 @@ private:
     }
 
     double mmas() const {
-        const Shape warps = instance_.warps, unit = instance_.warp_tile;
-        const bool tma = instance_.loads == Loads::tma;
-        // wgmma reads both operands for each instruction. A warp reads its share of the tile once.
-        const double read = tma ? multiplied_rows() * tile_.n / (unit.m * unit.n) * (unit.m + unit.n)
-                                : tile_.m * warps.n + tile_.n * warps.m;
-        const double time = overlapped(matrix(), depth_ * read * c_.operand_read_per_line * nanosecond);
-        if (tma) return with_register_work(time) + gathered_lines() * gather_per_line * nanosecond;
+        if (instance_.loads != Loads::tma) return mmas_from_registers();
+        const Shape unit = instance_.warp_tile;
+        // wgmma reads both operands for each instruction.
+        const double read = multiplied_rows() * tile_.n / (unit.m * unit.n) * (unit.m + unit.n);
+        return with_register_work(
+                   overlapped(matrix(), depth_ * read * c_.operand_read_per_line * nanosecond)) +
+               gathered_lines() * gather_per_line * nanosecond;
+    }
+
+    /// A warp reads its share of the tile once. Those reads count in full, so that large shares come first.
+    double mmas_from_registers() const {
+        const double lines = depth_ * (tile_.m * instance_.warps.n + tile_.n * instance_.warps.m);
+        const double time = matrix() + lines * register_read_per_line * nanosecond;
         if (instance_.loads == Loads::elements) return time + element_loads();
-        return time * vector_loads_slowdown *
+        return (time + matrix() * (vector_loads_slowdown - 1)) *
                (std::string_view(instance_.pipeline) == "basic" ? unpipelined_slowdown : 1);
     }
 
