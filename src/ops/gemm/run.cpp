@@ -7,23 +7,16 @@
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
-/// Which rows of an operand a product takes: `count` of them by their `indices`, or all if that is NULL.
-struct Gather {
-    const int32_t* indices = nullptr;
-    int count = 0;
-};
-
-/// Points `operand` at an aligned copy of those rows in the workspace.
-tilecast_status repack(const TargetRow& target, Matrix& operand, Gather gather, Major major, int batches,
+/// Points `operand` at an aligned copy in the workspace.
+tilecast_status repack(const TargetRow& target, Matrix& operand, Major major, int batches,
                        WorkspaceLayout& layout, void* stream) {
     const Matrix lines = operand.lines(major);
-    const int rows = gather.indices != nullptr ? gather.count : lines.rows;
     const int copies = operand.batch_stride != 0 ? batches : 1;
     const RepackArguments arguments{
-        lines, layout.add_packed(rows * copies, lines.columns, lines.element_bytes), gather.indices};
+        lines, layout.add_packed(lines.rows * copies, lines.columns, lines.element_bytes)};
     Matrix copy = arguments.packed;
-    copy.rows = rows;
-    if (copies > 1) copy.batch_stride = rows * copy.row_stride;
+    copy.rows = lines.rows;
+    if (copies > 1) copy.batch_stride = lines.rows * copy.row_stride;
     operand = copy.lines(major);
     const int64_t vectors = arguments.packed.rows * arguments.packed.row_stride / vector_bytes;
     const auto blocks =
@@ -140,14 +133,10 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream,
     }
 
     const int batches = problem.batch.count;
-    const Gather gather{problem.gathered_rows, problem.c.rows};
-    if (plan.repacks_a) {
-        TILECAST_TRY(repack(target, arguments.a, gather, a_major(instance), batches, layout, stream));
-    } else {
-        arguments.gathered_rows = gather.indices;
-    }
+    arguments.gathered_rows = problem.gathered_rows;
+    if (plan.repacks_a) TILECAST_TRY(repack(target, arguments.a, a_major(instance), batches, layout, stream));
     if (plan.repacks_b) {
-        TILECAST_TRY(repack(target, arguments.b, {}, b_major(instance), batches, layout, stream));
+        TILECAST_TRY(repack(target, arguments.b, b_major(instance), batches, layout, stream));
         arguments.batch.is_settled = false;
     }
     if (plan.tiling.parts > 1) add_partials(plan.tiling.parts);
@@ -155,7 +144,7 @@ tilecast_status run_plan(const Plan& plan, const Problem& problem, void* stream,
     // Beside the routing kernel's blocks, several streaming ones would crowd onto the units that those leave
     // free.
     const Grid grid{int64_t{plan.tiling.clusters} * plan.cluster_blocks(), plan.cluster_blocks(),
-                    !streams(instance) || gather.indices == nullptr};
+                    !streams(instance) || problem.gathered_rows == nullptr};
     TILECAST_TRY(instance.loads == Loads::tma ? launch_with_tensor_maps(instance, grid, arguments, stream)
                                               : gpu::launch(instance, grid, &arguments, stream));
     if (plan.tiling.parts == 1) return TILECAST_SUCCESS;

@@ -35,7 +35,8 @@ struct Problem {
     const char* missing;  ///< scales that are asked for and have no data, which only a query allows
 
     // Only a mixture of experts sets these.
-    /// In device memory: which row of `a` each of the product's is. NULL: the same.
+    /// In device memory: which row of `a` each of the product's is. NULL: the same, as it must be if A is
+    /// repacked.
     const int32_t* gathered_rows;
     bool keeps_partials;  ///< whether the caller adds split-K's parts, in a kernel that it launches anyway
 

@@ -40,12 +40,10 @@ struct RepackArguments {
     Matrix source;
     Matrix packed;  ///< with aligned rows, and no padding beyond that; a batch's matrices lie one below the
                     ///< other
-    const int32_t* gathered_rows;  ///< which row of the source each packed one is; NULL: the same
 
     template <class Visit>
     void for_each_region(Visit visit) const {
         source.describe(visit, "the operand", false, packed.rows / source.rows);
-        describe_indices(visit, "the gathered rows", gathered_rows, packed.rows);
         visit("the workspace", packed.data, packed.rows, packed.row_stride, packed.row_stride, true);
     }
 };

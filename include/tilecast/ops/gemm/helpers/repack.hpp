@@ -27,8 +27,7 @@ struct RepackKernel {
             const unsigned vector = first_vector + i * threads;
             const int64_t row = first_row + vector / row_vectors;
             if (row >= arguments.packed.rows) continue;
-            const int from = OptionallyGatheredRows{arguments.gathered_rows}(static_cast<int>(row));
-            vectors[i] = read(source, from, int64_t{vector % row_vectors} * vector_bytes);
+            vectors[i] = read(source, row, int64_t{vector % row_vectors} * vector_bytes);
         }
         TILECAST_UNROLL
         for (int i = 0; i < count; ++i) {
