@@ -26,10 +26,15 @@ struct MatrixArgument {
 
 // These are inline because every call runs them, and most of each folds away.
 
+inline tilecast_status check_range(const char* name, int64_t value, int64_t least, int64_t most,
+                                   tilecast_status status = TILECAST_BAD_SIZE) {
+    if (value >= least && value <= most) return TILECAST_SUCCESS;
+    return fail(status, "%s is %" PRId64 "; it must be from %" PRId64 " to %" PRId64, name, value, least,
+                most);
+}
+
 inline tilecast_status check_size(const char* name, int64_t size) {
-    if (size >= 0 && size <= largest_size) return TILECAST_SUCCESS;
-    return fail(TILECAST_BAD_SIZE, "%s is %" PRId64 "; it must be from 0 to %" PRId64, name, size,
-                largest_size);
+    return check_range(name, size, 0, largest_size);
 }
 
 /// Checks the field `<name><suffix>`: a stride, in elements, that is stepped over between `count` things.

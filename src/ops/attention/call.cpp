@@ -18,13 +18,6 @@ using Given = tilecast_attention_problem;
 
 constexpr int half_bytes = 2, row_multiple = vector_bytes / half_bytes;
 
-tilecast_status check_range(const char* name, int64_t value, int64_t least, int64_t most,
-                            tilecast_status status = TILECAST_BAD_SIZE) {
-    if (value >= least && value <= most) return TILECAST_SUCCESS;
-    return fail(status, "%s is %" PRId64 "; it must be from %" PRId64 " to %" PRId64, name, value, least,
-                most);
-}
-
 /// For a field that means something only together with another.
 tilecast_status check_unset(const char* name, bool is_set, const char* other) {
     return is_set ? fail(TILECAST_UNSUPPORTED_PROBLEM, "%s is set, and %s is not", name, other)
