@@ -32,6 +32,12 @@ def every_kind() -> str:
 
 
 @pytest.fixture
+def attending() -> str:
+    """That of tests/attention/emulated.yaml."""
+    return library_in("TILECAST_ATTENTION_LIBRARY")
+
+
+@pytest.fixture
 def gfx950(monkeypatch: pytest.MonkeyPatch) -> str:
     """That of tests/kernel/targets.yaml. Only a new process sees the device."""
     monkeypatch.setenv("TILECAST_EMULATED_DEVICES", "gfx950")

@@ -28,7 +28,7 @@ class Cuda:
 
     def __init__(self, torch: Any, patch: pytest.MonkeyPatch) -> None:
         self.captured: list[Any] | None = None
-        self.read: list[int] = []  # the address of B in each product that ran
+        self.read: list[int] = []  # the address of B in each product that ran, or of K in attention
         real_graph, cuda = torch.cuda.CUDAGraph, self
 
         class Graph:
@@ -93,6 +93,20 @@ class Cuda:
             self.captured.append(lambda: moe(*arguments))
             return c_api.SUCCESS
 
+        def launch_attention(handle: int, problem: c_api.AttentionProblem, stream: int | None) -> int:
+            def call() -> int:
+                self.read.append(problem.k)
+                return attention(handle, problem, stream)
+
+            if self.captured is None:
+                return call()
+            self.captured.append(call)
+            return c_api.SUCCESS
+
+        attention, library.handle.api.tilecast_attention = (
+            library.handle.api.tilecast_attention,
+            launch_attention,
+        )
         library.handle.api.tilecast_moe = launch_moe
         library.handle.api.tilecast_gemm, library.handle.backend = launch, "cuda"
         patch.setattr(tilecast, "load", lambda *_: library)

@@ -16,13 +16,13 @@ from tilecast.tools.compare.comparer import Comparer
 from tilecast.tools.compare.log import Log
 from tilecast.tools.compare.options import add_arguments, read_settings
 from tilecast.tools.compare.precompile import precompile
-from tilecast.tools.measure.launch import EMULATOR
 from tilecast.tools.measure.options import backend_of
 from tilecast.tools.measure.ranks import Rank
 from tilecast.tools.measure.worker import CallError, Setup, Worker, ask_for_device
 from tilecast.tools.measure.workload import AnyWorkload, read_extras, workload_of
 from tilecast.tools.shapes import lists, values
-from tilecast.tools.shapes.moe import products_of
+from tilecast.tools.shapes.attention import Attention
+from tilecast.tools.shapes.moe import MoeLayer
 from tilecast.tools.shapes.row import RowError
 from tilecast.tools.shapes.selector import Selector
 
@@ -41,8 +41,9 @@ def run(options: Namespace) -> int:
         raise InputError("comparing needs PyTorch", hint="install its build for ROCm or CUDA")
     values.read_option("--extras", options.extras, read_extras)
     backend = backend_of(options)
-    instances = [row.name.decode() for row in tilecast.load(options.library, options.name).handle.instances]
-    settings = read_settings(options, instances, is_emulated=backend == EMULATOR)
+    library = tilecast.load(options.library, options.name)
+    instances = [*(row.name.decode() for row in library.handle.instances), *library.attention_instances]
+    settings = read_settings(options, instances, backend)
     open_bench = functools.partial(_open_bench, back_to_back=options.back_to_back)
     setup = Setup(options.library, options.name, backend, Rank(), open_bench)
     log = Log(output, is_emulated=settings.is_emulated, back_to_back=options.back_to_back)
@@ -52,7 +53,7 @@ def run(options: Namespace) -> int:
         selector = Selector(
             options.library, name=options.name, target=device.target, compute_units=device.compute_units
         )
-        workloads = _read_workloads(options, selector, log)
+        workloads = _read_workloads(options, selector, worker, log)
         log.save()  # now, in case it cannot be written
         if options.compile_jobs:
             precompile(setup, settings, (workload for _, workload in workloads), options.compile_jobs)
@@ -73,9 +74,11 @@ def _open_bench(machine: Machine, path: str, name: str | None, *, back_to_back: 
     return PeerBench(machine, path, name, back_to_back=back_to_back)
 
 
-def _read_workloads(options: Namespace, selector: Selector, log: Log) -> list[tuple[str, AnyWorkload]]:
+def _read_workloads(
+    options: Namespace, selector: Selector, worker: Worker, log: Log
+) -> list[tuple[str, AnyWorkload]]:
     """Each with its group."""
-    shapes = lists.read_shapes(options, selector)
+    shapes = lists.read_shapes(options, selector, with_attention=True)
     if options.scales and are_run_time_scales(options.scales):
         print("tilecast: note: 8-bit types get tensor scales, or `--extras row_scales`", file=sys.stderr)
     groups = list(dict.fromkeys(group for group, _, _ in shapes.labelled))
@@ -96,12 +99,26 @@ def _read_workloads(options: Namespace, selector: Selector, log: Log) -> list[tu
             log.remark(f"line {place.line}", "skipped", str(error))
             continue
         # Only a layer's GEMMs have candidates to rank, and a schedule.
-        for each in products_of(shape) if options.all or options.schedule else [shape]:
+        is_apart = options.all or options.schedule
+        for each in shape.products if isinstance(shape, MoeLayer) and is_apart else [shape]:
             workload = workload_of(each, words)
-            if obstacle := workload.obstacle():
+            obstacle = workload.obstacle()
+            if isinstance(each, Attention) and not obstacle:
+                obstacle = _attention_obstacle(each, options, worker)
+            if obstacle:
                 log.remark(workload, "skipped", obstacle)
             else:
                 workloads[group, workload] = None
     if not workloads:
         raise InputError("no shape is left to time")
     return list(workloads)
+
+
+def _attention_obstacle(shape: Attention, options: Namespace, worker: Worker) -> str | None:
+    if options.schedule:
+        return "attention does not take --schedule"
+    try:
+        refusal: str | None = worker.call(options.timeout, "attention_refusal", shape)
+    except CallError as error:
+        raise InputError(f"cannot ask for the plan of {shape}: {error}") from None
+    return refusal

@@ -12,10 +12,10 @@ from tilecast.tools.compare import peers
 from tilecast.tools.compare.peers import Admission, Outcome
 from tilecast.tools.compare.sheet import Comparison, Timing
 from tilecast.tools.measure.candidates import MOST_REPEATS, Entrant, choose_entrants, launch_of
-from tilecast.tools.measure.launch import LIBRARYS_CHOICE, Launch
+from tilecast.tools.measure.launch import EMULATOR, LIBRARYS_CHOICE, Launch
 from tilecast.tools.measure.rounds import time_rounds
 from tilecast.tools.measure.worker import CallError, NoRoomError, Worker, WorkerLostError
-from tilecast.tools.measure.workload import AnyWorkload, MoeWorkload
+from tilecast.tools.measure.workload import AnyWorkload, AttentionWorkload, MoeWorkload
 from tilecast.tools.shapes.selector import Explanation
 
 _GRAPH_US, _LEAST_REPEATS, _MOST_REPEATS = 2500, 4, 256
@@ -32,7 +32,11 @@ class Settings(NamedTuple):
     rounds: int
     seconds: float
     times_host: bool
-    is_emulated: bool
+    backend: str
+
+    @property
+    def is_emulated(self) -> bool:
+        return self.backend == EMULATOR
 
 
 class Comparer:
@@ -132,6 +136,9 @@ class Comparer:
     def _default_peers(self) -> list[list[str]]:
         """Each list is tried if no peer of those before it offers the work."""
         workload = self._workload
+        if isinstance(workload, AttentionWorkload):
+            names = peers.CUDA_ATTENTION if self._settings.backend == "cuda" else ["torch"]
+            return [["plain"] if workload.problem.page_size else list(filter(peers.is_installed, names))]
         libraries = [name for name in peers.LIBRARIES if peers.is_installed(name)]
         if isinstance(workload, MoeWorkload):
             return [libraries, ["plain"]]

@@ -9,7 +9,7 @@ from tilecast.common.files import Output
 from tilecast.common.printing import table_lines
 from tilecast.tools.compare import sheet
 from tilecast.tools.compare.sheet import Comparison
-from tilecast.tools.measure.workload import AnyWorkload
+from tilecast.tools.measure.workload import AnyWorkload, AttentionWorkload
 
 
 class Log:
@@ -38,7 +38,11 @@ class Log:
         sides = {"ours": ours, **comparison.peers}
         times = ", ".join(f"{name} {timing.us:.2f} us" for name, timing in sides.items())
         ratio = f"; ratio {comparison.ratio:.2f}" if comparison.ratio else ""
-        print(f"{self._mark}{workload}: {times}{ratio}", flush=True)
+        rates = ""
+        if isinstance(workload, AttentionWorkload):
+            shape, picoseconds = workload.problem, ours.us * 1e6
+            rates = f"; {shape.flops / picoseconds:.1f} TFLOP/s, {shape.moved_bytes / picoseconds:.2f} TB/s"
+        print(f"{self._mark}{workload}: {times}{ratio}{rates}", flush=True)
         if ours.host_us is not None:
             print("  the host:", ", ".join(f"{name} {each.host_us:.2f} us" for name, each in sides.items()))
         for launch, timing in comparison.ranked() if comparison.is_ranking else ():

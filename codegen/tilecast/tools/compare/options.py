@@ -10,7 +10,7 @@ from tilecast.binding.c_api import SCHEDULES
 from tilecast.common.diagnostics import InputError, listed, quoted
 from tilecast.tools.compare import peers
 from tilecast.tools.compare.comparer import Settings
-from tilecast.tools.measure.launch import Launch
+from tilecast.tools.measure.launch import EMULATOR, Launch
 from tilecast.tools.measure.options import read_count, read_seconds
 from tilecast.tools.measure.workload import EXTRAS
 from tilecast.tools.shapes import lists
@@ -46,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--all", action="store_true", help="rank every instance, with each plausible split of K")
     add_list("--instance", "NAME", str, "run this instance; with --all, only these")
     add_list(
-        "--split-k", "N", _read_split, "the parts of K, or 0 for the library's choice; a list with --all"
+        "--split-k", "N", _read_split, "the parts of K or of the keys; 0: the library's; a list with --all"
     )
     add("--schedule", choices=SCHEDULES, help="default: the library's choice")
 
@@ -69,24 +69,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def read_settings(options: Namespace, instances: list[str], *, is_emulated: bool) -> Settings:
+def read_settings(options: Namespace, instances: list[str], backend: str) -> Settings:
     """`instances` are the library's."""
     for flag, values in (("--instance", options.instance), ("--split-k", options.split_k)):
         if len(values) > 1 and not options.all:
             raise InputError(f"{flag}: a list needs --all")
     for name in options.instance:
         if name not in instances:
-            hint = "`tilecast select --why` names them"
+            hint = "`tilecast list` names a config's, and `tilecast select --why` a library's GEMMs"
             raise InputError(f"--instance: the library has no instance {quoted(name)}", hint=hint)
     demands = itertools.product(options.instance or [""], options.split_k or [0], [options.schedule or ""])
     return Settings(
         demands=[Launch(*demand) for demand in demands],
         ranks_all=options.all,
         peers=_read_peers(list(dict.fromkeys(options.peer))),
-        rounds=options.rounds or (1 if is_emulated else _GPU_ROUNDS),
+        rounds=options.rounds or (1 if backend == EMULATOR else _GPU_ROUNDS),
         seconds=options.timeout,
         times_host=options.host_cost,
-        is_emulated=is_emulated,
+        backend=backend,
     )
 
 

@@ -6,8 +6,11 @@ import contextlib
 import importlib.metadata
 import warnings
 from collections.abc import Callable, Hashable, Sequence
+from types import ModuleType
 
+import tilecast
 from tilecast.tools.compare.peers import (
+    CUDA_ATTENTION,
     LIBRARIES,
     PEERS,
     Admission,
@@ -17,12 +20,13 @@ from tilecast.tools.compare.peers import (
     is_installed,
 )
 from tilecast.tools.compare.peers.pytorch import prefer_blas_lt, usual_host_cost
+from tilecast.tools.measure.attention_operands import AttentionOperands
 from tilecast.tools.measure.bench import Bench
 from tilecast.tools.measure.graphs import Contender, chained
 from tilecast.tools.measure.launch import Launch
 from tilecast.tools.measure.machine import Machine
 from tilecast.tools.measure.moe_operands import MoeOperands
-from tilecast.tools.measure.operands import GemmOperands
+from tilecast.tools.shapes.attention import Attention
 from tilecast.tools.shapes.selector import Candidate, Explanation
 
 
@@ -35,11 +39,23 @@ class PeerBench(Bench):
         """What a reader of the results must know of the device and the peers."""
         target, compute_units, _ = self.device()
         facts = {"backend": self._handle.backend, "target": target, "compute_units": compute_units}
-        versions = {name: _version(peer) for name, peer in LIBRARIES.items() if is_installed(name)}
+        libraries = LIBRARIES | (CUDA_ATTENTION if self._handle.backend == "cuda" else {})
+        versions = {name: _version(peer) for name, peer in libraries.items() if is_installed(name)}
         return {**facts, **versions, **self._facts}
+
+    def attention_refusal(self, shape: Attention) -> str | None:
+        """Why the library cannot run it on this device."""
+        try:
+            self._selector.explain_attention(shape)
+        except tilecast.Error as error:
+            return error.message
+        return None
 
     def explain(self, demand: Launch) -> Explanation:
         assert self._operands
+        if isinstance(self._operands, AttentionOperands):
+            shape = self._operands.workload.problem
+            return self._selector.explain_attention(shape, demand.instance, demand.split_k)
         if not isinstance(self._operands, MoeOperands):
             return self._selector.explain_call(self._operands.call_for(demand))
         # A result has one instance and a layer two plans, which may differ from those of its bare GEMMs.
@@ -58,7 +74,7 @@ class PeerBench(Bench):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             try:
-                fault = self._graphs.add(name, self._contender(module.gemm), repeats)
+                fault = self._graphs.add(name, self._contender(module), repeats)
             except UnsupportedError as error:
                 return Admission(Outcome.UNSUPPORTED, str(error))
             except Exception as error:  # each library refuses a shape with errors of its own kind
@@ -68,14 +84,18 @@ class PeerBench(Bench):
             return Admission(Outcome.FAILED, fault)
         return Admission(Outcome.ADMITTED, str(caught[0].message) if caught else "")
 
-    def _contender(self, gemm: Callable[[GemmOperands], Contender]) -> Contender:
+    def _contender(self, peer: ModuleType) -> Contender:
         """For a layer, the peer's two bare grouped GEMMs, with the same rows for each expert."""
         assert self._operands
+        operation = "attention" if isinstance(self._operands, AttentionOperands) else "gemm"
+        offer: Callable[..., Contender] | None = getattr(peer, operation, None)
+        if offer is None:
+            raise UnsupportedError(f"it has no {operation.replace('gemm', 'GEMM')}")
         if not isinstance(self._operands, MoeOperands):
-            return gemm(self._operands)
+            return offer(self._operands)
         extras = tuple(word for word in self._operands.workload.extras if word != "bias")
         return chained(
-            [gemm(each.of(each.workload._replace(extras=extras))) for each in self._operands.products]
+            [offer(each.of(each.workload._replace(extras=extras))) for each in self._operands.products]
         )
 
     def findings(self, keys: Sequence[Hashable]) -> list[tuple[float, float | None]]:

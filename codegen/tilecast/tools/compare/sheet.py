@@ -18,7 +18,8 @@ from tilecast.tools.spreadsheet import text_cell
 _FIRST_COLUMNS = "group,m,n,k,dtype,layout,instance,us,peer_us,peer_best_us,ratio,error"
 HEADER = (
     f"{_FIRST_COLUMNS},split_k,schedule,chosen,peer,all_peers,scales,preshuffled,batch,grouped,gated,extras,"
-    "host_us,peer_host_us,first_call_us,peer_first_call_us,tokens,hidden,intermediate,experts,top_k,activation"
+    "host_us,peer_host_us,first_call_us,peer_first_call_us,tokens,hidden,intermediate,experts,top_k,activation,"
+    "queries,keys,heads,kv_heads,head_size,value_size,causal,window,page_size,decodes"
 )
 _NOTE = "# "
 CHECKSUM = "checksum"  # the kind of the note that seals the file

@@ -12,6 +12,7 @@ from tilecast.binding import c_api
 from tilecast.binding.handle import Handle
 from tilecast.binding.hip_runtime import hip_runtime_fault
 from tilecast.common.diagnostics import InputError
+from tilecast.tools.measure.attention_operands import AttentionOperands
 from tilecast.tools.measure.candidates import MOST_REPEATS, Entrant
 from tilecast.tools.measure.graphs import Graphs
 from tilecast.tools.measure.launch import EMULATOR, GPU, Device
@@ -19,11 +20,14 @@ from tilecast.tools.measure.machine import Host, Machine
 from tilecast.tools.measure.moe_operands import MoeOperands
 from tilecast.tools.measure.operands import GemmOperands
 from tilecast.tools.measure.ranks import Rank
-from tilecast.tools.measure.workload import AnyWorkload, MoeWorkload
+from tilecast.tools.measure.workload import AnyWorkload, AttentionWorkload, MoeWorkload
+from tilecast.tools.shapes.attention import Attention
+from tilecast.tools.shapes.attention_plans import describe_attention, plan_attention
 from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.shapes.selector import Candidate, Selector
 
 _GROUPED_SPLITS = (2, 4, 8)
+_LEAST_ATTENTION = Attention(1, 1, 1, 1, 1, 8, 8, "bf16")
 
 
 def open_machine(backend: str, rank: Rank) -> Machine:
@@ -48,10 +52,15 @@ def open_handle(path: str, name: str | None) -> Handle:
     handle = tilecast.load(path, name).handle
     if handle.backend == "hip" and (fault := hip_runtime_fault()):
         raise InputError(fault)
-    row = handle.instances[0]
-    probe = c_api.Problem(m=1, n=1, k=1, a_dtype=row.a_dtype, b_dtype=row.b_dtype, c_dtype=row.c_dtype)
     try:
-        handle.check(handle.api.tilecast_get_workspace_bytes(handle.pointer, probe, ctypes.c_size_t()))
+        if handle.instances:
+            row = handle.instances[0]
+            probe = c_api.Problem(
+                m=1, n=1, k=1, a_dtype=row.a_dtype, b_dtype=row.b_dtype, c_dtype=row.c_dtype
+            )
+            handle.check(handle.api.tilecast_get_workspace_bytes(handle.pointer, probe, ctypes.c_size_t()))
+        else:
+            plan_attention(handle, describe_attention(_LEAST_ATTENTION, "", 0))
     except tilecast.Error as error:
         if error.status in ("TILECAST_UNSUPPORTED_DEVICE", "TILECAST_RUNTIME_ERROR"):
             raise InputError(error.message) from None
@@ -69,7 +78,7 @@ class Bench:
         self._selector = Selector(path, name=name)
         self._is_emulated = self._handle.backend == EMULATOR
         self._graphs = Graphs(machine, is_emulated=self._is_emulated, back_to_back=back_to_back)
-        self._operands: GemmOperands | MoeOperands | None = None
+        self._operands: GemmOperands | MoeOperands | AttentionOperands | None = None
 
     def device(self) -> Device:
         selector = self._selector
@@ -100,6 +109,8 @@ class Bench:
         place = self._machine, self._handle, self._selector.target
         if isinstance(workload, MoeWorkload):
             self._operands = MoeOperands(*place, workload, most_copies)
+        elif isinstance(workload, AttentionWorkload):
+            self._operands = AttentionOperands(self._machine, self._handle, workload, most_copies)
         else:
             self._operands = GemmOperands(*place, workload, most_copies)
         self._machine.wait()  # so that no candidate is blamed for all that

@@ -13,7 +13,7 @@ from tilecast.tools.measure.sample import Sampler
 
 ROUNDINGS = {dtypes.FP16: 2.0**-11, dtypes.BF16: 2.0**-8, dtypes.FP32: 2.0**-23}
 _HOPPER_FP8_ERROR = 8 * math.sqrt(128) * 2.0**-13
-_PEER_ROUNDINGS = 8  # a peer may round each piece of a split K to C's type
+PEER_ROUNDINGS = 8  # a peer may round each piece of a split K to C's type
 _WIDENED_AT_ONCE = 2**26  # elements, so that float64 copies stay small
 
 
@@ -33,7 +33,7 @@ class Reference:
         self._accumulator_error = error * sampler.typical * sampler.alpha
         self._peer_error = 0.0
         if c is not INT32:
-            self._peer_error = _PEER_ROUNDINGS * ROUNDINGS[c] + (0 if a.bits == c.bits == 16 else error)
+            self._peer_error = PEER_ROUNDINGS * ROUNDINGS[c] + (0 if a.bits == c.bits == 16 else error)
 
     def compute(
         self, product: int, rows: slice, a: Array, b: Array, bias: Array | None, residual: Array | None

@@ -1,4 +1,4 @@
-"""A GEMM or a layer to time, with the run-time arguments that a tuning table does not tell apart."""
+"""A shape to time, with the run-time arguments that a tuning table does not tell apart."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from tilecast.generator.config.words import read_dtype
 from tilecast.generator.dtypes import INT32
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, NO_SCALES
 from tilecast.generator.ops.gemm.vocabulary import SCALES_NAMES
+from tilecast.tools.shapes.attention import Attention
 from tilecast.tools.shapes.moe import MoeLayer, Shape
 from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.shapes.row import RowError
@@ -99,8 +100,33 @@ class MoeWorkload(NamedTuple):
         return self.products[0].obstacle()
 
 
-AnyWorkload = Union[Workload, MoeWorkload]
+class AttentionWorkload(NamedTuple):
+    problem: Attention
+    extras: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return " ".join([str(self.problem), *self.extras])
+
+    @property
+    def has_scales_along_k(self) -> bool:
+        return False
+
+    def plain(self) -> AttentionWorkload:
+        """With a contiguous cache."""
+        return AttentionWorkload(self.problem._replace(page_size=None))
+
+    def obstacle(self) -> str | None:
+        if self.extras:
+            return f"attention does not take the extra {self.extras[0]}"
+        if self.problem.causal and self.problem.queries > self.problem.keys:
+            return "it is causal with more queries than keys, so its first queries see no key"
+        return None
+
+
+AnyWorkload = Union[Workload, MoeWorkload, AttentionWorkload]
 
 
 def workload_of(shape: Shape, extras: tuple[str, ...]) -> AnyWorkload:
+    if isinstance(shape, Attention):
+        return AttentionWorkload(shape, extras)
     return MoeWorkload(shape, extras) if isinstance(shape, MoeLayer) else Workload(shape, extras)

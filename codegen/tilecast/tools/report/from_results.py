@@ -12,7 +12,7 @@ from tilecast.common.diagnostics import InputError, counted, printable, quoted
 from tilecast.generator.config import words
 from tilecast.generator.targets import TARGETS, Target
 from tilecast.tools.report.runs import Ratio, Result, Run
-from tilecast.tools.shapes import moe_columns, values
+from tilecast.tools.shapes import attention_columns, moe_columns, values
 from tilecast.tools.shapes.moe import MoeLayer, Shape
 from tilecast.tools.shapes.problem import Problem
 from tilecast.tools.shapes.row import Place, RowError, Skipped
@@ -21,7 +21,7 @@ from tilecast.tools.shapes.text import SEPARATORS, check_is_no_total, is_blank, 
 
 PEER = Ratio("vs peer", "Our speed over that of the fastest peer.")
 PEER_BEST = Ratio("vs peer's best", "Our speed over that of the best of the peer's algorithms.")
-PLAIN = Ratio("vs plain", "Our speed over that of our own plain product, with nothing fused.")
+PLAIN = Ratio("vs plain", "Our speed over that of our own plain call: nothing fused, and no pages.")
 UNQUANTIZED = Ratio("vs unquantized", "Our speed over that of PyTorch on weights of A's type.")
 CHOICE = Ratio("choice vs fastest", "The speed of the library's choice over that of its fastest instance.")
 
@@ -151,6 +151,8 @@ def _read_line(cells: dict[str, str], separator: str) -> Line:
 
 
 def _read_shape(cells: dict[str, str], dtype: str) -> Shape:
+    if "queries" in cells and "m" not in cells:
+        return attention_columns.read_attention(cells, comma_is_thousands=False)
     features: dict[str, Any] = {name: read(cells[name]) for name, read in _FEATURES.items() if name in cells}
     if "tokens" in cells and "m" not in cells:
         tokens, hidden, intermediate, experts, top_k = moe_columns.read_sizes(cells, comma_is_thousands=False)

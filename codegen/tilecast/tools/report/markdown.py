@@ -6,15 +6,18 @@ import re
 from statistics import geometric_mean
 
 from tilecast.common.diagnostics import printable
-from tilecast.tools.report.medians import Groups, labels
+from tilecast.tools.report.medians import Groups, labels, sizes_heading
+from tilecast.tools.report.roofline import moved_bytes
 from tilecast.tools.report.runs import Ratio, Result
+from tilecast.tools.shapes.attention import Attention
 
 
 def render(groups: Groups) -> str:
     ratios = list(dict.fromkeys(ratio for results in groups.values() for r in results for ratio in r.ratios))
     by_group = [_group_row(group, results, ratios) for group, results in groups.items()]
+    sizes = sizes_heading(result for results in groups.values() for result in results)
     by_shape = [
-        _shape_row(group, label, result, ratios)
+        _shape_row({"group": group, sizes: label}, result, ratios)
         for group, results in groups.items()
         for label, result in zip(labels(results), results)
     ]
@@ -33,12 +36,15 @@ def _group_row(group: str, results: list[Result], ratios: list[Ratio]) -> dict[s
     }
 
 
-def _shape_row(group: str, label: str, result: Result, ratios: list[Ratio]) -> dict[str, str]:
+def _shape_row(names: dict[str, str], result: Result, ratios: list[Ratio]) -> dict[str, str]:
+    shape, picoseconds = result.problem, result.us * 1e6
+    is_attention = isinstance(shape, Attention)
     return {
-        "group": group,
-        "M×N×K": label,
+        **names,
         "tile, cluster": _tile_and_cluster(result.instance),
         "ours, µs": _number(result.us),
+        "TFLOP/s": _number(shape.flops / picoseconds) if is_attention else "",
+        "TB/s": _number(moved_bytes(shape) / picoseconds) if is_attention else "",
         "peer": result.peer,
         "peer, µs": _number(result.peer_us),
         **{ratio.heading: _number(result.ratios.get(ratio)) for ratio in ratios},
@@ -46,7 +52,7 @@ def _shape_row(group: str, label: str, result: Result, ratios: list[Ratio]) -> d
 
 
 def _tile_and_cluster(instance: str) -> str:
-    tile = re.search(r"_(\d+x\d+x\d+)_", instance)
+    tile = re.search(r"_(\d+x\d+(?:x\d+)?)_", instance)
     if not tile:
         return "fallback" if "fallback" in instance else instance
     cluster = re.search(r"_c(\d+x\d+)(_|$)", instance)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tilecast.tools.report.runs import Result, Run
+from tilecast.tools.shapes.attention import Attention
 
 Groups = dict[str, list[Result]]
 
@@ -23,6 +24,12 @@ def median_results(runs: Sequence[Run]) -> Groups:
 
 def _median(results: list[Result]) -> Result:
     return sorted(results, key=lambda result: result.ratio or 1 / result.us)[(len(results) - 1) // 2]
+
+
+def sizes_heading(results: Iterable[Result]) -> str:
+    """What the three sizes of their labels are."""
+    kinds = ("batch×queries×keys" if isinstance(r.problem, Attention) else "M×N×K" for r in results)
+    return " or ".join(sorted(set(kinds)))
 
 
 def labels(results: Sequence[Result]) -> list[str]:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tilecast.common.diagnostics import InputError, printable
-from tilecast.tools.report.medians import Groups, labels
+from tilecast.tools.report.medians import Groups, labels, sizes_heading
 from tilecast.tools.report.runs import Result
 
 # Each has a contrast of about 4 to both white and near-black, so the background can stay transparent.
@@ -103,7 +103,8 @@ def draw(groups: Groups, title: str | None) -> Figure:
     types = dict.fromkeys(f"{result.problem.dtype} {result.problem.layout}" for result in results)
     kinds = dict.fromkeys(next(iter(result.ratios)).heading for result in results if result.ratios)
     axes.set_title(printable(title or f"{', '.join(types)}: {', '.join(kinds)}"), weight="bold", loc="left")
-    key = "Above 1, tilecast is faster. Shapes are M×N×K; a diamond is a group's geometric mean."
+    sizes = sizes_heading(results)
+    key = f"Above 1, tilecast is faster. Shapes are {sizes}; a diamond is a group's geometric mean."
     axes.set_xlabel(key, color=INK, loc="left")
     return figure
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tilecast.generator.config.words import read_dtype
 from tilecast.generator.targets import Target
+from tilecast.tools.shapes.attention import Attention
 from tilecast.tools.shapes.moe import Shape, products_of
 from tilecast.tools.shapes.problem import Problem
 
@@ -28,8 +29,13 @@ class Roof(NamedTuple):
 
 
 def intensity(shape: Shape) -> float:
-    """Operations for each byte. A layer's are those of its two GEMMs."""
-    return shape.flops / sum(map(_bytes, products_of(shape)))
+    """Operations for each byte."""
+    return shape.flops / moved_bytes(shape)
+
+
+def moved_bytes(shape: Shape) -> float:
+    """A layer's are those of its two GEMMs."""
+    return shape.moved_bytes if isinstance(shape, Attention) else sum(map(_bytes, products_of(shape)))
 
 
 def _bytes(problem: Problem) -> float:

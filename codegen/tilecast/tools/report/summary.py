@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tilecast.tools.report import axes
-from tilecast.tools.report.roofline import Roof, intensity
+from tilecast.tools.report.medians import sizes_heading
+from tilecast.tools.report.roofline import Roof, intensity, moved_bytes
 from tilecast.tools.report.runs import Ratio, Result, Run
+from tilecast.tools.shapes.attention import Attention
 
 _COLOURS = 8  # as many as the page's style has
 _PER_TERA = 1e-6  # from a count each microsecond
@@ -21,6 +23,10 @@ class Shape(NamedTuple):
     tflops: float
     of_roof: float | None
     colour: int
+
+    @property
+    def terabytes_per_second(self) -> float:
+        return moved_bytes(self.result.problem) / self.result.us * _PER_TERA
 
 
 class Group(NamedTuple):
@@ -47,6 +53,8 @@ class Summary:
     def __init__(self, run: Run) -> None:
         self.run = run
         results = run.results
+        self.sizes_heading = sizes_heading(results)
+        self.has_attention = any(isinstance(result.problem, Attention) for result in results)
         members: dict[str, list[Shape]] = {result.group: [] for result in results}
         self.is_coloured = 1 < len(members) <= _COLOURS
         colours = {name: index if self.is_coloured else 0 for index, name in enumerate(members)}

@@ -1,13 +1,14 @@
-"""Reads a table of GEMMs or of mixture-of-experts layers: a spreadsheet's, aiter's, or TILECAST_LOG's."""
+"""Reads a table of GEMMs, MoE layers or attention: a spreadsheet's, aiter's, or TILECAST_LOG's."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from tilecast.common.diagnostics import listed
 from tilecast.generator.dtypes import Dtype
-from tilecast.tools.shapes import moe, moe_columns, values
+from tilecast.tools.shapes import attention_columns, moe, moe_columns, values
+from tilecast.tools.shapes.attention import Attention
 from tilecast.tools.shapes.row import Row, RowError, Types, from_blas
 from tilecast.tools.shapes.text import SEPARATORS, check_is_no_total, is_blank, is_comment, split_cells
 
@@ -35,13 +36,14 @@ _SPELLINGS = {
 }
 _COLUMNS = {
     spelling: column
-    for column, spellings in {**_SPELLINGS, **moe_columns.SPELLINGS}.items()
+    for column, spellings in {**_SPELLINGS, **moe_columns.SPELLINGS, **attention_columns.SPELLINGS}.items()
     for spelling in spellings.split()
 }
 _REMARK = re.compile(r"\(.*?\)|\[.*?\]")
-_HAS_K = re.compile(r"(?:k|K|\uff2b|\uff4b)(?![a-zA-Z])|(?i:expert)")
+_HAS_K = re.compile(r"(?:k|K|\uff2b|\uff4b)(?![a-zA-Z])|(?i:expert|head)")
 _NUMBER = re.compile(r"\W*\d[\d\W]*")
-_NUMBERS = (*"mnk", *moe.SIZES)
+_NUMBERS = (*"mnk", *moe.SIZES, *attention_columns.SIZES)
+_WORDY_SIZES = {"a mixture-of-experts layer": moe.SIZES, "attention": attention_columns.SIZES}
 _BLANKS = ("-", "n/a", "na", "nan", "null", "none")
 _FUNCTOR = re.compile(r"(?:::)?[A-Za-z_]\w*(?:::[A-Za-z_]\w*)*", re.ASCII)
 
@@ -56,9 +58,12 @@ class Header:
         columns = [_column_of(name) for name in names]
         self._has_gemms = set("mnk") <= set(columns)
         self._has_layers = set(moe.SIZES) <= set(columns)
-        self._lacking = [] if self._has_gemms else [size for size in moe.SIZES if size not in columns]
-        if self._has_gemms and not self._has_layers:
+        self._has_attention = set(attention_columns.SIZES) <= set(columns)
+        self._kind, self._lacking = ("", []) if self._has_gemms else _nearest_kind(columns)
+        if not self._has_layers:
             columns = [None if column in moe_columns.SPELLINGS else column for column in columns]
+        if not self._has_attention:
+            columns = [None if column in attention_columns.SPELLINGS else column for column in columns]
         if "a" in columns and any(name.lower() == "d_type" for name in names):  # BLAS's D is our C
             columns = ["d" if name.lower() == "d_type" else c for name, c in zip(names, columns)]
         for index, (name, column) in enumerate(zip(names, columns)):
@@ -80,9 +85,9 @@ class Header:
             if separator == " " and any(map(_NUMBER.fullmatch, names)):
                 continue
             columns = set(map(_column_of, names))
-            # One that lacks a layer's size is found too, so that the message can name it.
+            # One that lacks a size of a layer or of attention is found too, so that the message can name it.
             may_lack = separator != " " and not line.startswith("#")
-            if {"m", "n", "k"} <= columns or len(set(moe.SIZES) - columns) <= may_lack:
+            if {"m", "n", "k"} <= columns or len(_nearest_kind(columns)[1]) <= may_lack:
                 return cls(separator, names)
         return None
 
@@ -92,7 +97,7 @@ class Header:
         if self._repeated:
             return f"the columns {listed(self._repeated[:2], 'and')} mean the same; remove one"
         if self._lacking:
-            return f"the header has the sizes of a mixture-of-experts layer, but lacks {self._lacking[0]}"
+            return f"the header has the sizes of {self._kind}, but lacks {self._lacking[0]}"
         if ("trans_a" in self._indices) != ("trans_b" in self._indices):
             return "the header has only one of transA and transB"
         return ""
@@ -108,13 +113,12 @@ class Header:
         if not line.lstrip().startswith(("#", "//")):
             return not is_blank(line)
         first, *others = split_cells(line, self._separator)
-        if first.lstrip("#/ ").isdigit() and 0 in map(
-            self._indices.get, _NUMBERS
-        ):  # a row that was put aside
+        numbers = (*_NUMBERS, "batch") if self._has_attention else _NUMBERS
+        if first.lstrip("#/ ").isdigit() and 0 in map(self._indices.get, numbers):  # a row that was put aside
             return False
         return not is_comment(line) or (len(others) + 1 == self._width and sum(map(str.isdigit, others)) >= 2)
 
-    def read(self, line: str, *, is_complete: bool) -> tuple[Row, str, str]:
+    def read(self, line: str, *, is_complete: bool) -> tuple[Row | Attention, str, str]:
         """The row, its label and its extras. `is_complete` is false for a last line with no line break."""
         if is_comment(line):
             raise RowError("it starts as a comment does; to have it read, put its first cell in quotes")
@@ -127,6 +131,13 @@ class Header:
         given = {column: cells[i] for column, i in self._indices.items() if i < len(cells)}
         filled = {column: text for column, text in given.items() if _is_given(column, text)}
         group, extras = given.get("group", ""), filled.get("extras", "")
+        is_attention = not (self._has_gemms or self._has_layers) or filled.keys() & attention_columns.SIZES
+        if is_attention:
+            attention_columns.check_has_no_strays(filled)
+            call = attention_columns.read_attention(filled, comma_is_thousands=self._separator == ",")
+            return call, group, extras
+        if stray := [column for column in attention_columns.SPELLINGS if column in filled]:
+            raise RowError(f"it has {stray[0]}, but not the sizes of attention")
         if self._has_layers and not (self._has_gemms and "m" in filled):
             row, implied = moe_columns.read_layer(filled, _types, comma_is_thousands=self._separator == ",")
             return row, group, f"{extras} {implied}".strip()
@@ -160,6 +171,12 @@ class Header:
         if "trans_a" in self._indices:
             return from_blas(row, cells.get("trans_a", ""), cells.get("trans_b", ""))
         return row._replace(layout=values.read_layout(cells["layout"])) if "layout" in cells else row
+
+
+def _nearest_kind(columns: Collection[str | None]) -> tuple[str, list[str]]:
+    """That of which the fewest sizes are missing, and those sizes."""
+    lacking = {kind: [x for x in sizes if x not in columns] for kind, sizes in _WORDY_SIZES.items()}
+    return min(lacking.items(), key=lambda item: len(item[1]))
 
 
 def _types(cells: Mapping[str, str]) -> Types | None:

@@ -20,8 +20,9 @@ Item = Union[Found, Skipped, Note]
 _JSON_START = re.compile(r"^[ \t]*\{", re.MULTILINE)
 _ONE_SHAPE = re.compile("[0-9]+x[0-9]+x[0-9]+")
 _FORMATS = (
-    "a list is a table whose header names m, n and k or else tokens, hidden, intermediate, experts and "
-    "top_k, TunableOp's results, hipBLASLt's or rocBLAS's log, or a Hugging Face config.json"
+    "a list is a table whose header names m, n and k, or tokens, hidden, intermediate, experts and top_k, "
+    "or queries, keys, heads and head_size; TunableOp's results; hipBLASLt's or rocBLAS's log; "
+    "or a Hugging Face config.json"
 )
 
 

@@ -18,7 +18,8 @@ from tilecast.generator.ops.gemm.vocabulary import (
     LAYOUT_NAMES,
     SCALES_NAMES,
 )
-from tilecast.tools.shapes import values
+from tilecast.tools.shapes import attention_columns, values
+from tilecast.tools.shapes.attention import Attention
 from tilecast.tools.shapes.files import read_file
 from tilecast.tools.shapes.models.rows import PROJECTIONS, Serving
 from tilecast.tools.shapes.moe import MoeLayer, Shape, products_of
@@ -43,7 +44,7 @@ class ShapeList(NamedTuple):
     skipped: list[Skipped]
     labelled: dict[
         tuple[str, Shape, str], Place
-    ]  # likewise, but once for each group and extras, and layers whole
+    ]  # likewise, but once for each group and extras, with layers whole, and with attention
 
     def add(self, shape: Shape, place: Place) -> None:
         self.labelled.setdefault((place.group, shape, place.extras), place)
@@ -86,12 +87,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def read_shapes(options: Namespace, library: Library) -> ShapeList:
+def read_shapes(options: Namespace, library: Library, *, with_attention: bool = False) -> ShapeList:
     """The problems that the library serves, with fp8 as its target encodes it.
 
-    Names the skipped rows on standard error. Raises InputError for a file with nothing usable.
+    Names the skipped rows on standard error. Raises InputError for a file with nothing usable. Only a device
+    can tell whether the library serves a call of attention, so that is left to the caller.
     """
-    defaults = _Defaults(options, library)
+    defaults = _Defaults(options, library, with_attention=with_attention)
     serving = Serving(
         values.read_option(
             "--tokens", [t for text in options.tokens for t in _split_tokens(text)], _read_count
@@ -111,7 +113,8 @@ def read_shapes(options: Namespace, library: Library) -> ShapeList:
         _say(f"tilecast: note: {option} has no effect: it only fills in what a row leaves open")
     if shapes.skipped:
         skipped = counted(len({place for place, _ in shapes.skipped}), "row")
-        _say(f"tilecast: {counted(len(shapes.problems), 'problem')}; {skipped} skipped")
+        calls = {shape for _, shape, _ in shapes.labelled if isinstance(shape, Attention)}
+        _say(f"tilecast: {counted(len(shapes.problems) + len(calls), 'problem')}; {skipped} skipped")
     return shapes
 
 
@@ -119,7 +122,7 @@ def _add_file(path: str, serving: Serving, defaults: _Defaults, shapes: ShapeLis
     """Returns whether the file is a model's."""
     skipped: list[Skipped] = []
     notes: set[str] = set()
-    outcomes: dict[Row, list[Shape | str]] = {}
+    outcomes: dict[Row | Attention, list[Shape | str]] = {}
     is_usable = is_model = False
     for item in read_file(path, serving):
         is_model = item.place.line == 0
@@ -149,8 +152,8 @@ def _add_file(path: str, serving: Serving, defaults: _Defaults, shapes: ShapeLis
 class _Defaults:
     """Fills in rows from the options, and then from what the library has."""
 
-    def __init__(self, options: Namespace, library: Library) -> None:
-        self._library = library
+    def __init__(self, options: Namespace, library: Library, *, with_attention: bool) -> None:
+        self._library, self._with_attention = library, with_attention
         self._target = words.read_target(library.target)
         values.read_option(
             "--dtype", options.dtype, words.read_dtype
@@ -168,6 +171,12 @@ class _Defaults:
     def complete(self, found: Found) -> Iterator[Shape | str]:
         """Each problem or layer that the row stands for, or why the library cannot run it."""
         row = found.row
+        if isinstance(row, Attention):
+            yield from self._attention(row, found.place)
+            return
+        if not self._library.dtypes:
+            yield "the library has no GEMM for this device"
+            return
         if row.layout is None:
             self._unused.discard("layout")
         for types in [row.types] if row.types else self._missing_types(found.place):
@@ -176,6 +185,22 @@ class _Defaults:
             for layout in [row.layout] if row.layout else self._layouts or [DEFAULT_LAYOUT]:
                 try:
                     yield self._first_served([self._shape(row, d, layout) for d in self._dtypes(types)])
+                except RowError as error:
+                    yield str(error)
+
+    def _attention(self, call: Attention, place: Place) -> Iterator[Attention | str]:
+        if not self._with_attention:
+            yield "it is attention, which only `tilecast compare` takes"
+        elif call.dtype:
+            yield call
+        elif not self.types:
+            hint = f"give --dtype: {listed(attention_columns.DTYPES)}"
+            raise InputError(f"{place} names no data type to run in", hint=hint)
+        else:
+            self._unused.discard("dtype")
+            for types in self.types:
+                try:
+                    yield call._replace(dtype=attention_columns.dtype_name(types))
                 except RowError as error:
                     yield str(error)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Union
 
 from tilecast.binding.c_api import GATED_ACTIVATIONS
 from tilecast.generator.ops.gemm.layouts import DEFAULT_LAYOUT
+from tilecast.tools.shapes.attention import Attention
 from tilecast.tools.shapes.problem import Problem
 
 NO_ACTIVATION = "none"
@@ -65,8 +66,10 @@ class MoeLayer(NamedTuple):
         return sum(product.flops for product in self.products)
 
 
-Shape = Union[Problem, MoeLayer]
+Shape = Union[Problem, MoeLayer, Attention]
 
 
 def products_of(shape: Shape) -> tuple[Problem, ...]:
+    if isinstance(shape, Attention):
+        return ()
     return shape.products if isinstance(shape, MoeLayer) else (shape,)

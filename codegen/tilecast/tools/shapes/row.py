@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tilecast.generator.dtypes import Element
+from tilecast.tools.shapes.attention import Attention
 
 
 class RowError(Exception):
@@ -62,7 +63,7 @@ class Note(NamedTuple):
 
 class Found(NamedTuple):
     place: Place
-    row: Row
+    row: Row | Attention
 
 
 def from_blas(row: Row, trans_a: str, trans_b: str) -> Row:

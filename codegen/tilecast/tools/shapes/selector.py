@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 from ctypes import c_size_t
@@ -15,12 +16,14 @@ from tilecast.binding.handle import Handle
 from tilecast.common.diagnostics import InputError, listed
 from tilecast.common.elements import STORED
 from tilecast.generator.config import words
-from tilecast.generator.dtypes import Dtype
+from tilecast.generator.dtypes import BF16, Dtype
 from tilecast.generator.ops.gemm.scales import BLOCK_SCALES, Scales
 from tilecast.generator.ops.gemm.vocabulary import (
     SCALES_NAMES,
 )
 from tilecast.generator.shape import ceil_div
+from tilecast.tools.shapes.attention import Attention
+from tilecast.tools.shapes.attention_plans import attention_instances, describe_attention, plan_attention
 from tilecast.tools.shapes.problem import Problem
 
 _ELEMENTS = {element.id: element for element in STORED.values()}
@@ -29,6 +32,7 @@ _BASES = ("model", "row", "demand", "other_units", "not_built", "passed_over")
 _AMPLE_WORKSPACE = 1 << 62
 _ANY_ADDRESS = 256  # an explanation reads no device memory
 _MOST_FUNCTOR_BYTES = 128
+_ATTENTION_START_US = 5
 _BATCH_STEP = 32  # elements, so that each matrix of a batch is aligned whatever its type
 
 
@@ -65,7 +69,9 @@ class Selector:
         self._api, self._library = self._handle.api, self._handle.pointer
         self.backend = self._handle.backend
         rows = self._handle.instances
-        built = list(dict.fromkeys(row.target.decode() for row in rows))
+        self._attention_instances = attention_instances(self._handle)
+        attending = (name.partition("_attention_")[0] for name in self._attention_instances)
+        built = list(dict.fromkeys([*(row.target.decode() for row in rows), *attending]))
         if target is not None and target not in built:
             raise InputError(f"{path} was not built for {target}", hint=f"it has {listed(built, 'and')}")
         self._device = explain_api.Device(
@@ -81,7 +87,7 @@ class Selector:
             self._device.target = built[0].encode()
         self._functor_bytes: dict[str, int] = {}
 
-        probe = Problem(1, 1, 1, str(_dtype_of(rows[0])))
+        probe = Problem(1, 1, 1, str(_dtype_of(rows[0]) if rows else BF16))
         try:
             device = self._ask(self.describe(probe, target=built[0]))
         except Error as error:
@@ -111,6 +117,25 @@ class Selector:
         """Lends the call ample workspace."""
         call.workspace_bytes = _AMPLE_WORKSPACE
         return self._explain(call, with_candidates=True)
+
+    def explain_attention(self, shape: Attention, instance: str = "", splits: int = 0) -> Explanation:
+        """On the current device, whatever the target. A plan has no estimate, so each has the roofline's."""
+        figures = words.read_target(self.target).figures
+        multiplying_us = shape.flops / (figures.unit_flops_per_us * self.compute_units)
+        us = _ATTENTION_START_US + max(multiplying_us, shape.moved_bytes / figures.memory_bytes_per_us)
+
+        def candidate(name: str) -> Candidate:
+            call = describe_attention(shape, name, splits)
+            call.workspace_bytes = _AMPLE_WORKSPACE
+            plan = plan_attention(self._handle, call)
+            schedule = _SCHEDULES[plan.schedule]
+            return Candidate(plan.instance.decode(), plan.split_k, schedule, plan.workspace_bytes, us)
+
+        choice, candidates = candidate(instance), []
+        for name in [instance] if instance else self._attention_instances:
+            with contextlib.suppress(Error):
+                candidates.append(candidate(name))
+        return Explanation(choice, "", candidates, {}, "demand" if instance else "model")
 
     def _explain(self, described: c_api.Problem, *, with_candidates: bool) -> Explanation:
         answer = self._ask(described)

@@ -1,8 +1,8 @@
 """What our times are compared with. A peer is a row of PEERS, and a module of this package.
 
 The module's function `gemm` takes a GEMM's operands and returns a Contender, or raises UnsupportedError.
-For a mixture of experts it gets each of the two grouped GEMMs. Only the worker imports these modules, since
-they import PyTorch.
+For a mixture of experts it gets each of the two grouped GEMMs. Its function `attention` is the same for
+attention, and it may lack either. Only the worker imports these modules, since they import PyTorch.
 """
 
 from __future__ import annotations
@@ -29,8 +29,13 @@ LIBRARIES = {
     "deepgemm": Peer("deepgemm", "deep_gemm", ("sgl-deep-gemm", "deep-gemm"), compiles=True),
     "humming": Peer("humming", "humming", ("humming-kernels",), compiles=True),
 }
+# For attention on NVIDIA's GPUs. Elsewhere its peer is "torch".
+CUDA_ATTENTION = {
+    "flash3": Peer("flash3", "fa3_fwd_interface", ("fa3-fwd",)),
+    "cudnn": Peer("cudnn", "torch", ("nvidia-cudnn-cu13", "nvidia-cudnn-cu12")),
+}
 BASELINES = {"plain": Peer("plain", "tilecast"), "unquantized": Peer("unquantized", "torch")}
-PEERS = LIBRARIES | BASELINES
+PEERS = LIBRARIES | CUDA_ATTENTION | BASELINES
 
 
 def is_installed(name: str) -> bool:

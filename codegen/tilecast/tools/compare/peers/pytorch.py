@@ -12,9 +12,12 @@ import torch
 
 from tilecast.generator.dtypes import INT8, INT32
 from tilecast.tools.compare.peers import UnsupportedError
+from tilecast.tools.compare.peers.sdpa import attention
 from tilecast.tools.compare.peers.tensors import bare_product, group_offsets, tensors
 from tilecast.tools.measure.graphs import Contender
 from tilecast.tools.measure.operands import GemmOperands
+
+__all__ = ["attention", "gemm", "prefer_blas_lt", "usual_host_cost"]
 
 _WORKSPACE_KIB = 64 << 10
 _WORKSPACE_CAP = "CUBLAS_WORKSPACE_CONFIG"

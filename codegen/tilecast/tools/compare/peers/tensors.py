@@ -1,12 +1,15 @@
-"""A GEMM's operands as PyTorch's tensors, which is how the peers take them."""
+"""An operation's operands as PyTorch's tensors, which is how the peers take them."""
 
 from __future__ import annotations
 
 import itertools
+from typing import Callable
 
 import torch
 
 from tilecast.tools.compare.peers import UnsupportedError
+from tilecast.tools.measure.attention_operands import AttentionOperands
+from tilecast.tools.measure.graphs import Contender
 from tilecast.tools.measure.operands import GemmOperands
 
 
@@ -32,3 +35,24 @@ def tensors(operands: GemmOperands, *members: str) -> list[list[torch.Tensor]]:
 def group_offsets(operands: GemmOperands) -> list[int]:
     """The first row of each group, and then M."""
     return [0, *itertools.accumulate(operands.group_rows)]
+
+
+def attention_contender(
+    operands: AttentionOperands, bind: Callable[..., Callable[[], torch.Tensor]]
+) -> Contender:
+    """`bind` makes a call of a copy's Q, as (total, heads, d), and its K and V, which have a batch axis.
+
+    The call returns a new tensor, with the output's order of axes. No peer takes pages.
+    """
+    operands = operands.plain()
+
+    def view(copy: int, member: str) -> torch.Tensor:
+        flat = torch.as_tensor(operands.pool.bytes_of(copy, member)).view(getattr(torch, operands.dtype))
+        return flat.view(operands.shapes[member])
+
+    def collect(copy: int, result: torch.Tensor) -> None:
+        view(copy, "out").view(result.shape).copy_(result)
+        result.fill_(torch.nan)
+
+    calls = [bind(*(view(copy, member) for member in "qkv")) for copy in range(operands.pool.copies)]
+    return Contender(calls, operands, collect=collect)
