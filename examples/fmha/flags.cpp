@@ -26,6 +26,8 @@ std::vector<TextFlag> declared_flags() {
         {"h_k", "-1", "Heads of K and V; -1: -h"},
         {"s", "3328", "Queries. With -mode=1 a list, and the lengths that it lacks are drawn at random"},
         {"s_k", "-1", "Keys, likewise; -1: -s"},
+        {"s_qpad", "-1", "With -mode=1, a list of the rows that each sequence's queries have in memory"},
+        {"q_eff_lens", "", "With -mode=0, a list of how many queries each sequence uses. Each gets a call"},
         {"s_kpad", "-1", "With -mode=1, a list of the rows that each sequence's keys have in memory"},
         {"kv_eff_lens", "", "With -mode=0, a list of how many keys each sequence uses"},
         {"d", "128", "The head size of Q and K"},
@@ -44,7 +46,8 @@ std::vector<TextFlag> declared_flags() {
         {"page_block_size", "0", "Tokens in a page of the cache; 0: no pages"},
         {"cache_batch_idx", "0", "1: reach each sequence's cache through a shuffled index"},
         {"init", "uf",
-         "ui or 0: integers, ni: normal integers, uf or 1: uniform, nf: normal, tf or 2: sines"},
+         "ui or 0: integers, ni: normal integers, uf or 1: uniform, nf: normal, tf or 2: sines, "
+         "3: the type's whole range"},
         {"seed", "11939", "0: another one in each run"},
         {"kname", "0", "1: print the instance's name"},
         {"warmup", support::emulated ? "0" : "5", "Untimed runs"},
@@ -53,10 +56,8 @@ std::vector<TextFlag> declared_flags() {
         {"json", "0", "1: write the results as JSON"},
         {"jsonfile", "fmha_fwd.json", "The file for -json=1"},
         {"vlayout", "r", "r: V's rows are contiguous. c is not supported"},
-        {"pack_gqa", "1", "1: the query heads of a KV head share a tile. 0 is not supported"},
+        {"pack_gqa", "1", "1: the query heads of a KV head share a tile. 0: each KV head gets a call"},
         {"s_knew", "0", "Not supported: appending to the cache"},
-        {"s_qpad", "-1", "Not supported: padded queries"},
-        {"q_eff_lens", "", "Not supported: padded queries"},
         {"qscale", "n", "Not supported: fp8's scales"},
         {"squant", "auto", "Not supported: fp8's scales"},
         {"p_drop", "0", "Not supported: dropout"},
@@ -169,24 +170,29 @@ std::vector<int> read_lengths(const Value& value, const Flags& flags, uint64_t s
     return lengths;
 }
 
+/// Both lists start as the lengths. `of_groups` may enlarge `rows`, and `of_batch` shrink `used`. Returns
+/// whether one of those flags is given.
+bool read_padding(const Value& of_groups, const Value& of_batch, const char* noun, bool is_grouped,
+                  std::vector<int>& used, std::vector<int>& rows) {
+    const Value &value = is_grouped ? of_groups : of_batch, &other = is_grouped ? of_batch : of_groups;
+    if (!other.is_any_of({"", "-1"}))
+        throw std::runtime_error(concat("-", other.flag, " needs -mode=", !is_grouped));
+    if (value.is_any_of({"", "-1"})) return false;
+    (is_grouped ? rows : used) = value.list(0);
+    if (std::ranges::equal(used, rows, std::less_equal())) return true;
+    throw std::runtime_error(
+        concat("-", value.flag, " needs -b lengths, and no sequence may use more ", noun, " than it has"));
+}
+
 void read_sequences(const Given& given, Flags& flags) {
-    flags.queries = read_lengths(given["s"], flags, flags.seed);
-    flags.keys =
+    flags.query_rows = flags.queries = read_lengths(given["s"], flags, flags.seed);
+    flags.key_rows = flags.keys =
         given["s_k"].text == "-1" ? flags.queries : read_lengths(given["s_k"], flags, flags.seed + 1);
-    flags.key_rows = flags.keys;
-    for (const bool is_for_groups : {true, false}) {
-        const Value value = given[is_for_groups ? "s_kpad" : "kv_eff_lens"];
-        if (value.is_any_of({"", "-1"})) continue;
-        if (is_for_groups != flags.is_grouped)
-            throw std::runtime_error(concat("-", value.flag, " needs -mode=", is_for_groups));
-        std::vector<int>& lengths = is_for_groups ? flags.key_rows : flags.keys;
-        lengths = value.list(0);
-        flags.pads_keys = true;
-        if (!std::ranges::equal(flags.keys, flags.key_rows, std::less_equal()))
-            throw std::runtime_error(
-                concat("-", value.flag, " needs -b lengths, and no sequence may use more keys than it has"));
-    }
-    for (const std::vector<int>* lengths : {&flags.queries, &flags.key_rows}) {
+    flags.pads_queries = read_padding(given["s_qpad"], given["q_eff_lens"], "queries", flags.is_grouped,
+                                      flags.queries, flags.query_rows);
+    flags.pads_keys = read_padding(given["s_kpad"], given["kv_eff_lens"], "keys", flags.is_grouped,
+                                   flags.keys, flags.key_rows);
+    for (const std::vector<int>* lengths : {&flags.query_rows, &flags.key_rows}) {
         if (std::accumulate(lengths->begin(), lengths->end(), int64_t{0}) > longest)
             throw std::runtime_error(concat("the sequences have more than ", longest, " tokens"));
     }
@@ -209,11 +215,7 @@ void find_unsupported(const Given& given, Flags& flags) {
         {flags.p_drop > 0, "-p_drop: dropout"},
         {given["rotary_dim"].whole(-1) > 0, "-rotary_dim: rotary embedding"},
         {given["s_knew"].whole(-1) != 0, "-s_knew: appending to the cache"},
-        {given["s_qpad"].text != "-1", "-s_qpad: padded queries"},
-        {!given["q_eff_lens"].text.empty(), "-q_eff_lens: padded queries"},
         {flags.v_by_columns, "-vlayout: a column-major V"},
-        {!given["pack_gqa"].truth(), "-pack_gqa: query heads in separate tiles"},
-        {flags.init == "3", "-init: the type's whole range"},
     };
     for (const auto& [is_asked, feature] : features)
         if (is_asked && flags.unsupported.empty()) flags.unsupported = feature;
@@ -257,6 +259,7 @@ std::optional<Flags> read_flags(int argc, const char* const* argv) {
     flags.has_lse = given["lse"].truth();
     flags.has_sinks = given["init_sink"].within(-largest, largest) != 0;
     flags.prints_name = given["kname"].truth();
+    flags.packs_heads = given["pack_gqa"].truth();
     flags.num_splits = given["num_splits"].whole(0);
     flags.page_size = given["page_block_size"].whole(0);
     flags.has_cache_batch_idx = given["cache_batch_idx"].truth();

@@ -35,9 +35,10 @@ struct Flags {
     std::string prec, init;
     bool is_grouped = false;  ///< whether the sequences are packed end to end
     int batch = 0, heads = 0, kv_heads = 0, head_size = 0, value_size = 0;
-    // For each sequence. `key_rows` is how many its keys have in memory, of which it uses `keys`.
-    std::vector<int> queries, keys, key_rows;
-    bool pads_keys = false;
+    // For each sequence. It has `query_rows` and `key_rows` in memory, of which it uses `queries` and `keys`.
+    std::vector<int> queries, keys, query_rows, key_rows;
+    bool pads_queries = false, pads_keys = false;
+    bool packs_heads = true;  ///< whether the query heads of a KV head may share a tile
     float scale = 0, softcap = 0, p_drop = 0;
     bool inputs_by_head = true, output_by_head = true, v_by_columns = false;
     Bias bias;

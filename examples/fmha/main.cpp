@@ -1,8 +1,10 @@
 // Runs, times and validates the forward pass of attention, as CK Tile's tile_example_fmha_fwd does.
+#include <algorithm>
 #include <iostream>
 #include <map>
 #include <new>
 
+#include "examples/fmha/calls.hpp"
 #include "examples/fmha/reference.hpp"
 #include "examples/fmha/report.hpp"
 #include "examples/timing.hpp"
@@ -28,23 +30,31 @@ int run(const Flags& flags) {
     Tensors tensors(flags);
     const support::Stream stream;
     std::map<const void*, support::DeviceBuffer> copies;
-    AttentionProblem problem = tensors.problem([&](const void* data, size_t bytes) {
+    const AttentionProblem problem = tensors.problem([&](const void* data, size_t bytes) {
         void* const copy = copies.try_emplace(data, bytes, "a tensor").first->second.data();
         stream.upload(copy, data, bytes);
         return copy;
     });
     const Library library = support::library();
-    const Status sized = library.get_attention_workspace_bytes(problem, problem.workspace_bytes);
-    if (sized.code == TILECAST_UNSUPPORTED_PROBLEM) return refuse(flags, sized.message);
-    support::check(sized);
-    const support::DeviceBuffer workspace(problem.workspace_bytes, "the workspace");
-    problem.workspace = workspace.data();
+    std::vector<AttentionProblem> calls = Calls(tensors).of(problem);
+    size_t workspace_bytes = 0;
+    for (AttentionProblem& call : calls) {
+        const Status sized = library.get_attention_workspace_bytes(call, call.workspace_bytes);
+        if (sized.code == TILECAST_UNSUPPORTED_PROBLEM) return refuse(flags, sized.message);
+        support::check(sized);
+        workspace_bytes = std::max(workspace_bytes, call.workspace_bytes);
+    }
+    const support::DeviceBuffer workspace(workspace_bytes, "the workspace");
+    for (AttentionProblem& call : calls) call.workspace = workspace.data();
     Plan plan;
-    support::check(library.get_attention_plan(problem, plan));
+    support::check(
+        library.get_attention_plan(*std::ranges::max_element(calls, {}, &AttentionProblem::queries), plan));
     const char* const instance = plan.instance != nullptr ? plan.instance : "";
+    if (calls.size() > 1) std::cerr << "note: these flags take " << calls.size() << " calls for each run\n";
 
     const Speed speed = speed_of(flags, milliseconds_per_run(options, stream, [&] {
-                                     support::check(library.attention(problem, stream.get()));
+                                     for (const AttentionProblem& call : calls)
+                                         support::check(library.attention(call, stream.get()));
                                  }));
     std::string line = describe_call(flags, plan.split_k);
     if (flags.prints_name) line += std::string(", ") + instance;

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "examples/fmha/calls.hpp"
 #include "support/parallel.hpp"
 
 namespace tilecast::examples::fmha {
@@ -47,7 +48,8 @@ public:
                 exact[column] += weight * v_[key][column];
         }
         const std::vector<double> found = decoded(tensors_.out, place, head_);
-        int64_t count = flags_.has_lse && !is_close(tensors_.lse_of(place, head_), lse) ? 1 : 0;
+        int64_t count =
+            flags_.has_lse && !is_close(tensors_.lse[Calls(tensors_).lse_index(place, head_)], lse) ? 1 : 0;
         for (size_t column = 0; column < exact.size(); ++column)
             count += is_close(found[column], exact[column]) ? 0 : 1;
         return count;
@@ -65,9 +67,7 @@ private:
         const Place place = tensors_.query(sequence_, query);
         const std::vector<double> q = decoded(tensors_.q, place, head_),
                                   bias = decoded(tensors_.bias, place, head_);
-        const std::vector<float>& slopes = tensors_.slopes;
-        const double slope =
-            slopes.empty() ? 0 : slopes[(int64_t{sequence_} * flags_.heads + head_) % slopes.size()];
+        const double slope = tensors_.slope_of(sequence_, head_);
         std::vector<double> logits;
         for (int key = first; key < end; ++key) {
             double logit = flags_.scale * std::inner_product(q.begin(), q.end(), k_[key].begin(), 0.0);

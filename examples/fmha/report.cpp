@@ -9,6 +9,8 @@ using support::concat;
 
 const char* mode_name(const Flags& flags) { return flags.is_grouped ? "group" : "batch"; }
 
+int shown_queries(const Flags& flags) { return flags.is_grouped ? flags.queries[0] : flags.query_rows[0]; }
+
 std::string layout_name(const Flags& flags) {
     const auto name = [](bool is_by_head) { return is_by_head ? "bhsd" : "bshd"; };
     if (flags.inputs_by_head == flags.output_by_head) return name(flags.inputs_by_head);
@@ -37,7 +39,7 @@ std::string describe_call(const Flags& flags, int splits) {
     const bool has_kpad = flags.pads_keys && flags.is_grouped;
     std::string line =
         concat("[", flags.prec, "|", mode_name(flags), "|", layout_name(flags), "] b:", flags.batch,
-               ", h:", flags.heads, "/", flags.kv_heads, ", s:", flags.queries[0], "/");
+               ", h:", flags.heads, "/", flags.kv_heads, ", s:", shown_queries(flags), "/");
     line += has_kpad ? concat(flags.keys[0], "(", flags.key_rows[0], ")") : concat(flags.key_rows[0]);
     line += concat(", d:", flags.head_size, "/", flags.value_size, ", scale_s:", flags.scale,
                    ", bias:", bias_name(flags.bias), ", p_drop:", flags.p_drop, ", lse:", flags.has_lse,
@@ -45,6 +47,9 @@ std::string describe_call(const Flags& flags, int splits) {
     if (splits > 1) line += concat(", num_splits:", splits);
     if (flags.page_size > 0) line += concat(", page_block_size:", flags.page_size);
     if (flags.has_cache_batch_idx) line += ", cache_batch_idx:1";
+    if (flags.pads_queries && flags.is_grouped)
+        line += named_list("q_logical", flags.queries) + named_list("q_padded", flags.query_rows);
+    if (flags.pads_queries && !flags.is_grouped) line += named_list("q_eff", flags.queries);
     if (has_kpad) line += named_list("k_logical", flags.keys) + named_list("k_padded", flags.key_rows);
     if (flags.pads_keys && !has_kpad) line += named_list("kv_eff", flags.keys);
     return line;
@@ -80,7 +85,7 @@ JsonFields json_fields(const Flags& flags, const char* instance) {
             {"batch", flags.batch},
             {"nhead", flags.heads},
             {"nhead_k", flags.kv_heads},
-            {"seqlen_q", flags.queries[0]},
+            {"seqlen_q", shown_queries(flags)},
             {"seqlen_k", has_kpad ? flags.keys[0] : flags.key_rows[0]},
             {"seqlen_kpads", has_kpad ? flags.key_rows[0] : -1},
             {"hdim_q", flags.head_size},

@@ -21,6 +21,12 @@ double initial_value(const std::string& init, uint64_t seed, uint64_t index) {
     return init == "ni" ? std::round(normal) : normal;
 }
 
+double input_value(const Flags& flags, uint64_t seed, uint64_t index) {
+    if (flags.init != "3") return initial_value(flags.init, seed, index);
+    const auto& format = flags.dtype().format;
+    return support::uniform(seed, index) * format.decode(format.largest_code());
+}
+
 /// Those of the ALiBi paper, which interleaves a second sequence past the last power of two.
 float usual_slope(unsigned head, unsigned heads) {
     const unsigned power = std::bit_floor(heads);
@@ -36,6 +42,13 @@ std::vector<int32_t> shuffled(int count, uint64_t seed) {
     return order;
 }
 
+std::vector<int32_t> with_repeated_rows(const std::vector<int32_t>& table, int row_size, int times) {
+    std::vector<int32_t> repeated;
+    for (auto row = table.begin(); row != table.end(); row += row_size)
+        for (int time = 0; time < times; ++time) repeated.insert(repeated.end(), row, row + row_size);
+    return repeated;
+}
+
 }  // namespace
 
 Tensor::Tensor(int batches, int tokens, int heads, int size, bool is_by_head) : row_size(size) {
@@ -47,13 +60,19 @@ Tensor::Tensor(int batches, int tokens, int heads, int size, bool is_by_head) : 
     codes.resize(row * tokens * heads * batches);
 }
 
-Tensors::Tensors(const Flags& given) : flags(given) {
+Tensors::Tensors(const Flags& given)
+    : flags(given), segments(given.is_grouped && given.pads_queries ? 2 : 1) {
     for (int sequence = 0; sequence < flags.batch; ++sequence) {
         query_offsets.push_back(query_offsets.back() + flags.queries[sequence]);
         key_offsets.push_back(key_offsets.back() + flags.key_rows[sequence]);
+        used_keys.push_back(flags.keys[sequence]);
+        if (segments == 1) continue;
+        query_offsets.push_back(query_offsets.back() + flags.query_rows[sequence] - flags.queries[sequence]);
+        key_offsets.push_back(key_offsets.back());
+        used_keys.push_back(0);
     }
     const int batches = flags.is_grouped ? 1 : flags.batch;
-    tokens = flags.is_grouped ? query_offsets.back() : flags.queries[0];
+    tokens = flags.is_grouped ? query_offsets.back() : flags.query_rows[0];
     most_keys = std::ranges::max(flags.key_rows);
     int cache_tokens = flags.is_grouped ? key_offsets.back() : most_keys;
     cache_size = batches;
@@ -64,6 +83,7 @@ Tensors::Tensors(const Flags& given) : flags(given) {
     }
     uint64_t seed = flags.seed * 16;
     if (flags.page_size > 0 || flags.has_cache_batch_idx) cache_rows = shuffled(cache_size, ++seed);
+    if (flags.page_size > 0) cache_rows = with_repeated_rows(cache_rows, sequence_pages, segments);
 
     q = Tensor(batches, tokens, flags.heads, flags.head_size, flags.inputs_by_head);
     k = Tensor(cache_size, cache_tokens, flags.kv_heads, flags.head_size, flags.inputs_by_head);
@@ -76,11 +96,11 @@ Tensors::Tensors(const Flags& given) : flags(given) {
     for (Tensor* const input : {&q, &k, &v, &bias}) {
         ++seed;
         for (size_t i = 0; i < input->codes.size(); ++i)
-            input->codes[i] = flags.dtype().format.encode(initial_value(flags.init, seed, i));
+            input->codes[i] = flags.dtype().format.encode(input_value(flags, seed, i));
     }
     std::ranges::fill(out.codes, UINT16_MAX);  // NaN, so that a row that is not written fails
 
-    if (kind == 'a') slopes.resize(int64_t{flags.heads} * (rank == 1 ? flags.batch : 1));
+    if (kind == 'a') slopes.resize(int64_t{flags.heads} * (rank == 1 ? flags.batch * segments : 1));
     for (size_t i = 0; i < slopes.size(); ++i)
         slopes[i] =
             rank == 0 ? usual_slope(i, flags.heads) : static_cast<float>(initial_value("uf", seed + 1, i));
@@ -90,14 +110,20 @@ Tensors::Tensors(const Flags& given) : flags(given) {
 }
 
 Place Tensors::query(int sequence, int index) const {
-    return flags.is_grouped ? Place{0, query_offsets[sequence] + index} : Place{sequence, index};
+    return flags.is_grouped ? Place{0, query_offsets[int64_t{sequence} * segments] + index}
+                            : Place{sequence, index};
 }
 
 Place Tensors::key(int sequence, int index) const {
+    const int64_t segment = int64_t{sequence} * segments;
     if (flags.page_size > 0)
-        return {cache_rows[sequence * sequence_pages + index / flags.page_size], index % flags.page_size};
-    if (flags.is_grouped) return {0, key_offsets[sequence] + index};
+        return {cache_rows[segment * sequence_pages + index / flags.page_size], index % flags.page_size};
+    if (flags.is_grouped) return {0, key_offsets[segment] + index};
     return {flags.has_cache_batch_idx ? cache_rows[sequence] : sequence, index};
+}
+
+float Tensors::slope_of(int sequence, int head) const {
+    return slopes.empty() ? 0 : slopes[(int64_t{sequence} * segments * flags.heads + head) % slopes.size()];
 }
 
 AttentionProblem Tensors::problem(const std::function<void*(const void*, size_t)>& address) const {
@@ -105,7 +131,7 @@ AttentionProblem Tensors::problem(const std::function<void*(const void*, size_t)
         return array.empty() ? nullptr : static_cast<T*>(address(array.data(), array.size() * sizeof(T)));
     };
     AttentionProblem p;
-    p.batch = flags.batch, p.queries = tokens, p.keys = most_keys;
+    p.batch = std::ssize(used_keys), p.queries = tokens, p.keys = most_keys;
     p.heads = flags.heads, p.kv_heads = flags.kv_heads;
     p.head_size = flags.head_size, p.value_size = flags.value_size, p.dtype = flags.dtype().id;
     p.q = of(q.codes), p.k = of(k.codes), p.v = of(v.codes), p.out = of(out.codes), p.lse = of(lse);
@@ -120,7 +146,7 @@ AttentionProblem Tensors::problem(const std::function<void*(const void*, size_t)
     p.num_splits = flags.num_splits;
     p.max_seqlen_q = std::ranges::max(flags.queries), p.max_seqlen_k = std::ranges::max(flags.keys);
     if (flags.is_grouped) p.cu_seqlens_q = of(query_offsets), p.cu_seqlens_k = of(key_offsets);
-    if (flags.pads_keys) p.seqused_k = of(flags.keys);
+    if (flags.pads_keys) p.seqused_k = of(used_keys);
     if (flags.page_size > 0) {
         p.block_table = of(cache_rows), p.block_table_stride = sequence_pages;
         p.page_size = flags.page_size, p.cache_size = cache_size;

@@ -33,16 +33,18 @@ struct Tensors {
 
     Place query(int sequence, int index) const;
     Place key(int sequence, int index) const;
-    float lse_of(Place place, int head) const {
-        return lse[(int64_t{place.batch} * flags.heads + head) * tokens + place.token];
-    }
+    float slope_of(int sequence, int head) const;
 
-    /// Its pointers are those that `address(data, bytes)` gives for the host's arrays.
+    /// All the work as one problem, which Calls may cut up. Its pointers are
+    /// those that `address(data, bytes)` gives for the host's arrays.
     AttentionProblem problem(const std::function<void*(const void*, size_t)>& address) const;
 
     const Flags& flags;
     int tokens = 0, most_keys = 0, sequence_pages = 0, cache_size = 0;
-    std::vector<int32_t> query_offsets{0}, key_offsets{0}, cache_rows;  ///< the last are pages, or sequences
+    /// How many sequences the library gets for each. The padding of packed queries is a second, with no keys.
+    int segments = 1;
+    // For each of those. `cache_rows` are its pages, or its index in the cache.
+    std::vector<int32_t> query_offsets{0}, key_offsets{0}, used_keys, cache_rows;
     Tensor q, k, v, out, bias;
     std::vector<float> slopes, sinks, lse;
 };

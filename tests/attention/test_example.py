@@ -48,6 +48,16 @@ def test_the_line_is_cks(fmha):
         ("-page_block_size=48 -iperm=0 -num_splits=0", "page_block_size:48"),
         ("-cache_batch_idx=1 -kv_eff_lens=70,1,33", "cache_batch_idx:1, kv_eff:[70,1,33]"),
         ("-s_k=0 -bias=e -lse=1", "s:20/0"),
+        ("-mode=1 -s=1,0,9 -s_qpad=8,6,9 -mask=b -bias=a:1 -lse=1", "q_logical:[1,0,9], q_padded:[8,6,9]"),
+        (
+            "-mode=1 -s=4,7,9 -s_qpad=8,9,30 -s_k=5,40,9 -s_kpad=8,50,9 -page_block_size=16 -bias=e:1",
+            "q_padded:[8,9,30], k_logical:[5,40,9]",
+        ),
+        ("-q_eff_lens=3,0,20 -mask=b -bias=e:2 -lse=1 -num_splits=2", "s:20/70"),
+        ("-q_eff_lens=3,9,20 -kv_eff_lens=70,1,33 -cache_batch_idx=1 -bias=a:1", "q_eff:[3,9,20], kv_eff:"),
+        ("-pack_gqa=0 -bias=e:1 -init_sink=1 -lse=1", "h:6/2"),
+        ("-pack_gqa=0 -h_k=1 -mode=1 -s=1,0,9 -s_qpad=8,6,9 -lse=1", "h:6/1"),
+        ("-pack_gqa=0 -q_eff_lens=3,9,20 -page_block_size=16 -iperm=0 -bias=a:1 -lse=1", "q_eff:[3,9,20]"),
     ],
 )
 def test_a_feature_is_shown_and_valid(fmha, flags, shown):
@@ -55,10 +65,32 @@ def test_a_feature_is_shown_and_valid(fmha, flags, shown):
     assert (result.returncode, shown in result.stdout, result.stdout[-9:]) == (0, True, " valid:y\n"), result
 
 
+@pytest.mark.parametrize(
+    ("flags", "calls"),
+    [
+        ("-pack_gqa=0", "2"),
+        ("-pack_gqa=0 -q_eff_lens=1,2,3", "6"),
+        ("-pack_gqa=0 -h_k=6", None),
+        ("-mode=1 -s=1,2,3 -s_qpad=4,4,4", None),
+    ],
+)
+def test_several_calls_are_named(fmha, flags, calls):
+    result = fmha(f"-v=0 {flags}")
+    found = re.search(r"take (\d+) calls", result.stderr)
+    assert (result.returncode, found and found[1]) == (0, calls)
+
+
 def test_a_wrong_result_is_found(fmha):
     """With such a scale, the scores overflow fp32."""
     result = fmha("-prec=bf16 -scale_s=1e38 -bias=e")
     assert (result.returncode, result.stdout[-9:]) == (254, " valid:n\n")
+
+
+def test_the_whole_range_overflows_the_scores_only_in_bf16(fmha):
+    assert [fmha(f"-init=3 -prec={prec}").stdout[-8:] for prec in ("fp16", "bf16")] == [
+        "valid:y\n",
+        "valid:n\n",
+    ]
 
 
 def test_the_json_has_cks_keys_and_counts_only_visible_scores(fmha, tmp_path):
@@ -83,6 +115,10 @@ def test_the_json_has_cks_keys_and_counts_only_visible_scores(fmha, tmp_path):
         ("-h_k=4", 254, "-h must be a multiple of -h_k"),
         ("-d=36", 254, "head_size is 36; it must be a multiple of 8"),
         ("-kv_eff_lens=1,2,71", 254, "no sequence may use more keys than it has"),
+        ("-q_eff_lens=1,2,21", 254, "no sequence may use more queries than it has"),
+        ("-mode=1 -s_qpad=64,64", 254, "-s_qpad needs -b lengths"),
+        ("-s_qpad=64,64,64", 254, "-s_qpad needs -mode=1"),
+        ("-mode=1 -q_eff_lens=1,2,3", 254, "-q_eff_lens needs -mode=0"),
     ],
 )
 def test_a_mistake_has_cks_status(fmha, flags, status, message):
