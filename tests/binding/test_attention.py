@@ -48,8 +48,7 @@ def test_the_operators_pass_pytorchs_checks(inference: Library, device: str, ret
         None,
     )
     torch.library.opcheck(torch.ops.tilecast.attention, arguments)
-    lse = torch.zeros((2, 2, 5) if return_lse else (0,), device=device)
-    torch.library.opcheck(torch.ops.tilecast.attention_out, (out, lse, *arguments))
+    torch.library.opcheck(torch.ops.tilecast.attention_out, (out, *arguments))
 
 
 def test_it_compiles_whole_with_dynamic_shapes(inference: Library, device: str) -> None:
@@ -61,6 +60,7 @@ def test_it_compiles_whole_with_dynamic_shapes(inference: Library, device: str) 
     def layer(q: Any, k: Any, lengths: Any) -> Any:
         out = torch.empty_like(q)
         _, lse = inference.attention(q, k, k, causal=True, max_seqlen_k=k.shape[1], out=out, return_lse=True)
+        inference.attention(out.clone(), k, k, out=out)  # whose operator's result is never used
         options = {"cache_seqlens": lengths, "window_size": (4, 0), "library": inference}
         return out, lse, flash_attn_with_kvcache(out, k.clone(), k.clone(), q, q, **options)
 

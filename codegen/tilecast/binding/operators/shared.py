@@ -1,4 +1,4 @@
-"""What the operators share: when they are needed, and their refusal of derivatives."""
+"""What the operators share: when they are needed, how they take `out`, and their refusal of derivatives."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from tilecast.binding.loaded import LOADED, Loaded
+from tilecast.binding.tensors import memory_on
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 _unpack_dual: Any = forward_ad.unpack_dual  # it has no annotations
@@ -19,6 +20,37 @@ def define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..
     torch.library.define(f"tilecast::{name}", schema)
     torch.library.impl(f"tilecast::{name}", "default", kernel)
     torch.library.register_fake(f"tilecast::{name}", fake)
+
+
+class OperatorPair:
+    """`tilecast::NAME`, and `tilecast::NAME_out`, for a runner with `out` among its arrays.
+
+    Both take the library's key, the other arrays and the options. The second takes `out` before those, and
+    returns only the runner's other result, if any: torch.compile refuses a result that aliases an argument.
+    """
+
+    def __init__(self, name: str, runner_of: Callable[[Loaded], Any], arrays: Sequence[str]) -> None:
+        self._name, self._runner_of, self._out = name, runner_of, arrays.index("out")
+        self.inputs = [each for each in arrays if each != "out"]
+        self.leading_arguments = ", ".join(["str library", *(f"Tensor? {each}" for each in self.inputs)])
+
+    def call(self, library: Loaded, arrays: list[Any], options: tuple[Any, ...]) -> Any:
+        """Takes and returns what the runner's `run` does."""
+        refuse_tangents(arrays)
+        if not is_watched(arrays):
+            return self._runner_of(library).run(memory_on(arrays[0].device), arrays, options)
+        out, inputs = arrays[self._out], arrays[: self._out] + arrays[self._out + 1 :]
+        if out is None:
+            return getattr(torch.ops.tilecast, self._name)(library.key, *inputs, *options)
+        refuse_gradient_with_out(arrays)
+        other = getattr(torch.ops.tilecast, f"{self._name}_out")(out, library.key, *inputs, *options)
+        return out if other is None else (out, other)
+
+    def run(self, out: Tensor | None, key: str, *rest: Any) -> Any:
+        """For the operators' kernels."""
+        arrays = [*rest[: self._out], out, *rest[self._out : len(self.inputs)]]
+        refuse_tangents(arrays)
+        return self._runner_of(loaded(key)).run(memory_on(rest[0].device), arrays, rest[len(self.inputs) :])
 
 
 def refuse_backward(name: str) -> None:
