@@ -236,9 +236,15 @@ instances:
   - {targets: *cdna34, dtype: bf16mxfp4, block_tile: 32x64x128, pipeline: preshuffle}
   - {targets: *cdna34, dtype: fp16mxfp4, block_tile: 16x64x128, warp_tile: 16x16x32, pipeline: memory}
 
-  # Attention: a tile for prefill and one for decoding, at each head size. These tiles are not tuned.
-  - {op: attention, dtype: *halves, head_size: [64, 128, 256]}
-  - {op: attention, dtype: *halves, head_size: 192, value_size: 128}
-  - {op: attention, dtype: *halves, head_size: [64, 128], block_tile: 16x64}
-  - {op: attention, dtype: *halves, head_size: 192, value_size: 128, block_tile: 16x32}
-  - {op: attention, dtype: *halves, head_size: 256, block_tile: 16x32}
+  # Attention on Hopper. The tiles of 64 rows are for decoding, and for prompts that would leave multiprocessors idle.
+  - {op: attention, targets: sm_90a, dtype: *halves, head_size: 64, block_tile: [256x64, 192x128, 64x128]}
+  - {op: attention, targets: sm_90a, dtype: *halves, head_size: 128, block_tile: [192x64, 128x128, 64x64]}
+  - {op: attention, targets: sm_90a, dtype: *halves, head_size: 192, value_size: 128, block_tile: [192x64, 64x64]}
+  - {op: attention, targets: sm_90a, dtype: *halves, head_size: 256, block_tile: [128x64, 64x32]}
+
+  # Elsewhere: a tile for prefill and one for decoding, at each head size. These tiles are not tuned.
+  - &attention {op: attention, targets: [cdna2, cdna3, cdna4, rdna3, rdna4, sm_80], dtype: *halves, head_size: [64, 128, 256]}
+  - {<<: *attention, head_size: 192, value_size: 128}
+  - {<<: *attention, head_size: [64, 128], block_tile: 16x64}
+  - {<<: *attention, head_size: 192, value_size: 128, block_tile: 16x32}
+  - {<<: *attention, head_size: 256, block_tile: 16x32}

@@ -35,7 +35,7 @@ SAMPLED_TARGETS = ("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1102", "gfx1201"
 SAMPLED_DTYPES = ("bf16", "bf16i4", "bf16mxfp4", "mxfp4", "e4m3_e4m3_bf16", "e4m3fnuz_e4m3fnuz_bf16")
 MOST_DECODING_ROWS = 32
 # Its tile for prefill on each kind of matrix instruction, which comes near the limit of registers.
-SAMPLED_ATTENTION = re.compile(r"(gfx942|gfx1201|sm_80)_attention_bf16_d128_128x")
+SAMPLED_ATTENTION = re.compile(r"(gfx942|gfx1201|sm_80|sm_90a)_attention_bf16_d128_(128x64|192x)")
 
 Row = dict[str, Any]  # as `tilecast list --json` prints it
 

@@ -38,13 +38,13 @@ def strided(draw, shape, dtype):
     return whole.permute([order.index(axis) for axis in range(len(shape))])[tuple(map(slice, shape))]
 
 
-def draw_call(seed, instances, longest):
+def draw_call(seed, instances, longest, batches=(1, 3)):
     draw = random.Random(seed)
     torch.manual_seed(draw.getrandbits(32))
     instance = draw.choice(instances)
     dtype, *largest = limits_of(instance)
     size, value_size = (draw.choice([most, 8 * draw.randint(1, most // 8)]) for most in largest)
-    batch, kv_heads = draw.randint(1, 3), draw.randint(1, 2)
+    batch, kv_heads = draw.randint(*batches), draw.randint(1, 2)
     heads = kv_heads * draw.choice([1, 1, 2, 3, 4, 8])
 
     def length(most):

@@ -15,6 +15,15 @@ def test_huge_scores_pick_one_value(library, num_splits):
     assert torch.equal(library.attention(q, k, v, softmax_scale=7.0, num_splits=num_splits), v[:, best])
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(("first", "last"), [(0, 5), (0, 25), (-60, 60), (-90, -70), (600, 800), (40, -40)])
+def test_logits_that_drift_along_the_keys(library, dtype, first, last):
+    """Hopper's softmax keeps a row's old maximum until a logit exceeds it by far."""
+    q, (k, v) = normal(1, 3, 1, 64, dtype=dtype), normal(2, 1, 640, 1, 64, dtype=dtype)
+    q[..., 0], k[0, :, 0, 0] = 8, torch.linspace(first, last, 640)
+    check_batch(*library.attention(q, k, v, num_splits=1, return_lse=True), q, k, v)
+
+
 def test_weights_below_fp16s_normal_numbers_count(library):
     """Together the small weights are 2% of the sum."""
     q, k, v = (torch.zeros(1, length, 1, 8, dtype=torch.float16) for length in (1, 500, 500))

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from drawn import draw_call, limits_of
-from reference import check, normal, torch
+from reference import check, check_batch, int32, normal, torch
 
 import tilecast
 
@@ -60,3 +60,18 @@ def test_a_random_call_agrees_with_float64(library, instances, share):
                 assert all(map(torch.equal, first, again)), "a second run gave other bits"
         except (AssertionError, ValueError, tilecast.Error) as error:
             raise AssertionError(f"TILECAST_SEED={SEED} TILECAST_CASE={case} runs this case alone") from error
+
+
+@pytest.mark.parametrize("case", range(40))
+def test_a_call_with_many_tiles_for_each_multiprocessor_agrees_with_float64(library, instances, case):
+    """Hopper's blocks run on from one tile into the next, and later blocks take over from earlier ones."""
+    if not any("sm_90a" in instance for instance in instances):
+        pytest.skip("only sm_90a has a persistent kernel")
+    run_case(library, draw_call(f"{SEED} many {case}", instances, longest=500, batches=(40, 120)))
+
+
+def test_heads_whose_keys_exceed_the_l2_cache_together_are_all_computed(library):
+    """Blocks take such heads in sections, and every other section runs backwards."""
+    q, (k, v) = normal(3, 70, 4, 64), torch.zeros(2, 3, 2**15, 2, 64, dtype=torch.bfloat16)
+    k[:, :40], v[:, :40] = normal(2, 3, 40, 2, 64)
+    check_batch(library.attention(q, k, v, seqused_k=int32([40, 9, 33])), None, q, k, v, [40, 9, 33])

@@ -10,6 +10,7 @@ import pytest
 from tilecast.generator.targets import TARGETS
 
 ENTRY = "op: attention, targets: gfx942, dtype: bf16"
+HOPPER = "op: attention, targets: sm_90a, dtype: bf16"
 
 
 def test_every_target_has_defaults_with_registers_to_spare(tilecast):
@@ -38,6 +39,40 @@ def test_a_name_has_every_parameter(tilecast, keys, name):
     assert tilecast.names(tilecast.config(f"{ENTRY}, {keys}")) == [f"gfx942_attention_bf16_{name}"]
 
 
+@pytest.mark.parametrize(
+    ("keys", "pipeline", "name"),
+    [
+        ("head_size: 64", "async", "d64_256x64_4x1_64x64x16_s2"),
+        ("head_size: 256", "async", "d256_128x64_2x1_64x64x16_s2"),
+        ("head_size: 128, block_tile: 64x48, stages: 5", "async", "d128_64x48_1x1_64x48x16_s5"),
+        ("head_size: 128, block_tile: 16x64", "compute", "d128_16x64_1x4_16x8x16"),
+        ("head_size: 128, pipeline: compute", "compute", "d128_128x64_8x1_16x8x16"),
+    ],
+)
+def test_hopper_takes_its_own_pipeline_where_that_is_legal(tilecast, keys, pipeline, name):
+    (record,) = tilecast.records(tilecast.config(f"{HOPPER}, {keys}"))
+    assert (record["pipeline"], record["name"]) == (pipeline, f"sm_90a_attention_bf16_{name}")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (
+            "block_tile: 32x64",
+            "64, 128, 192 or 256 query rows by a multiple of 16 keys from 32 to 256, not 32x64",
+        ),
+        ("stages: 1", "2 to 8 stages, not 1"),
+        ("block_tile: 128x64, warps: 8x1", "a 128x64 tile has warps 2x1"),
+        ("block_tile: 128x64, warp_tile: 16x8x16", "a warp tile of 64x64x16, not 16x8x16"),
+        ("block_tile: 192x128", "needs about 188 registers a lane; on sm_90a the limit is 160"),
+        ("block_tile: 64x128, stages: 4", "bytes of shared memory; on sm_90a the limit is 232,448"),
+    ],
+)
+def test_each_rule_of_hoppers_pipeline_is_explained(tilecast, keys, message):
+    text = tilecast.refusal(tilecast.config(f"{HOPPER}, head_size: 128, pipeline: async, {keys}"))
+    assert (text.count("error:"), message in text, "fits" in text) == (1, True, True), text
+
+
 def test_a_refusal_has_the_line_the_rule_and_a_remedy(tilecast):
     Path("kernels.yaml").write_text("instances:\n  - op: attention\n    dtype: bf16\n    head_size: 96\n")
     assert tilecast.refusal("kernels.yaml", "--target=gfx942") == (
@@ -62,6 +97,8 @@ def test_a_refusal_has_the_line_the_rule_and_a_remedy(tilecast):
         ("warps: 8x4", "needs 2,048 threads; on gfx942 the limit is 1,024", "fits"),
         ("block_tile: 256x128, warps: 2x1", "registers a lane; on gfx942 the limit is 256", "fits"),
         ("value_size: 256, block_tile: 128x128", "bytes of shared memory", "fits"),
+        ("pipeline: async", "needs TMA, which gfx942 lacks", "pipeline compute fits"),
+        ("stages: 2", "compute pipeline has 1 stage, not 2", "fits"),
         ("layout: rcr", "expected targets, dtype, head_size, value_size, block_tile, warps", ""),
     ],
 )

@@ -29,7 +29,9 @@ public:
     TILECAST_DEVICE int index() const { return Count == 1 ? 0 : index_; }
     /// Flips each time that the position goes round.
     TILECAST_DEVICE unsigned parity() const { return parity_; }
-    TILECAST_DEVICE StageType stage() const { return {stages_ + index() * StageType::bytes}; }
+    TILECAST_DEVICE int previous_index() const { return (index() == 0 ? Count : index()) - 1; }
+    TILECAST_DEVICE StageType stage(int index) const { return {stages_ + index * StageType::bytes}; }
+    TILECAST_DEVICE StageType stage() const { return stage(index()); }
     TILECAST_DEVICE arch::Mbarrier full() const { return full(index()); }
 
     TILECAST_DEVICE void wait_until_empty() const { empty(index()).wait(parity_ ^ 1); }

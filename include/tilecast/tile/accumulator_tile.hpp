@@ -25,7 +25,9 @@ struct RowVector {
     /// The row to which `values[at]` belongs in this lane.
     TILECAST_DEVICE int row(int at) const {
         int value = 0;
-        while (Instruction::lane_row(value) != at % Instruction::lane_rows) ++value;
+        TILECAST_UNROLL
+        for (int each = Instruction::values - 1; each >= 0; --each)
+            value = Instruction::lane_row(each) == at % Instruction::lane_rows ? each : value;
         return first_row + at / Instruction::lane_rows * Instruction::shape.m +
                Instruction::sum_row(lane_id(), value);
     }

@@ -3,6 +3,7 @@
 #include "common/rows.hpp"
 #include "common/sized_struct.hpp"
 #include "ops/attention/plan.hpp"
+#include "ops/attention/specialised.hpp"
 #include "runtime/gpu.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
@@ -17,8 +18,7 @@ tilecast_status attention(const tilecast_library& library, const tilecast_attent
     TILECAST_TRY(check_memory(call));
 
     AttentionArguments& arguments = call.arguments;
-    arguments.tiles = plan.tiles;
-    arguments.sequence_tiles = Divisor::of(larger(1, plan.tiles / arguments.sequences.count));
+    arguments.tiling = plan.tiling;
     arguments.splits = Divisor::of(plan.splits);
     if (plan.splits > 1) {
         const auto start =
@@ -27,8 +27,9 @@ tilecast_status attention(const tilecast_library& library, const tilecast_attent
         arguments.totals = reinterpret_cast<SoftmaxTotal*>(
             arguments.partials + int64_t{arguments.rows} * plan.splits * arguments.value_size);
     }
-    TILECAST_TRY(gpu::launch(*plan.instance, {int64_t{plan.tiles} * plan.splits * arguments.kv_heads.value},
-                             &arguments, stream));
+    TILECAST_TRY(plan.instance->is_specialised
+                     ? launch_specialised(call, plan, stream)
+                     : gpu::launch(*plan.instance, {plan.works}, &arguments, stream));
     if (plan.splits == 1) return TILECAST_SUCCESS;
     return gpu::launch(plan.table->merge(), {ceil_div(arguments.rows, AttentionArguments::merged_rows)},
                        &arguments, stream);

@@ -16,7 +16,7 @@ namespace {
 
 using Given = tilecast_attention_problem;
 
-constexpr int half_bytes = 2, row_multiple = vector_bytes / half_bytes;
+constexpr int row_multiple = vector_bytes / half_bytes;
 
 /// For a field that means something only together with another.
 tilecast_status check_unset(const char* name, bool is_set, const char* other) {

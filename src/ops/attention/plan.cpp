@@ -7,51 +7,42 @@
 
 #include "common/argument_checks.hpp"
 #include "common/rows.hpp"
+#include "ops/attention/cost.hpp"
 #include "runtime/device_target.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
-// These are round guesses, not measurements.
-constexpr int blocks_to_fill_a_unit = 2;
-constexpr int fewest_split_keys = 256;  ///< below which a block's start and its partial result cost too much
-constexpr double share_of_peak = 0.5;   ///< of the matrix rate
+constexpr int64_t section_bytes = 12 << 20;  ///< of K and V. Q and the output pass through the cache too.
+constexpr int64_t most_section_streams = 256;
 
-size_t workspace_for(const AttentionArguments& arguments, int splits) {
-    if (splits == 1) return 0;
-    const size_t part = arguments.value_size * sizeof(float) + sizeof(SoftmaxTotal);
-    return static_cast<size_t>(arguments.rows) * splits * part + vector_bytes;  // it may lie at any address
-}
-
-/// The tiles of one KV head that AttentionSchedule numbers, spare ones included.
-int64_t launched_tiles(const AttentionArguments& arguments, int tile_rows) {
-    const Sequences& sequences = arguments.sequences;
-    const int64_t rows = int64_t{sequences.queries} * arguments.group.value;
-    if (sequences.cu_seqlens_q != nullptr) return rows / tile_rows + sequences.count + 2;
-    return sequences.count * ceil_div<int64_t>(rows, tile_rows);
-}
-
-/// Those that have rows. With cu_seqlens_q, the sequences are taken to be equal, or else all but the longest
-/// to have one tile.
-int64_t working_tiles(const AttentionCall& call, int tile_rows) {
+/// A section is as many streams as divide all of them and fit the L2 cache. Where each chiplet has its own
+/// cache, and where no key is read twice, it is one sequence's heads.
+int64_t section_streams(const AttentionCall& call, const TargetFigures& figures, int64_t streams,
+                        int tile_rows) {
     const tilecast_attention_problem& p = call.given;
-    const auto tiles = [&](int64_t queries) {
-        return ceil_div<int64_t>(queries * call.arguments.group.value, tile_rows);
-    };
-    if (p.cu_seqlens_q == nullptr) return p.batch * tiles(p.queries);
-    return larger(p.batch * tiles(ceil_div(p.queries, p.batch)),
-                  tiles(smaller(p.max_seqlen_q, p.queries)) + p.batch - 1);
+    if (figures.chiplet_units != 0 || working_tiles(call, tile_rows) <= p.batch) return p.kv_heads;
+    const int64_t stream_bytes = likely_sequence_keys(p) * (p.head_size + p.value_size) * half_bytes;
+    int64_t count = std::clamp<int64_t>(section_bytes / larger<int64_t>(stream_bytes, 1), 1,
+                                        smaller(streams, most_section_streams));
+    while (streams % count != 0) --count;
+    return count;
 }
 
-/// How many keys a tile is likely to see.
-int64_t likely_keys(const AttentionCall& call, int tile_rows) {
+/// Numbers the works, spare ones included.
+tilecast_status tile(const AttentionCall& call, const TargetFigures& figures, AttentionPlan& plan) {
     const tilecast_attention_problem& p = call.given;
-    const AttentionWindow window = call.arguments.window;
-    const bool is_packed = p.cu_seqlens_k != nullptr && p.block_table == nullptr;
-    const int64_t keys = p.max_seqlen_k != 0 ? smaller(p.max_seqlen_k, p.keys)
-                         : is_packed         ? p.keys / p.batch
-                                             : p.keys;
-    return smaller(keys, int64_t{window.left} + window.right + tile_rows);
+    const int tile_rows = plan.instance->tile_rows;
+    const int64_t rows = p.queries * call.arguments.group.value;
+    const bool is_packed = p.cu_seqlens_q != nullptr;
+    const int64_t tiles = is_packed ? rows / tile_rows + p.batch + 2 : ceil_div<int64_t>(rows, tile_rows);
+    const int64_t streams = is_packed ? p.kv_heads : p.batch * p.kv_heads;
+    TILECAST_TRY(check_size("the count of tiles", tiles * streams));
+    TILECAST_TRY(check_size("the count of blocks", tiles * streams * plan.splits));
+    const int64_t section = section_streams(call, figures, streams, tile_rows);
+    plan.tiling = {Divisor::of(tiles), Divisor::of(section), static_cast<int>(streams / section)};
+    plan.works = static_cast<int>(tiles * streams * plan.splits);
+    return TILECAST_SUCCESS;
 }
 
 class Planner {
@@ -72,36 +63,16 @@ public:
 
     /// Keeps the instance if it looks faster than those before.
     void consider(const TargetRow& target, const AttentionRow& row) {
-        const int64_t blocks = working_tiles(call_, row.tile_rows) * call_.given.kv_heads;
-        const int64_t keys = likely_keys(call_, row.tile_rows);
-        const int splits = call_.given.num_splits != 0 ? call_.given.num_splits : choose_splits(blocks, keys);
-
-        // A unit takes its blocks' keys one after another, and nothing overlaps a key's loads.
-        const TargetFigures& figures = target.figures;
-        const double flops = 2.0 * row.tile_rows * (row.head_size * row.column_warps + row.value_size);
-        const double bytes = 2.0 * (row.head_size + row.value_size);
-        const double key_us = flops / (share_of_peak * figures.unit_flops_per_us) +
-                              bytes * figures.usual_units / figures.memory_bytes_per_us;
-        const int64_t block_keys = round_up<int64_t>(ceil_div<int64_t>(keys, splits) + 1, row.tile_keys);
-        const double us = key_us * static_cast<double>(ceil_div<int64_t>(blocks * splits, device_.units)) *
-                          static_cast<double>(block_keys);
-        if (us >= best_us_) return;
-        best_us_ = us;
-        best_ = {&row, target.attention, 0, splits, workspace_for(call_.arguments, splits)};
+        const AttentionEstimate estimate =
+            estimate_attention(call_, row, target.figures, device_.units, workspace_bytes_);
+        if (estimate.us >= best_us_) return;
+        best_us_ = estimate.us;
+        best_ = {&row, target.attention, estimate.splits, workspace_for(call_.arguments, estimate.splits)};
     }
 
     const AttentionPlan& best() const { return best_; }
 
 private:
-    /// As many as fill the GPU and fit the workspace.
-    int choose_splits(int64_t blocks, int64_t keys) const {
-        const int64_t wanted =
-            smaller(device_.units * blocks_to_fill_a_unit / blocks, keys / fewest_split_keys);
-        auto splits = static_cast<int>(std::clamp<int64_t>(wanted, 1, most_attention_splits));
-        while (workspace_for(call_.arguments, splits) > workspace_bytes_) --splits;
-        return splits;
-    }
-
     const AttentionCall& call_;
     const Device& device_;
     size_t workspace_bytes_;
@@ -167,10 +138,8 @@ tilecast_status plan_attention(const tilecast_library& library, const AttentionC
                     "%d splits need %zu bytes of workspace, and workspace_bytes is %zu", plan.splits,
                     plan.workspace_bytes, workspace_bytes);
     }
-    const int64_t tiles = launched_tiles(call.arguments, plan.instance->tile_rows);
-    plan.tiles = static_cast<int>(tiles);
-    TILECAST_TRY(check_size("the count of tiles", tiles * call.given.kv_heads));
-    return check_size("the count of blocks", tiles * call.given.kv_heads * plan.splits);
+    plan.units = on->device.units;
+    return tile(call, on->target->figures, plan);
 }
 
 }  // namespace tilecast::TILECAST_BACKEND

@@ -10,9 +10,11 @@ namespace tilecast::TILECAST_BACKEND {
 struct AttentionPlan {
     const AttentionRow* instance = nullptr;  ///< NULL if the output is empty
     const AttentionTable* table = nullptr;
-    int tiles = 0;  ///< of rows, for one KV head
     int splits = 1;
     size_t workspace_bytes = 0;
+    AttentionTiling tiling = {};
+    int works = 0;  ///< that AttentionSchedule numbers
+    int units = 0;  ///< the device's
 };
 
 /// For the current device, and a workspace of so many bytes. It reads no length that lies on the device.

@@ -50,6 +50,15 @@ TILECAST_DEVICE void copy_part_async(unsigned to, const char* from, int bytes) {
                  : "memory");
 }
 
+/// Starts to copy a vector, or to write zeros in its place without reading it.
+TILECAST_DEVICE void copy_vector_or_zeros(bool wanted, unsigned to, const char* from) {
+    asm volatile(
+        "{ .reg .pred p; setp.eq.b32 p, %2, 0; cp.async.cg.shared.global.L2::128B [%0], [%1], 16, p; }"
+        :
+        : "r"(to), "l"(from), "r"(static_cast<int>(wanted))
+        : "memory");
+}
+
 TILECAST_DEVICE void begin_copies() {}
 
 /// The copies since the last call are a group, even if there are none.

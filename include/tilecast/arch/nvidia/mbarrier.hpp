@@ -37,6 +37,11 @@ struct Mbarrier {
         asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(address) : "memory");
     }
 
+    /// This thread's arrival comes when its cp.async copies so far have landed.
+    TILECAST_DEVICE void arrive_after_own_copies() const {
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address) : "memory");
+    }
+
     /// Returns once the phase of this parity has ended. On a new barrier, parity 1 counts as ended.
     TILECAST_DEVICE void wait(unsigned parity) const {
         asm volatile(

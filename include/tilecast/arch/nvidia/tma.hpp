@@ -67,6 +67,24 @@ TILECAST_DEVICE void tma_prefetch(const TensorMap& map, int batch, int row, int 
                  : "memory");
 }
 
+/// How the L2 cache treats what a load brings in.
+TILECAST_DEVICE uint64_t cache_policy(bool evicts_first) {
+    uint64_t first = 0, normal = 0;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+    return evicts_first ? first : normal;
+}
+
+/// A load from any `strip` of the second dimension.
+TILECAST_DEVICE void tma_load(unsigned to, const TensorMap& map, int batch, int row, int strip, int column,
+                              Mbarrier landed, uint64_t policy) {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+        " [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+        "l"(&map), "r"(column), "r"(strip), "r"(row), "r"(batch), "r"(landed.address), "l"(policy)
+        : "memory");
+}
+
 /// Starts to copy a box from shared memory to a map of four dimensions, and leaves out what lies outside it.
 TILECAST_DEVICE void tma_store(const TensorMap& map, unsigned from, int batch, int row, int strip,
                                int column) {

@@ -48,6 +48,10 @@ struct Wgmma {
     static TILECAST_DEVICE uint64_t advance(uint64_t descriptor, unsigned bytes) {
         return (descriptor & ~uint64_t{0xffffffff}) | (static_cast<unsigned>(descriptor) + (bytes >> 4));
     }
+    /// The compiler would otherwise advance it outside a loop, and keep each result in registers.
+    static TILECAST_DEVICE uint64_t unhoisted(uint64_t descriptor) {
+        return (descriptor & ~uint64_t{0xffffffff}) | kept(static_cast<unsigned>(descriptor));
+    }
 
     template <Major OfA, Major OfB>
     static TILECAST_DEVICE void multiply(Accumulators& d, uint64_t a, uint64_t b, bool accumulate) {
@@ -142,15 +146,18 @@ TILECAST_DEVICE void partial_barrier() {
     asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
 }
 
-// Another, at which some of them only arrive and the rest wait.
+// Others, at which some of them only arrive and the rest wait.
 template <int Threads>
-TILECAST_DEVICE void signal() {
-    asm volatile("bar.arrive 2, %0;" ::"n"(Threads) : "memory");
+TILECAST_DEVICE void signal(int channel = 0) {
+    asm volatile("bar.arrive %0, %1;" ::"r"(2 + channel), "n"(Threads) : "memory");
 }
 template <int Threads>
-TILECAST_DEVICE void await_signal() {
-    asm volatile("bar.sync 2, %0;" ::"n"(Threads) : "memory");
+TILECAST_DEVICE void await_signal(int channel = 0) {
+    asm volatile("bar.sync %0, %1;" ::"r"(2 + channel), "n"(Threads) : "memory");
 }
+
+/// In one instruction.
+TILECAST_DEVICE int largest_of_three(int a, int b, int c) { return __vimax3_s32(a, b, c); }
 
 /// Stores two or four 8 x 8 matrices of 16-bit sums, each transposed if asked. Lanes 8i to 8i + 7 name the
 /// rows of the i-th.

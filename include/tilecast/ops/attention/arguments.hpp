@@ -3,6 +3,7 @@
 
 #include <tilecast/core/divisor.hpp>
 #include <tilecast/core/shape.hpp>
+#include <tilecast/core/tensor_map.hpp>
 
 namespace tilecast {
 
@@ -51,11 +52,22 @@ struct LogitTerms {
     int bias_keys;
     bool bias_is_fp32;
     bool is_plain;  ///< whether there is only a positive scale, which the softmax applies for free
+
+    /// What the softmax multiplies by. Unless the terms are plain, they include the scale.
+    TILECAST_HOST_DEVICE float remaining_scale() const { return is_plain ? scale : 1; }
 };
 
 /// What a row's softmax comes to over some keys: its largest logit, and the sum of exp(logit - maximum).
 struct alignas(8) SoftmaxTotal {
     float maximum, sum;
+};
+
+/// A stream is a KV head of one sequence, or with cu_seqlens_q, of all sequences. Blocks take the streams in
+/// sections, whose keys fit the L2 cache together.
+struct AttentionTiling {
+    Divisor stream_tiles;  ///< of rows
+    Divisor section_streams;
+    int sections;
 };
 
 struct AttentionArguments {
@@ -71,8 +83,7 @@ struct AttentionArguments {
     Divisor heads, kv_heads, group;  ///< `group` query heads share a KV head
     Divisor batch_tokens;            ///< `sequences.queries`
     int rows;                        ///< of the output: each head of each token
-    int tiles;                       ///< of rows, for one KV head
-    Divisor sequence_tiles;          ///< unless there is cu_seqlens_q
+    AttentionTiling tiling;
 
     Divisor splits;
     // With more than one split: for each row and then each split, its total and its sum of weighted values.
@@ -119,6 +130,30 @@ struct AttentionArguments {
         written("the splits' totals", totals, parts * int64_t{sizeof(SoftmaxTotal)});
         written("the splits' outputs", partials, parts * value_size * int64_t{sizeof(float)});
     }
+};
+
+/// How the blocks of Hopper's kernel share the works that AttentionSchedule numbers. A round is one work for
+/// each of `units` blocks, and a generation of so many blocks takes several rounds.
+///
+/// Where only the device knows the lengths, some blocks end early. So each generation takes only most of the
+/// rounds that are left, and the GPU evens out the load as it starts the later ones.
+struct AttentionRounds {
+    int works, rounds;
+    Divisor units;
+    bool are_uneven;
+
+    /// For the generation that starts at round `first`.
+    TILECAST_HOST_DEVICE int end_of_generation(int first) const {
+        return are_uneven ? first + larger(1, (rounds - first) / 3 * 2) : rounds;
+    }
+};
+
+struct TmaAttentionArguments {
+    AttentionArguments attention;
+    AttentionRounds rounds;
+    /// How many keys the maps' boxes have. It divides the tile and the page. With 0 there are no maps.
+    Divisor box_keys;
+    TensorMap k, v;  ///< their dimensions are a row, the heads, the tokens, and the batch or the pages
 };
 
 }  // namespace tilecast

@@ -42,13 +42,13 @@ public:
         const unsigned warp = warp_id();
         const int first_row = warp / Config::column_warps % Config::row_warps * warp_rows;
         const int first_column = warp % Config::column_warps * warp_columns;
-        const AttentionMask<Scores> mask(arguments, queries, keys.count, first_row);
+        const VisibleKeys visible = VisibleKeys::of(arguments, queries, keys.count);
+        const AttentionMask<Scores> mask(arguments, queries, visible, first_row);
         const AttentionLogits<Scores> logits(arguments, queries);
-        OnlineSoftmax<Scores> softmax(first_row, logits.remaining_scale());
+        OnlineSoftmax<Scores> softmax(first_row, arguments.logits.remaining_scale());
         Output output{first_row, first_column};
 
-        const KeyRange range =
-            mask.visible_keys().template split<Config::tile_keys>(arguments.splits, queries.split);
+        const KeyRange range = visible.to_any.split<Config::tile_keys>(arguments.splits, queries.split);
         if (!range.is_empty()) {
             Stream stream(arguments, queries, keys, range, shared);
             const auto q = load_q(arguments, queries, first_row, TileOfQ{shared + q_offset});

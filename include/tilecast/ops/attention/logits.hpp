@@ -30,9 +30,6 @@ public:
     TILECAST_DEVICE AttentionLogits(const AttentionArguments& arguments, const QueryTile& queries)
         : arguments_(arguments), queries_(queries), is_plain_(arguments.logits.is_plain) {}
 
-    /// What apply() leaves for the softmax to multiply by.
-    TILECAST_DEVICE float remaining_scale() const { return is_plain_ ? arguments_.logits.scale : 1; }
-
     /// To the tile that starts at `first_key`.
     TILECAST_DEVICE void apply(Scores& scores, const AttentionMask<Scores>& mask, int first_key) const {
         if (is_plain_) return;

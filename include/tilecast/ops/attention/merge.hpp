@@ -9,6 +9,7 @@ struct MergeKernel {
     using Arguments = AttentionArguments;
     static constexpr int threads = Arguments::merge_threads, shared_bytes = 0;
     static constexpr int row_threads = threads / Arguments::merged_rows, thread_columns = 4;
+    static constexpr int in_flight = 16;  ///< splits, all loaded before any is added
     static_assert(row_threads * thread_columns == largest_head_size);
 
     static TILECAST_DEVICE void run(const Arguments& arguments) {
@@ -22,17 +23,32 @@ struct MergeKernel {
         const float* const partials =
             arguments.partials + int64_t{index} * splits * arguments.value_size + column;
         SoftmaxTotal total{no_maximum, 0};
-        for (int split = 0; split < splits; ++split)
-            total.maximum = arch::maximum(total.maximum, arch::load_global<float>(&totals[split].maximum));
         Floats<thread_columns> sums{};
-        for (int split = 0; split < splits; ++split) {
-            const auto own = arch::load_global<Floats<2>>(totals + split);
-            const auto part =
-                arch::load_global<Floats<thread_columns>>(partials + split * arguments.value_size);
-            const float decay = natural_exp(own[0] - total.maximum);
-            total.sum = arch::multiply_add(own[1], decay, total.sum);
+        TILECAST_NO_UNROLL
+        for (int first = 0; first < splits; first += in_flight) {
+            Floats<2> own[in_flight];
+            Floats<thread_columns> parts[in_flight];
             TILECAST_UNROLL
-            for (int e = 0; e < thread_columns; ++e) sums[e] = arch::multiply_add(part[e], decay, sums[e]);
+            for (int i = 0; i < in_flight; ++i) {
+                const int split = smaller(first + i, splits - 1);
+                own[i] = arch::load_global<Floats<2>>(totals + split);
+                parts[i] = arch::load_global<Floats<thread_columns>>(partials + split * arguments.value_size);
+            }
+            const float before = total.maximum;
+            TILECAST_UNROLL
+            for (int i = 0; i < in_flight; ++i) total.maximum = arch::maximum(total.maximum, own[i][0]);
+            const float earlier = natural_exp(before - total.maximum);
+            total.sum *= earlier;
+            TILECAST_UNROLL
+            for (int e = 0; e < thread_columns; ++e) sums[e] *= earlier;
+            TILECAST_UNROLL
+            for (int i = 0; i < in_flight; ++i) {
+                const float decay = first + i < splits ? natural_exp(own[i][0] - total.maximum) : 0;
+                total.sum = arch::multiply_add(own[i][1], decay, total.sum);
+                TILECAST_UNROLL
+                for (int e = 0; e < thread_columns; ++e)
+                    sums[e] = arch::multiply_add(parts[i][e], decay, sums[e]);
+            }
         }
         if (arguments.is_bf16) {
             store<bf16>(arguments, index, column, total, sums);

@@ -61,28 +61,36 @@ TILECAST_DEVICE void store_row(const Output& output, int at, char* row, int colu
     });
 }
 
-/// Stores a warp's AccumulatorTile of the output, or with several splits, its part in the workspace.
+/// With several splits, a row's part goes to the workspace. `at` is as in AccumulatorTile::map_row.
+template <class Output, class Softmax>
+TILECAST_DEVICE void store_part(const AttentionArguments& arguments, QueryRow row, int split,
+                                const Output& output, const Softmax& softmax, int at) {
+    const SoftmaxTotal total = softmax.total(at);
+    const unsigned index =
+        (row.batch * arguments.batch_tokens.value + row.token) * arguments.heads.value + row.head;
+    const int64_t part = int64_t{index} * arguments.splits.value + split;
+    if (output.lane_column() == 0)
+        arch::store_global(arguments.totals + part, Floats<2>{total.maximum, total.sum});
+    store_row<fp32>(output, at, reinterpret_cast<char*>(arguments.partials + part * arguments.value_size),
+                    arguments.value_size, total.sum == 0 ? 0 : Softmax::unit);
+}
+
+/// Stores a warp's AccumulatorTile of the output, or its part of that.
 template <class Output, class Softmax>
 TILECAST_DEVICE void store_attention(const AttentionArguments& arguments, const QueryTile& queries,
                                      const Output& output, const Softmax& softmax) {
     using T = typename Output::Instruction::Element;
-    const bool leads_row = output.lane_column() == 0;
     TILECAST_UNROLL
     for (int at = 0; at < Output::Rows::size; ++at) {
         if (softmax.row(at) >= queries.rows) continue;
         const QueryRow row = queries.row(arguments, softmax.row(at));
-        const SoftmaxTotal total = softmax.total(at);
         if (arguments.splits.value == 1) {
+            const float factor = end_row<T>(arguments, row, softmax.total(at), output.lane_column() == 0);
             store_row<T>(output, at, arguments.out.at(row.batch, row.token, row.head), arguments.value_size,
-                         end_row<T>(arguments, row, total, leads_row) * Softmax::unit);
-            continue;
+                         factor * Softmax::unit);
+        } else {
+            store_part(arguments, row, queries.split, output, softmax, at);
         }
-        const unsigned index =
-            (row.batch * arguments.batch_tokens.value + row.token) * arguments.heads.value + row.head;
-        const int64_t part = int64_t{index} * arguments.splits.value + queries.split;
-        if (leads_row) arch::store_global(arguments.totals + part, Floats<2>{total.maximum, total.sum});
-        store_row<fp32>(output, at, reinterpret_cast<char*>(arguments.partials + part * arguments.value_size),
-                        arguments.value_size, total.sum == 0 ? 0 : Softmax::unit);
     }
 }
 

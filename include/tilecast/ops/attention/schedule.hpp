@@ -38,29 +38,38 @@ TILECAST_DEVICE int load_clamped(const int32_t* element, int most) {
     return smaller(larger(arch::load_uniform(element), 0), most);
 }
 
-/// Numbers the blocks' work. Neighbouring blocks take different KV heads, so that on a GPU of several
-/// chiplets each L2 cache holds few heads. The last rows come first, as causal ones take longest.
+/// Numbers the blocks' work. Neighbouring blocks take different streams, so that on a GPU of several chiplets
+/// each L2 cache holds few heads. A section's last rows come first, as causal ones take longest. Every other
+/// section runs the other way, so that neighbouring works always take about as long.
 template <int TileRows>
 class AttentionSchedule {
 public:
-    static TILECAST_DEVICE QueryTile find(const AttentionArguments& arguments, unsigned block) {
-        const unsigned of_head = arguments.kv_heads.quotient(block);
-        const int tile = arguments.tiles - 1 - static_cast<int>(arguments.splits.quotient(of_head));
+    static TILECAST_DEVICE QueryTile find(const AttentionArguments& arguments, unsigned work) {
+        const AttentionTiling& tiling = arguments.tiling;
+        const unsigned of_stream = tiling.section_streams.quotient(work);
+        const unsigned of_split = arguments.splits.quotient(of_stream);
+        const unsigned section = tiling.stream_tiles.quotient(of_split);
+        const unsigned nth = tiling.stream_tiles.remainder(of_split);
+        const unsigned stream =
+            section * tiling.section_streams.value + tiling.section_streams.remainder(work);
+        const auto tile = static_cast<int>(
+            (tiling.sections - section) % 2 != 0 ? tiling.stream_tiles.value - 1 - nth : nth);
         QueryTile found = arguments.sequences.cu_seqlens_q != nullptr ? in_packed(arguments, tile)
-                                                                      : in_batch(arguments, tile);
+                                                                      : in_batch(arguments, stream, tile);
         found.rows =
             smaller(found.queries * static_cast<int>(arguments.group.value) - found.first_row, TileRows);
-        found.kv_head = arguments.kv_heads.remainder(block);
-        found.split = arguments.splits.remainder(of_head);
+        found.kv_head = arguments.kv_heads.remainder(stream);
+        found.split = arguments.splits.remainder(of_stream);
         return found;
     }
 
 private:
-    static TILECAST_DEVICE QueryTile in_batch(const AttentionArguments& arguments, int tile) {
+    static TILECAST_DEVICE QueryTile in_batch(const AttentionArguments& arguments, unsigned stream,
+                                              int tile) {
         QueryTile found{};
-        found.sequence = arguments.sequence_tiles.quotient(tile);
+        found.sequence = arguments.kv_heads.quotient(stream);
         found.queries = arguments.sequences.queries;
-        found.first_row = arguments.sequence_tiles.remainder(tile) * TileRows;
+        found.first_row = tile * TileRows;
         return found;
     }
 
@@ -124,6 +133,7 @@ struct KeyRange {
     int begin, end;
 
     TILECAST_DEVICE bool is_empty() const { return begin >= end; }
+    TILECAST_DEVICE bool covers(int first, int count) const { return first >= begin && first + count <= end; }
 
     /// All splits but the last that has keys get the same number of whole tiles.
     template <int TileKeys>

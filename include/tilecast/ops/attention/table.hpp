@@ -11,7 +11,8 @@ struct AttentionRow : KernelRow {
     int dtype;
     int head_size, value_size;  ///< the largest that it takes
     int tile_rows, tile_keys;
-    int column_warps;  ///< how many warps share V's columns, and so compute the same scores
+    int column_warps;     ///< how many warps share V's columns, and so compute the same scores
+    bool is_specialised;  ///< whether it is Hopper's kernel, which takes TmaAttentionArguments
 };
 
 struct AttentionTable {

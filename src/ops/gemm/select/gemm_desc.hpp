@@ -10,9 +10,6 @@ namespace tilecast::TILECAST_BACKEND {
 
 class Catalog;
 
-/// A tensor map's strides are less than this.
-inline constexpr int64_t largest_map_stride = int64_t{1} << 40;
-
 /// What selection knows of an operand's place in memory.
 struct Operand {
     Major major;

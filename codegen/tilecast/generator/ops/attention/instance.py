@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from tilecast.generator.dtypes import Dtype
 from tilecast.generator.instructions import WaveInstruction
 from tilecast.generator.shape import Shape, ceil_div
 from tilecast.generator.targets import Target
 
+ASYNC, COMPUTE = "async", "compute"  # the pipelines
+
 STRIP_COLUMNS = 64  # as in tile/row_pairs.hpp
 _STRIP_THREADS = 8
-_ELEMENT_BYTES = 2
+ELEMENT_BYTES = 2
 _SIMDS = 4
 
 # On CDNA that leaves room for two waves on a SIMD, and keeps the accumulators in ordinary registers, where
@@ -32,6 +34,8 @@ class Combination(NamedTuple):
     block_tile: Shape | None = None
     warps: Shape | None = None
     warp_tile: Shape | None = None
+    pipeline: str | None = None
+    stages: int | None = None
 
 
 class Pair(NamedTuple):
@@ -42,7 +46,42 @@ class Pair(NamedTuple):
         return f"{self.m}x{self.n}"
 
 
+class Tiled(Protocol):
+    """What the instances of both pipelines have."""
+
+    @property
+    def target(self) -> Target: ...
+    @property
+    def dtype(self) -> Dtype: ...
+    @property
+    def head_size(self) -> int: ...
+    @property
+    def value_size(self) -> int: ...
+    @property
+    def block_tile(self) -> Pair: ...
+    @property
+    def warps(self) -> Pair: ...
+    @property
+    def warp_tile(self) -> Shape: ...
+    @property
+    def threads(self) -> int: ...
+    @property
+    def registers(self) -> int: ...
+    @property
+    def register_limit(self) -> int: ...
+    @property
+    def shared_bytes(self) -> int: ...
+
+
+def name_of(of: Tiled) -> str:
+    """Users store names, so a new parameter may appear only where it differs from its old behaviour."""
+    sizes = f"d{of.head_size}" + (f"v{of.value_size}" if of.value_size != of.head_size else "")
+    return f"{of.target}_attention_{of.dtype}_{sizes}_{of.block_tile}_{of.warps}_{of.warp_tile}"
+
+
 class Instance(NamedTuple):
+    """Of the `compute` pipeline, which every target has."""
+
     target: Target
     dtype: Dtype
     head_size: int
@@ -53,9 +92,19 @@ class Instance(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Users store names, so a new parameter may appear only where it differs from its old behaviour."""
-        sizes = f"d{self.head_size}" + (f"v{self.value_size}" if self.value_size != self.head_size else "")
-        return f"{self.target}_attention_{self.dtype}_{sizes}_{self.block_tile}_{self.warps}_{self.warp_tile}"
+        return name_of(self)
+
+    @property
+    def pipeline(self) -> str:
+        return COMPUTE
+
+    @property
+    def stages(self) -> int:
+        return 1
+
+    @property
+    def instruction_type(self) -> str:
+        return self.instruction.cpp_type(self.dtype.a)
 
     @property
     def warp_tile(self) -> Shape:
@@ -79,8 +128,8 @@ class Instance(NamedTuple):
 
     @property
     def shared_bytes(self) -> int:
-        q = self.block_tile.m * self.head_size * _ELEMENT_BYTES
-        k_and_v = self.block_tile.n * (self.head_size + self.value_size) * _ELEMENT_BYTES
+        q = self.block_tile.m * self.head_size * ELEMENT_BYTES
+        k_and_v = self.block_tile.n * (self.head_size + self.value_size) * ELEMENT_BYTES
         return max(q, k_and_v) if self.holds_q else q + k_and_v
 
     @property
@@ -119,7 +168,7 @@ class Instance(NamedTuple):
 
     def _operand_registers(self, depth: int) -> int:
         elements = self.block_tile.m // self.warps.m * depth * self.instruction.operand_copies[0]
-        return elements * _ELEMENT_BYTES // 4 // self.target.wave_size
+        return elements * ELEMENT_BYTES // 4 // self.target.wave_size
 
     @property
     def _copy_registers(self) -> int:

@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterable
 
 from tilecast.generator.config import words
-from tilecast.generator.config.kinds import NUMBER, Dtypes, Extents
+from tilecast.generator.config.kinds import NUMBER, Dtypes, Extents, Name
 from tilecast.generator.config.operation import TARGETS_KEY, Key, Operation
-from tilecast.generator.ops.attention.instance import Combination, Instance
+from tilecast.generator.ops.attention import hopper
+from tilecast.generator.ops.attention.instance import ASYNC, COMPUTE, Combination, Instance
 from tilecast.generator.ops.attention.resolve import resolve
 from tilecast.generator.ops.attention.rules import DTYPES, HEAD_SIZES, TILE_KEYS, TILE_ROWS, WARP_COUNTS
 from tilecast.generator.shape import Shape
@@ -38,10 +39,16 @@ KEYS = {
         "warps", Extents(k_is_optional=True), "A block's waves along the rows, and along V's columns."
     ),
     "warp_tile": Key("warp_tile", Extents(), "The matrix instruction."),
+    "pipeline": Key(
+        "pipeline",
+        Name(words.Vocabulary("pipeline", (ASYNC, COMPUTE))),
+        "The main loop. Default: async on sm_90a where it is legal, and otherwise compute.",
+    ),
+    "stages": Key("stages", NUMBER, "How many tiles of K and V shared memory holds."),
 }
 
-_WORDS = ("name", "target", "dtype", "block_tile", "warps", "warp_tile")
-_NUMBERS = ("head_size", "value_size", "threads", "shared_bytes", "fallback", "may_spill")
+_WORDS = ("name", "target", "dtype", "pipeline", "block_tile", "warps", "warp_tile")
+_NUMBERS = ("head_size", "value_size", "stages", "threads", "shared_bytes", "fallback", "may_spill")
 
 
 class Attention(Operation):
@@ -50,7 +57,7 @@ class Attention(Operation):
     keys = KEYS
     combination_type = Combination
     tile = "head_size"
-    columns = (*_WORDS[:3], "head_size", "value_size", *_WORDS[3:])
+    columns = (*_WORDS[:3], "head_size", "value_size", *_WORDS[3:], "stages")
 
     resolve = staticmethod(resolve)
 
@@ -67,14 +74,16 @@ class Attention(Operation):
         if field in ("head_size", "value_size"):  # a smaller kernel would not run the head size that is meant
             return [size for size in HEAD_SIZES if size > value]
         if field == "block_tile":
+            if combination.target.has_tma:
+                return _nearest_first(value, {*TILE_ROWS, *hopper.TILE_ROWS}, hopper.TILE_KEYS)
             return _nearest_first(value, TILE_ROWS, TILE_KEYS)
         if field == "warps":
-            return _nearest_first(value, WARP_COUNTS, WARP_COUNTS)
-        return [None] if field == "warp_tile" else []
+            return [*_nearest_first(value, WARP_COUNTS, WARP_COUNTS), None]
+        return [None] if field in ("warp_tile", "pipeline", "stages") else []
 
 
-def _nearest_first(origin: Shape, rows: tuple[int, ...], columns: tuple[int, ...]) -> list[Shape]:
-    shapes = [Shape(m, n, 1) for m in rows for n in columns]
+def _nearest_first(origin: Shape, rows: Iterable[int], columns: tuple[int, ...]) -> list[Shape]:
+    shapes = [Shape(m, n, 1) for m in sorted(rows) for n in columns]
     return sorted(shapes, key=lambda to: abs(math.log2(to.m / origin.m)) + abs(math.log2(to.n / origin.n)))
 
 

@@ -5,27 +5,42 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tilecast.generator.instructions import WaveInstruction
-from tilecast.generator.ops.attention.instance import Combination, Instance, Pair
-from tilecast.generator.ops.attention.rules import value_violations, violations
+from tilecast.generator.ops.attention import hopper
+from tilecast.generator.ops.attention.instance import ASYNC, COMPUTE, Combination, Instance, Pair
+from tilecast.generator.ops.attention.rules import call_violations, value_violations, violations
 from tilecast.generator.refusal import Refusal
 
 _TILES = (Pair(128, 64), Pair(128, 32), Pair(64, 64), Pair(64, 32), Pair(32, 32))  # for prefill, best first
 _FEWEST_WAVES, _MOST_WAVES = 4, 8
 
 
-def resolve(combination: Combination) -> Instance | Refusal:
+def resolve(combination: Combination) -> Instance | hopper.AsyncInstance | Refusal:
     """The first legal candidate with registers to spare, or else the first legal one."""
-    if refusal := next(value_violations(combination), None):
+    if refusal := next(call_violations(combination), None):
         return refusal
-    tight, refusals = [], []
+    usual = (ASYNC, COMPUTE) if combination.target.has_tma else (COMPUTE,)
+    refusals = []
+    for pipeline in [combination.pipeline] if combination.pipeline else usual:
+        tight = []
+        for candidate in hopper.candidates(combination) if pipeline == ASYNC else _checked(combination):
+            if isinstance(candidate, Refusal):
+                refusals.append(candidate)
+            elif candidate.may_spill:
+                tight.append(candidate)
+            else:
+                return candidate
+        if tight:
+            return tight[0]
+    return max(refusals, key=lambda refusal: refusal.closeness)
+
+
+def _checked(combination: Combination) -> Iterator[Instance | Refusal]:
+    """The compute pipeline's candidates, best first."""
+    if refusal := next(value_violations(combination), None):
+        yield refusal
+        return
     for instance in sorted(_candidates(combination), key=_drawbacks):
-        if refusal := next(violations(instance), None):
-            refusals.append(refusal)
-        elif instance.may_spill:
-            tight.append(instance)
-        else:
-            return instance
-    return tight[0] if tight else max(refusals, key=lambda refusal: refusal.closeness)
+        yield next(violations(instance), instance)
 
 
 def _drawbacks(instance: Instance) -> tuple[bool, int, bool]:
@@ -39,7 +54,7 @@ def _drawbacks(instance: Instance) -> tuple[bool, int, bool]:
 
 
 def _candidates(combination: Combination) -> Iterator[Instance]:
-    target, dtype, head_size, value_size, block_tile, warps, _ = combination
+    target, dtype, head_size, value_size, block_tile, warps = combination[:6]
     for tile in [Pair(*block_tile[:2])] if block_tile else _TILES:
         for instruction in _instructions(combination, tile):
             for each in [Pair(*warps[:2])] if warps else _warps(tile, instruction):

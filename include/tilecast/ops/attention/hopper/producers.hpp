@@ -1,0 +1,178 @@
+// The producer warps of Hopper's attention kernel: one finds the works and loads Q, one loads K, and one V.
+#pragma once
+
+#include <tilecast/ops/attention/hopper/rings.hpp>
+#include <tilecast/tile/row_gather.hpp>
+
+namespace tilecast {
+
+template <int TileKeys>
+TILECAST_DEVICE AttentionWork work_for(const TmaAttentionArguments& all, const QueryTile& queries) {
+    const AttentionArguments& arguments = all.attention;
+    const SequenceKeys keys = SequenceKeys::of(arguments.sequences, queries.sequence);
+    const VisibleKeys visible = VisibleKeys::of(arguments, queries, keys.count);
+    const KeyRange range = visible.to_any.split<TileKeys>(arguments.splits, queries.split);
+
+    // No box may cross a page's end. Nor may it hold a key that no query sees, as a weight of 0 times NaN is
+    // NaN.
+    const bool has_boxes =
+        all.box_keys.value != 0 && (arguments.sequences.block_table == nullptr ||
+                                    all.box_keys.remainder(keys.first_token + range.begin) == 0);
+    const int boxes_end =
+        has_boxes ? VisibleKeys::of(arguments.window, queries.queries, keys.count, 0, queries.queries - 1)
+                        .to_any.end
+                  : 0;
+    const int interior_end = smaller(smaller(visible.to_all.end, boxes_end), range.end - 1);
+    return {
+        queries,  keys, visible, range, {visible.to_all.begin, arguments.logits.is_plain ? interior_end : 0},
+        boxes_end};
+}
+
+/// Rounds go to and fro over the blocks, so that a block with a longer work in one has a shorter in the next.
+template <class Config>
+TILECAST_DEVICE void produce_queries(const TmaAttentionArguments& all, AttentionRings<Config> rings) {
+    const AttentionArguments& arguments = all.attention;
+    const AttentionRounds& rounds = all.rounds;
+    auto works = rings.works();
+    auto q = rings.q();
+    const auto publish = [&](const AttentionWork& work) TILECAST_INLINE {
+        works.wait_until_empty();
+        if (lane_id() == 0) works.stage().write(work);
+        works.full().arrive();
+        works.advance();
+    };
+
+    int round = 0;
+    for (unsigned generation = rounds.units.quotient(arch::block_id()); generation > 0; --generation)
+        round = rounds.end_of_generation(round);
+    const unsigned unit = rounds.units.remainder(arch::block_id()), units = rounds.units.value;
+    arch::grid_dependency_wait();
+    TILECAST_NO_UNROLL
+    for (const int end = rounds.end_of_generation(round); round < end; ++round) {
+        const bool is_forward = (rounds.rounds - round) % 2 != 0;
+        const unsigned index = round * units + (is_forward ? unit : units - 1 - unit);
+        if (index >= static_cast<unsigned>(rounds.works)) break;
+        const QueryTile queries = AttentionSchedule<Config::tile_rows>::find(arguments, index);
+        if (queries.rows <= 0) continue;
+        publish(work_for<Config::tile_keys>(all, queries));
+
+        gather_rows<AttentionRings<Config>::gather_passes>(
+            q, queries.rows, arguments.head_size, [&](int index_in_tile) TILECAST_INLINE {
+                const QueryRow row = queries.row(arguments, index_in_tile);
+                return static_cast<const char*>(arguments.q.at(row.batch, row.token, row.head));
+            });
+        arch::end_copy_group();
+        arch::wait_for_copies<0, 0>();
+        Config::Instruction::fence_stores();
+        q.full().arrive();
+        q.advance();
+    }
+    publish({});
+}
+
+/// Loads the tiles of K, or of V. Those that TMA cannot take are gathered, and the consumers fence them.
+template <class Config, class Ring>
+class KeyProducer {
+    using Tile = decltype(Ring{0, 0}.stage());
+
+public:
+    TILECAST_DEVICE KeyProducer(const TmaAttentionArguments& all, Ring ring, const HeadTensor& tensor,
+                                const TensorMap& map, int columns)
+        : all_(all),
+          sequences_(all.attention.sequences),
+          ring_(ring),
+          tensor_(tensor),
+          map_(map),
+          columns_(columns) {}
+
+    template <class Works>
+    TILECAST_DEVICE void run(Works works) {
+        arch::grid_dependency_wait();
+        TILECAST_NO_UNROLL
+        while (true) {
+            works.wait_until_full();
+            const AttentionWork work = works.stage().read();
+            works.template release<1, true>(works.index());
+            works.advance();
+            if (work.queries.rows <= 0) break;
+            load(work);
+        }
+        // A warp must outlast its copies.
+        arch::end_copy_group();
+        arch::wait_for_copies<0, 0>();
+    }
+
+private:
+    struct Place {
+        int batch, token;
+    };
+
+    TILECAST_DEVICE void load(const AttentionWork& work) {
+        const bool is_paged = sequences_.block_table != nullptr;
+        const int batch = is_paged ? work.queries.sequence : work.keys.batch, head = work.queries.kv_head;
+        int token = work.keys.first_token + work.range.begin;
+        const int end = work.keys.first_token + work.range.end;
+        const int boxes_end = work.keys.first_token + work.boxes_end;
+        const bool is_only_reader = work.queries.queries * all_.attention.group.value <= Config::tile_rows;
+        TILECAST_NO_UNROLL
+        do {
+            if (token >= end) {
+                ring_.wait_until_empty();
+                ring_.full().arrive();
+            } else if (token + Config::tile_keys <= boxes_end) {
+                load_boxes(batch, token, head, is_only_reader);
+            } else {
+                gather(batch, token, smaller(end - token, Config::tile_keys), head);
+            }
+            ring_.advance();
+            token += Config::tile_keys;
+        } while (token < end);
+    }
+
+    /// `batch` is the sequence if there are pages.
+    TILECAST_DEVICE Place locate(int batch, int token) const {
+        if (sequences_.block_table == nullptr) return {batch, token};
+        const int32_t* const pages = sequences_.block_table + batch * sequences_.block_table_stride;
+        const auto page = arch::load_global<unsigned>(pages + sequences_.page_size.quotient(token));
+        return {static_cast<int>(smaller<unsigned>(page, sequences_.cache_size - 1)),
+                static_cast<int>(sequences_.page_size.remainder(token))};
+    }
+
+    /// Each lane looks up one box's page.
+    TILECAST_DEVICE void load_boxes(int batch, int token, int head, bool is_only_reader) {
+        const uint64_t policy = arch::cache_policy(is_only_reader);
+        const int box_keys = static_cast<int>(all_.box_keys.value);
+        const Place own = locate(batch, token + smaller(lane_id() * box_keys, Config::tile_keys - box_keys));
+        ring_.wait_until_empty();
+        ring_.full().arrive_expect_tx(Tile::bytes / arch::wave_size);
+        TILECAST_NO_UNROLL
+        for (int box = 0, first = 0; first < Config::tile_keys; ++box, first += box_keys) {
+            const Place place{arch::shuffle(own.batch, box), arch::shuffle(own.token, box)};
+            if (!arch::elect_one()) continue;
+            TILECAST_UNROLL
+            for (int panel = 0; panel < Tile::panels; ++panel) {
+                arch::tma_load(ring_.stage().base + panel * Tile::panel_bytes + first * Tile::line_bytes,
+                               map_, place.batch, place.token, head, panel * Tile::panel_width, ring_.full(),
+                               policy);
+            }
+        }
+    }
+
+    TILECAST_DEVICE void gather(int batch, int token, int keys, int head) {
+        gather_rows<AttentionRings<Config>::gather_passes>(
+            ring_, keys, columns_, [&](int key) TILECAST_INLINE {
+                const Place place = locate(batch, token + key);
+                return static_cast<const char*>(tensor_.at(place.batch, place.token, head));
+            });
+        ring_.full().arrive_after_own_copies();
+    }
+
+    const TmaAttentionArguments& all_;
+    const Sequences& sequences_;
+    Ring ring_;
+    const HeadTensor& tensor_;
+    const TensorMap& map_;
+    int columns_;
+};
+
+}  // namespace tilecast
