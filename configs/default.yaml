@@ -237,7 +237,7 @@ instances:
   - {targets: *cdna34, dtype: fp16mxfp4, block_tile: 16x64x128, warp_tile: 16x16x32, pipeline: memory}
 
   # Attention on Hopper. The tiles of 64 rows are for decoding, and for prompts that would leave multiprocessors idle.
-  - {op: attention, targets: sm_90a, dtype: *halves, head_size: 64, block_tile: [256x64, 192x128, 64x128]}
+  - {op: attention, targets: sm_90a, dtype: *halves, head_size: 64, block_tile: [256x64, 192x128, 128x128, 64x128]}
   - {op: attention, targets: sm_90a, dtype: *halves, head_size: 128, block_tile: [192x64, 128x128, 64x64]}
   - {op: attention, targets: sm_90a, dtype: *halves, head_size: 192, value_size: 128, block_tile: [192x64, 64x64]}
   - {op: attention, targets: sm_90a, dtype: *halves, head_size: 256, block_tile: [128x64, 64x32]}

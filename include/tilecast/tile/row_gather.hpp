@@ -8,13 +8,13 @@ namespace tilecast {
 /// One warp waits for the current stage of an MbarrierRing of PanelTiles, and starts to copy `rows` rows of
 /// `columns` elements to it. `address_of(row)` is called only for those rows, of which there is at least one.
 ///
-/// A shuffle waits behind the copies ahead of it, so those of up to `Passes` copies come first.
-template <int Passes, class Ring, class AddressOf>
+/// A shuffle waits behind the copies ahead of it, so those of several copies come first.
+template <class Ring, class AddressOf>
 TILECAST_DEVICE void gather_rows(const Ring& ring, int rows, int columns, AddressOf address_of) {
     using Tile = decltype(ring.stage());
     using Panel = typename Tile::Panel;
     constexpr int across = Panel::row_vectors, pass_rows = arch::wave_size / across,
-                  passes = power_of_two_in(Tile::lines / pass_rows, Passes);
+                  passes = power_of_two_in(Tile::lines / pass_rows, 4);
     const int lane = arch::fresh_lane_id(), own_row = lane / across, byte = lane % across * vector_bytes;
     const int left = columns * int{sizeof(typename Tile::Element)} - byte;
     // Each lane finds one of 32 rows, a turn ahead.

@@ -27,7 +27,7 @@ tilecast_status attention(const tilecast_library& library, const tilecast_attent
         arguments.totals = reinterpret_cast<SoftmaxTotal*>(
             arguments.partials + int64_t{arguments.rows} * plan.splits * arguments.value_size);
     }
-    TILECAST_TRY(plan.instance->is_specialised
+    TILECAST_TRY(plan.instance->is_specialised()
                      ? launch_specialised(call, plan, stream)
                      : gpu::launch(*plan.instance, {plan.works}, &arguments, stream));
     if (plan.splits == 1) return TILECAST_SUCCESS;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/attention/specialised.hpp"
+
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
@@ -51,58 +53,83 @@ AttentionEstimate estimate_compute(const Load& load) {
     return {splits, key_us * load.waves(splits) * load.split_keys(keys + 1, splits)};
 }
 
-/// The constants are from an H100.
-double specialised_us(const Load& load, int splits) {
-    // By the consumer warpgroups, what a score's softmax adds to its MMAs, as so much more head size.
-    constexpr double exposed_softmax[] = {0, 300, 115, 60, 60};
-    constexpr int warpgroup_rows = 64;
-    constexpr double work_keys = 96;        // a work's start and its stores take as long
-    constexpr double unhidden_share = 0.1;  // of the shorter of a wave's arithmetic and its reads
-    constexpr double merge_us = 1.5;
-    // Where only the device knows the lengths, the chance that a single sequence has most of the keys.
-    constexpr double chance_of_straggler = 0.1;
+/// Hopper's kernel, with constants from an H100.
+class SpecialisedCost {
+public:
+    SpecialisedCost(const Load& load, int splits)
+        : load_(load), splits_(splits), works_(load.tiles * splits) {}
 
-    const auto& [call, row, figures, units, workspace_bytes, tiles, keys] = load;
-    const tilecast_attention_problem& p = call.given;
-    const double depth = row.head_size + row.value_size + exposed_softmax[row.tile_rows / warpgroup_rows];
-    const double key_us = 2 * depth * row.tile_rows / figures.unit_flops_per_us;
-    const auto work_us = [&](int64_t count) { return key_us * (load.split_keys(count, splits) + work_keys); };
+    double us() const {
+        const AttentionCall& call = load_.call;
+        const int64_t slots = int64_t{load_.units} * load_.row.persistent_blocks, waves = works_ / slots;
+        const double longest_us = work_us(load_.keys, 1);
+        double us = larger(longest_us, static_cast<double>(waves) * wave_us(slots) + wave_us(works_ % slots));
+        if (has_lengths_on_device(call.given) && call.given.batch > 1)
+            us += chance_of_straggler * (longest_us - us);
+        if (splits_ == 1) return us;
+        return us + merge_us + 2 * memory_us(static_cast<double>(workspace_for(call.arguments, splits_)));
+    }
 
-    // Under a causal mask, the earlier tiles see fewer keys.
-    const int64_t queries = p.cu_seqlens_q != nullptr ? p.queries / p.batch : p.queries;
-    const int64_t hidden =
-        p.causal != 0
-            ? larger<int64_t>(smaller(queries, keys) - row.tile_rows / call.arguments.group.value, 0)
-            : 0;
-    const double longest_us = work_us(keys);
-    const double mean_us = work_us(keys - hidden / 2);
-    // A work's share of the time that K and V take to come from memory.
-    const int64_t works = tiles * splits;
-    const double read_us = static_cast<double>(p.batch * p.kv_heads) *
-                           static_cast<double>(keys * (p.head_size + p.value_size) * half_bytes) /
-                           figures.memory_bytes_per_us / static_cast<double>(works);
-    const auto wave_us = [&](int64_t count) {
-        const double memory_us = read_us * static_cast<double>(count);
-        return count == 0 ? 0 : larger(mean_us, memory_us) + unhidden_share * smaller(mean_us, memory_us);
-    };
-    const int64_t full_waves = works / units;
-    double us = larger(longest_us, static_cast<double>(full_waves) * wave_us(units) + wave_us(works % units));
-    if (has_lengths_on_device(p)) us += chance_of_straggler * (longest_us - us);
-    if (splits == 1) return us;
-    return us + merge_us +
-           2 * static_cast<double>(workspace_for(call.arguments, splits)) / figures.memory_bytes_per_us;
-}
+private:
+    /// By a unit's consumer warpgroups, what a score's softmax adds to its MMAs, as so much more head size.
+    static constexpr double exposed_softmax[] = {0, 300, 120, 60, 60};
+    static constexpr int warpgroup_rows = 64;
+    static constexpr double gather_us = 2.1e-4;    ///< for each element of a key
+    static constexpr double work_keys = 96;        ///< a work's start and its stores take as long
+    static constexpr double unhidden_share = 0.1;  ///< of the shorter of a wave's arithmetic and its reads
+    static constexpr double merge_us = 2;
+    /// Where only the device knows the lengths: that a single sequence has most of the keys.
+    static constexpr double chance_of_straggler = 0.1;
 
-/// It tries the splits that fill a few waves, and then ever more, which shorten the longest work.
+    double memory_us(double bytes) const { return bytes / load_.figures.memory_bytes_per_us; }
+
+    /// For a tile that sees so many keys, with so many blocks on its unit.
+    double work_us(int64_t keys, int blocks) const {
+        const AttentionRow& row = load_.row;
+        const int rows = row.tile_rows * blocks;
+        const double depth = row.head_size + row.value_size + exposed_softmax[rows / warpgroup_rows];
+        double key_us = 2 * depth * rows / load_.figures.unit_flops_per_us;
+        if (box_keys(load_.call.given, row.tile_keys) == 0)
+            key_us = larger(key_us, gather_us * larger(row.head_size, row.value_size));
+        return key_us * (load_.split_keys(keys, splits_) + work_keys);
+    }
+
+    /// Under a causal mask, the earlier tiles see fewer.
+    int64_t mean_keys() const {
+        const tilecast_attention_problem& p = load_.call.given;
+        const int64_t queries = p.cu_seqlens_q != nullptr ? p.queries / p.batch : p.queries;
+        const int64_t earlier =
+            smaller(queries, load_.keys) - load_.row.tile_rows / load_.call.arguments.group.value;
+        return load_.keys - (p.causal != 0 ? larger<int64_t>(earlier, 0) / 2 : 0);
+    }
+
+    /// For works that run at once. They read their share of K and V from memory.
+    double wave_us(int64_t works) const {
+        if (works == 0) return 0;
+        const tilecast_attention_problem& p = load_.call.given;
+        const double bytes = static_cast<double>(p.batch * p.kv_heads) *
+                             static_cast<double>(load_.keys * (p.head_size + p.value_size) * half_bytes);
+        const double reads_us = memory_us(bytes * static_cast<double>(works) / static_cast<double>(works_));
+        const double arithmetic_us =
+            work_us(mean_keys(), static_cast<int>(ceil_div<int64_t>(works, load_.units)));
+        return larger(arithmetic_us, reads_us) + unhidden_share * smaller(arithmetic_us, reads_us);
+    }
+
+    const Load& load_;
+    int splits_;
+    int64_t works_;
+};
+
+/// It tries the splits that give each unit a few works, and then ever more, which shorten the longest work.
 AttentionEstimate estimate_specialised(const Load& load) {
-    constexpr int most_waves = 4, most_doublings = 3;
-    AttentionEstimate best{load.splits(1), specialised_us(load, load.splits(1))};
+    constexpr int most_per_unit = 4, most_doublings = 3;
+    AttentionEstimate best{load.splits(1), SpecialisedCost(load, load.splits(1)).us()};
     const auto consider = [&](int64_t wanted) {
         const int splits = load.splits(smaller(wanted, load.keys / load.row.tile_keys));
         if (splits == best.splits) return;
-        if (const double us = specialised_us(load, splits); us < best.us) best = {splits, us};
+        if (const double us = SpecialisedCost(load, splits).us(); us < best.us) best = {splits, us};
     };
-    for (int waves = 1; waves <= most_waves; ++waves) consider(waves * load.units / load.tiles);
+    for (int works = 1; works <= most_per_unit; ++works) consider(works * load.units / load.tiles);
     if (has_lengths_on_device(load.call.given))
         for (int doublings = 1; doublings <= most_doublings; ++doublings) consider(1 << doublings);
     return best;
@@ -113,7 +140,7 @@ AttentionEstimate estimate_specialised(const Load& load) {
 AttentionEstimate estimate_attention(const AttentionCall& call, const AttentionRow& row,
                                      const TargetFigures& figures, int units, size_t workspace_bytes) {
     const Load load{call, row, figures, units, workspace_bytes};
-    return row.is_specialised ? estimate_specialised(load) : estimate_compute(load);
+    return row.is_specialised() ? estimate_specialised(load) : estimate_compute(load);
 }
 
 size_t workspace_for(const AttentionArguments& arguments, int splits) {

@@ -144,16 +144,17 @@ struct AttentionRounds {
 
     /// For the generation that starts at round `first`.
     TILECAST_HOST_DEVICE int end_of_generation(int first) const {
-        return are_uneven ? first + larger(1, (rounds - first) / 3 * 2) : rounds;
+        return are_uneven ? first + larger(1, static_cast<int>(3U * (rounds - first) / 4)) : rounds;
     }
 };
 
 struct TmaAttentionArguments {
     AttentionArguments attention;
     AttentionRounds rounds;
-    /// How many keys the maps' boxes have. It divides the tile and the page. With 0 there are no maps.
+    /// How many keys the boxes of K and V have. It divides the tile and the page. With 0 they have no maps.
     Divisor box_keys;
-    TensorMap k, v;  ///< their dimensions are a row, the heads, the tokens, and the batch or the pages
+    bool has_q_map;     ///< whose box is a whole tile
+    TensorMap q, k, v;  ///< their dimensions are a row, the heads, the tokens, and the batch or the pages
 };
 
 }  // namespace tilecast

@@ -11,8 +11,11 @@ struct AttentionRow : KernelRow {
     int dtype;
     int head_size, value_size;  ///< the largest that it takes
     int tile_rows, tile_keys;
-    int column_warps;     ///< how many warps share V's columns, and so compute the same scores
-    bool is_specialised;  ///< whether it is Hopper's kernel, which takes TmaAttentionArguments
+    int column_warps;       ///< how many warps share V's columns, and so compute the same scores
+    int persistent_blocks;  ///< of Hopper's kernel, how many run on a multiprocessor; otherwise 0
+
+    /// Whether it is Hopper's kernel, which takes TmaAttentionArguments.
+    constexpr bool is_specialised() const { return persistent_blocks != 0; }
 };
 
 struct AttentionTable {

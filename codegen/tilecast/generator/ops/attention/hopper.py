@@ -21,6 +21,9 @@ STAGES = range(2, 9)  # more than the fewest made no default instance faster
 _STAGING_BYTES = 8192  # of a warpgroup
 _WORK_SLOTS, _WORK_BYTES, _STAGE_BARRIER_BYTES = 4, 80, 16
 _CONSUMER_REGISTERS = {1: 255, 2: 232, 3: 160, 4: 112}  # by the warpgroups
+_REGISTERS_OF_TWO_BLOCKS = 216
+_WIDEST_WGMMA_OF_TWO_BLOCKS = 128  # ptxas wants each wgmma to fit the registers that a thread starts with
+_RESERVED_BYTES = 1024  # of shared memory, for each block
 
 _OTHER_REGISTERS = 28  # for the softmax's rows, the mask and the rings
 _SPARE_REGISTERS = 4  # with fewer left, the compiler decides whether the kernel spills
@@ -71,6 +74,13 @@ class AsyncInstance(NamedTuple):
         return (self.warps.m + 1) * WGMMA.threads
 
     @property
+    def resident(self) -> int:
+        """The blocks of a multiprocessor. A single warpgroup needs a second block to hide its waits."""
+        is_narrow = max(self.value_size, self.block_tile.n) <= _WIDEST_WGMMA_OF_TWO_BLOCKS
+        has_room = 2 * self._shared_bytes(1) + _RESERVED_BYTES <= self.target.shared_bytes
+        return 2 if self.warps.m == 1 and is_narrow and has_room else 1
+
+    @property
     def holds_q(self) -> bool:
         """Whether Q stays in registers, which frees its stage for the next Q at once."""
         needed = self._registers_without_q + self.head_size // 4
@@ -78,7 +88,8 @@ class AsyncInstance(NamedTuple):
 
     @property
     def q_stages(self) -> int:
-        return 1 if self.holds_q or self._shared_bytes(2) > self.target.shared_bytes else 2
+        has_room = self.resident == 1 and self._shared_bytes(2) <= self.target.shared_bytes
+        return 2 if has_room and not self.holds_q else 1
 
     @property
     def shared_bytes(self) -> int:
@@ -86,7 +97,7 @@ class AsyncInstance(NamedTuple):
 
     @property
     def register_limit(self) -> int:
-        return _CONSUMER_REGISTERS[self.warps.m]
+        return _REGISTERS_OF_TWO_BLOCKS if self.resident == 2 else _CONSUMER_REGISTERS[self.warps.m]
 
     @property
     def registers(self) -> int:

@@ -38,12 +38,13 @@ public:
         do {
             const AttentionWork work = works_.stage().read();
             const KeyRange keys = uniform(work.range), interior = uniform(work.interior);
+            const int boxes_end = arch::uniform(work.boxes_end);
             q_.wait_until_full();
             products_.take_q(q_.stage());
             if constexpr (Config::holds_q) release<true>(q_);
             int key = keys.begin;
             do {
-                edge_step(key, keys);
+                edge_step(key, keys, boxes_end);
                 TILECAST_NO_UNROLL
                 for (key += tile_keys; interior.covers(key, tile_keys); key += tile_keys) interior_step();
             } while (key < keys.end);
@@ -51,7 +52,7 @@ public:
         } while (await_work());
 
         v_.wait_until_full();
-        Scores::Instruction::fence_stores();
+        if (was_gathered_) Scores::Instruction::fence_stores();
         products_.start_output(v_.index(), accumulates_);
         products_.await_output();
         end_last_work();
@@ -78,13 +79,18 @@ private:
     }
 
     /// The same for any tile. Before a work's first, the tile of V is the last work's.
-    TILECAST_DEVICE void edge_step(int key, KeyRange keys) {
+    TILECAST_DEVICE void edge_step(int key, KeyRange keys, int boxes_end) {
         const bool is_first = key == keys.begin;
         k_.wait_until_full();
-        if (has_weights_) v_.wait_until_full();
-        Scores::Instruction::fence_stores();  // for tiles that were gathered
+        const bool is_gathered = key + tile_keys > boxes_end;
+        if (is_gathered || was_gathered_) {
+            if (has_weights_) v_.wait_until_full();
+            Scores::Instruction::fence_stores();
+        }
+        was_gathered_ = is_gathered;
         take_turn();
         products_.start_scores(k_.index());
+        if (has_weights_) v_.wait_until_full();
         products_.start_output(v_.index(), accumulates_);  // without weights, the next one overwrites it
         pass_turn();
         accumulates_ = !is_first;
@@ -156,8 +162,9 @@ private:
     int group_, first_row_;
     Products products_;
     Softmax softmax_;
-    bool has_weights_ = false;  ///< false only in the block's very first step
-    bool accumulates_ = false;  ///< whether the weights are not their work's first
+    bool has_weights_ = false;   ///< false only in the block's very first step
+    bool was_gathered_ = false;  ///< whether their tile was
+    bool accumulates_ = false;   ///< whether the weights are not their work's first
 };
 
 }  // namespace tilecast

@@ -14,6 +14,7 @@ public:
     using Arguments = TmaAttentionArguments;
     static constexpr int threads = Rings::consumer_threads + arch::warpgroup_size;
     static constexpr int shared_bytes = Rings::bytes;
+    static constexpr int resident = Config::resident;
 
     static TILECAST_DEVICE void run(const Arguments& all) {
         const AttentionArguments& arguments = all.attention;
@@ -24,9 +25,10 @@ public:
             arch::prefetch(all.k);
             arch::prefetch(all.v);
         }
+        if (role == 0 && all.has_q_map && arch::elect_one()) arch::prefetch(all.q);
         arch::barrier();
         if (role >= 0) {
-            if constexpr (warpgroups > 1) arch::shrink_registers<producer_registers>();
+            if constexpr (moves_registers) arch::shrink_registers<producer_registers>();
             if (role == 0) produce_queries(all, rings);
             if (role == 1)
                 KeyProducer<Config, typename Rings::RingOfK>(all, rings.k(), arguments.k, all.k,
@@ -37,16 +39,19 @@ public:
                                                              arguments.value_size)
                     .run(rings.works());
         } else {
-            if constexpr (warpgroups > 1) arch::grow_registers<consumer_registers>();
+            if constexpr (moves_registers) arch::grow_registers<consumer_registers>();
             arch::grid_dependency_wait();
             AttentionConsumer<Config>(arguments, rings, warp).run();
         }
     }
 
 private:
+    // Warpgroups start with equal shares of the registers, and the producers hand over most of theirs.
     static constexpr int warpgroups = Config::warpgroups;
-    static constexpr int producer_registers = warpgroups == 2 ? 40 : 32;
-    static constexpr int consumer_registers = warpgroups == 2 ? 232 : warpgroups == 3 ? 160 : 112;
+    static constexpr bool moves_registers = warpgroups * resident > 1;
+    static constexpr int equal_share = 512 / resident / (warpgroups + 1) / 8 * 8;
+    static constexpr int producer_registers = warpgroups <= 2 ? 40 : 32;
+    static constexpr int consumer_registers = equal_share + (equal_share - producer_registers) / warpgroups;
 };
 
 }  // namespace tilecast

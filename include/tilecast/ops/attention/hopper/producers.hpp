@@ -6,6 +6,26 @@
 
 namespace tilecast {
 
+/// For the whole warp, before TMA fills the ring's stage.
+template <class Ring>
+TILECAST_DEVICE void await_boxes(const Ring& ring) {
+    ring.wait_until_empty();
+    ring.full().arrive_expect_tx(decltype(ring.stage())::bytes / arch::wave_size);
+}
+
+/// For one lane. It loads each panel's box to the stage, from row `first` on.
+template <class Ring>
+TILECAST_DEVICE void load_box(const Ring& ring, int first, const TensorMap& map, int batch, int token,
+                              int head, bool is_only_reader) {
+    using Tile = decltype(ring.stage());
+    TILECAST_UNROLL
+    for (int panel = 0; panel < Tile::panels; ++panel) {
+        arch::tma_load(ring.stage().base + panel * Tile::panel_bytes + first * Tile::line_bytes, map, batch,
+                       token, head, panel * Tile::panel_width, ring.full(),
+                       arch::cache_policy(is_only_reader));
+    }
+}
+
 template <int TileKeys>
 TILECAST_DEVICE AttentionWork work_for(const TmaAttentionArguments& all, const QueryTile& queries) {
     const AttentionArguments& arguments = all.attention;
@@ -26,6 +46,27 @@ TILECAST_DEVICE AttentionWork work_for(const TmaAttentionArguments& all, const Q
     return {
         queries,  keys, visible, range, {visible.to_all.begin, arguments.logits.is_plain ? interior_end : 0},
         boxes_end};
+}
+
+/// A tile that is not full is gathered, so that no other row's scores decide when the softmax renews its
+/// maxima.
+template <class Config, class Ring>
+TILECAST_DEVICE void load_q(const TmaAttentionArguments& all, const QueryTile& queries, const Ring& ring) {
+    const AttentionArguments& arguments = all.attention;
+    if (all.has_q_map && queries.rows == Config::tile_rows) {
+        const QueryRow first = queries.row(arguments, 0);
+        await_boxes(ring);
+        if (arch::elect_one()) load_box(ring, 0, all.q, first.batch, first.token, first.head, true);
+        return;
+    }
+    gather_rows(ring, queries.rows, arguments.head_size, [&](int index) TILECAST_INLINE {
+        const QueryRow row = queries.row(arguments, index);
+        return static_cast<const char*>(arguments.q.at(row.batch, row.token, row.head));
+    });
+    arch::end_copy_group();
+    arch::wait_for_copies<0, 0>();
+    Config::Instruction::fence_stores();
+    ring.full().arrive();
 }
 
 /// Rounds go to and fro over the blocks, so that a block with a longer work in one has a shorter in the next.
@@ -56,15 +97,7 @@ TILECAST_DEVICE void produce_queries(const TmaAttentionArguments& all, Attention
         if (queries.rows <= 0) continue;
         publish(work_for<Config::tile_keys>(all, queries));
 
-        gather_rows<AttentionRings<Config>::gather_passes>(
-            q, queries.rows, arguments.head_size, [&](int index_in_tile) TILECAST_INLINE {
-                const QueryRow row = queries.row(arguments, index_in_tile);
-                return static_cast<const char*>(arguments.q.at(row.batch, row.token, row.head));
-            });
-        arch::end_copy_group();
-        arch::wait_for_copies<0, 0>();
-        Config::Instruction::fence_stores();
-        q.full().arrive();
+        load_q<Config>(all, queries, q);
         q.advance();
     }
     publish({});
@@ -73,8 +106,6 @@ TILECAST_DEVICE void produce_queries(const TmaAttentionArguments& all, Attention
 /// Loads the tiles of K, or of V. Those that TMA cannot take are gathered, and the consumers fence them.
 template <class Config, class Ring>
 class KeyProducer {
-    using Tile = decltype(Ring{0, 0}.stage());
-
 public:
     TILECAST_DEVICE KeyProducer(const TmaAttentionArguments& all, Ring ring, const HeadTensor& tensor,
                                 const TensorMap& map, int columns)
@@ -140,30 +171,22 @@ private:
 
     /// Each lane looks up one box's page.
     TILECAST_DEVICE void load_boxes(int batch, int token, int head, bool is_only_reader) {
-        const uint64_t policy = arch::cache_policy(is_only_reader);
         const int box_keys = static_cast<int>(all_.box_keys.value);
         const Place own = locate(batch, token + smaller(lane_id() * box_keys, Config::tile_keys - box_keys));
-        ring_.wait_until_empty();
-        ring_.full().arrive_expect_tx(Tile::bytes / arch::wave_size);
+        await_boxes(ring_);
         TILECAST_NO_UNROLL
         for (int box = 0, first = 0; first < Config::tile_keys; ++box, first += box_keys) {
             const Place place{arch::shuffle(own.batch, box), arch::shuffle(own.token, box)};
-            if (!arch::elect_one()) continue;
-            TILECAST_UNROLL
-            for (int panel = 0; panel < Tile::panels; ++panel) {
-                arch::tma_load(ring_.stage().base + panel * Tile::panel_bytes + first * Tile::line_bytes,
-                               map_, place.batch, place.token, head, panel * Tile::panel_width, ring_.full(),
-                               policy);
-            }
+            if (arch::elect_one())
+                load_box(ring_, first, map_, place.batch, place.token, head, is_only_reader);
         }
     }
 
     TILECAST_DEVICE void gather(int batch, int token, int keys, int head) {
-        gather_rows<AttentionRings<Config>::gather_passes>(
-            ring_, keys, columns_, [&](int key) TILECAST_INLINE {
-                const Place place = locate(batch, token + key);
-                return static_cast<const char*>(tensor_.at(place.batch, place.token, head));
-            });
+        gather_rows(ring_, keys, columns_, [&](int key) TILECAST_INLINE {
+            const Place place = locate(batch, token + key);
+            return static_cast<const char*>(tensor_.at(place.batch, place.token, head));
+        });
         ring_.full().arrive_after_own_copies();
     }
 

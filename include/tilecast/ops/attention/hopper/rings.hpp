@@ -42,8 +42,6 @@ struct AttentionRings {
 
     static constexpr int consumer_threads = Config::warpgroups * arch::warpgroup_size;
     static constexpr int consumer_warps = consumer_threads / arch::wave_size;
-    static constexpr int gather_passes =
-        Config::warpgroups == 1 ? 8 : 4;  ///< as the producers have registers
     static constexpr int staging_bytes =
         16 * box_row_bytes;  ///< through which each consumer warp stores its output
 
