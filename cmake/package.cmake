@@ -17,5 +17,6 @@ function(_tilecast_install_package)
           PATTERN __pycache__ EXCLUDE)
   install(DIRECTORY codegen/tilecast DESTINATION ${destination}/codegen COMPONENT package
           PATTERN __pycache__ EXCLUDE)
+  install(FILES configs/default.yaml DESTINATION ${destination}/configs COMPONENT package)
   install(FILES LICENSE DESTINATION ${destination} COMPONENT package)
 endfunction()

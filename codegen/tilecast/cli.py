@@ -20,6 +20,7 @@ BROKEN_PIPE = 141
 # Each module has add_arguments(parser), and run(options), which returns the exit status or raises InputError.
 # Only the one that is asked for is imported, since the generator starts in every build.
 COMMANDS = {
+    "build": ("commands.build", "build a shared library from configs, or for a model"),
     "generate": ("commands.generate", "write the instances' sources, the dispatch table and the header"),
     "list": ("commands.listing", "print the instances"),
     "explain": ("commands.explain", "print what each entry dropped, and why"),

@@ -17,7 +17,7 @@ MODULES = {path.relative_to(CODEGEN).with_suffix("").parts: path for path in COD
 # Each list is in order. A running program and the generator know nothing of each other; the tools use both.
 RUNNING_PROGRAM = ["common", "binding", "__init__", "checkpoints", "flash_attn", "nn"]
 GENERATOR = ["common", "generator"]
-COMMAND_LINE = ["tools", "commands", "cli", "__main__"]
+COMMAND_LINE = ["tools", "builder", "commands", "cli", "__main__"]
 MAY_IMPORT = {
     **{name: order[: i + 1] for order in (RUNNING_PROGRAM, GENERATOR) for i, name in enumerate(order)},
     **{name: RUNNING_PROGRAM + GENERATOR + COMMAND_LINE[: i + 1] for i, name in enumerate(COMMAND_LINE)},

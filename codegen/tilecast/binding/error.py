@@ -1,4 +1,4 @@
-"""The exception that users know as `tilecast.Error`."""
+"""The exceptions that users know as `tilecast.Error` and `tilecast.BuildError`."""
 
 
 class Error(RuntimeError):
@@ -13,3 +13,9 @@ class Error(RuntimeError):
 
     def __str__(self) -> str:
         return f"{self.message} ({self.status})"
+
+
+class BuildError(RuntimeError):
+    """Why `tilecast.build` gave no library, and what to do."""
+
+    __module__ = "tilecast"

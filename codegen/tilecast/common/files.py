@@ -40,7 +40,7 @@ def holds_something(path: Path) -> bool:
         return path.stat().st_size > 0
 
 
-def replace(path: Path, text: str) -> None:
+def replace(path: Path, contents: str | bytes) -> None:
     """A kill at any moment leaves either the old file or the new."""
     real = Path(os.path.realpath(path))
     draft = real.with_name(f".{real.name}.tilecast-draft")
@@ -49,7 +49,9 @@ def replace(path: Path, text: str) -> None:
             real.open("ab").close()  # a rename would ignore that it is read-only
         try:
             with draft.open("wb") as file:
-                file.write(text.encode(errors="surrogateescape"))
+                file.write(
+                    contents.encode(errors="surrogateescape") if isinstance(contents, str) else contents
+                )
                 file.flush()
                 os.fsync(file.fileno())
             if real.exists():

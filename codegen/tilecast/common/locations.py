@@ -15,6 +15,15 @@ def cmake_dir() -> Path:
     return _root() / "cmake"
 
 
+def source_dirs() -> list[Path]:
+    """What CMake and the compilers read."""
+    return [_root() / name for name in ("cmake", "include", "src")]
+
+
+def default_config() -> Path:
+    return _root() / "configs/default.yaml"
+
+
 def target_table() -> Path:
     return _root() / "include/tilecast/arch/targets.hpp"
 

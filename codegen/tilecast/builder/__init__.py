@@ -1,0 +1,1 @@
+"""`tilecast.build`: runs the generator and CMake, and keeps what they make in a cache."""
