@@ -6,10 +6,12 @@ import ctypes
 import os
 from ctypes import c_size_t
 from pathlib import Path
-from typing import NamedTuple
 
 from tilecast import Error
 from tilecast.binding import c_api, explain_api
+from tilecast.binding.explanation import Candidate as Candidate
+from tilecast.binding.explanation import Explanation as Explanation
+from tilecast.binding.explanation import ask, explain
 from tilecast.binding.exports import library_names
 from tilecast.binding.handle import Handle
 from tilecast.common.diagnostics import InputError, listed
@@ -24,29 +26,10 @@ from tilecast.generator.shape import ceil_div
 from tilecast.tools.shapes.problem import Problem
 
 _ELEMENTS = {element.id: element for element in STORED.values()}
-_SCHEDULES = {number: name for name, number in c_api.SCHEDULES.items()}
-_BASES = ("model", "row", "demand", "other_units", "not_built", "passed_over")
 _AMPLE_WORKSPACE = 1 << 62
 _ANY_ADDRESS = 256  # an explanation reads no device memory
 _MOST_FUNCTOR_BYTES = 128
 _BATCH_STEP = 32  # elements, so that each matrix of a batch is aligned whatever its type
-
-
-class Candidate(NamedTuple):
-    instance: str
-    split_k: int
-    schedule: str  # "grid" or "persistent"
-    workspace_bytes: int
-    estimated_us: float  # by the cost model
-    transposes: bool = False  # it runs as B * transpose(A), which a problem that names it does not
-
-
-class Explanation(NamedTuple):
-    choice: Candidate
-    reason: str
-    candidates: list[Candidate]  # the model's best first
-    refusals: dict[str, str]  # by instance, why it cannot serve
-    basis: str  # a tilecast_basis, such as "model" or "row"
 
 
 class Selector:
@@ -83,7 +66,7 @@ class Selector:
 
         probe = Problem(1, 1, 1, str(_dtype_of(rows[0])))
         try:
-            device = self._ask(self.describe(probe, target=built[0]))
+            device = ask(self._handle, self.describe(probe, target=built[0]), self._device)
         except Error as error:
             raise InputError(error.message) from None
         self.target: str = device.target.decode()
@@ -113,31 +96,7 @@ class Selector:
         return self._explain(call, with_candidates=True)
 
     def _explain(self, described: c_api.Problem, *, with_candidates: bool) -> Explanation:
-        answer = self._ask(described)
-        reason = answer.reason.decode(errors="replace")
-        if answer.status != c_api.SUCCESS:
-            raise Error(reason, self._api.tilecast_status_name(answer.status).decode())
-        rows = (explain_api.Candidate * (answer.candidate_count if with_candidates else 0))()
-        if rows:
-            rows[0].struct_size = ctypes.sizeof(explain_api.Candidate)
-            self._ask(described, rows)
-        transposes = any(row.chosen and row.transposes for row in rows)
-        return Explanation(
-            _candidate(answer, transposes),
-            reason,
-            [_candidate(row, bool(row.transposes)) for row in rows if row.instance and not row.refusal],
-            {row.instance.decode(): row.refusal.decode() for row in rows if row.refusal},
-            _BASES[answer.basis],
-        )
-
-    def _ask(
-        self, problem: c_api.Problem, rows: ctypes.Array[explain_api.Candidate] | None = None
-    ) -> explain_api.Explanation:
-        answer = explain_api.Explanation()
-        self._handle.check(
-            self._api.tilecast_explain(self._library, problem, self._device, answer, rows, len(rows or ()))
-        )
-        return answer
+        return explain(self._handle, described, self._device, with_candidates=with_candidates)
 
     def describe(self, problem: Problem, target: str) -> c_api.Problem:
         """A call with packed, aligned operands and ample workspace, but with no addresses."""
@@ -214,13 +173,6 @@ def _open(path: str, name: str | None) -> Handle:
 
 def _dtype_of(row: c_api.Instance) -> Dtype:
     return Dtype(_ELEMENTS[row.a_dtype], _ELEMENTS[row.b_dtype], _ELEMENTS[row.c_dtype])
-
-
-def _candidate(row: explain_api.Candidate | explain_api.Explanation, transposes: bool) -> Candidate:
-    schedule = _SCHEDULES[row.schedule]
-    return Candidate(
-        row.instance.decode(), row.split_k, schedule, row.workspace_bytes, row.estimate_us, transposes
-    )
 
 
 def _batch_stride(elements: int) -> int:
