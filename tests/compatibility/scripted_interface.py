@@ -18,7 +18,7 @@ Facts = Iterator[tuple[str, str]]
 
 # Each module's public names; None: those of its __all__. Their source is read, as some import PyTorch.
 _PUBLIC = {
-    "tilecast": ("Error", "load"),
+    "tilecast": ("BuildError", "Error", "build", "load"),
     "tilecast.binding.library": ("Library",),
     "tilecast.binding.preshuffled": ("Preshuffled",),
     "tilecast.checkpoints": None,

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from tilecast.binding import c_api
+from tilecast.binding import c_api, explain_api
 from tilecast.binding.error import Error
 from tilecast.binding.hip_runtime import hip_runtime_fault
 
@@ -36,6 +37,11 @@ class Handle:
 
     def last_message(self) -> str:
         return str(self.api.tilecast_last_message(self.pointer).decode(errors="replace"))
+
+    def load_tuning(self, path: str | os.PathLike[str] | None) -> None:
+        explain_api.declare(self.api, str(self.path))
+        self.check(self.api.tilecast_load_tuning(self.pointer, None if path is None else os.fsencode(path)))
+        self._is_tuning_checked = False
 
     def tuning_warnings(self) -> list[str]:
         text = ctypes.create_string_buffer(self.api.tilecast_get_tuning_warnings(self.pointer, None, 0) + 1)

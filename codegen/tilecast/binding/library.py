@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import os
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,22 @@ from tilecast.binding import operands
 from tilecast.binding.attention import AttentionRunner
 from tilecast.binding.attention_problem import read_options
 from tilecast.binding.c_api import BLOCK
+from tilecast.binding.dry_run import explain_gemm
+from tilecast.binding.error import Error
+from tilecast.binding.explanation import Explanation
 from tilecast.binding.exports import library_names
 from tilecast.binding.gemm import Runner
 from tilecast.binding.handle import Handle
-from tilecast.binding.loaded import LOADED
+from tilecast.binding.loaded import key_of, register
 from tilecast.binding.memory import Array, dtype_name_for, is_tensor, memory_of
 from tilecast.binding.moe import MoeRunner
 from tilecast.binding.moe_layer import AUTO
 from tilecast.binding.options import is_number, read_functor_arguments, read_number
 from tilecast.binding.preshuffled import Preshuffled
 from tilecast.binding.quantizing import Quantizer
+
+_UNSUPPORTED = ("TILECAST_UNSUPPORTED_PROBLEM", "TILECAST_UNSUPPORTED_DEVICE")
+_OPEN: weakref.WeakSet[Library] = weakref.WeakSet()
 
 
 class Library:
@@ -31,14 +39,15 @@ class Library:
         # Absolute, or the loader would search the system's folders for a bare file name.
         self.path = Path(path).absolute()
         self.name = _choose_name(self.path, name)
-        self.key = f"{self.name}:{self.path}"
+        self.key = key_of(self.name, self.path)
         self.handle = Handle(self.path, self.name)
         self.runner = Runner(self.handle)
         self.moe_runner = MoeRunner(self.handle)
         self.attention_runner = AttentionRunner(self.handle)
         self.quantizer = Quantizer(self.handle)
         self.backend = self.handle.backend
-        LOADED[self.key] = self
+        register(self)
+        _OPEN.add(self)
         # Otherwise at the first product, since a program may yet set the variable.
         if os.environ.get("TILECAST_TUNING"):
             self.handle.warn_of_tuning()
@@ -141,6 +150,56 @@ class Library:
 
             return operators.gemm(self, arrays, options, alpha, beta, arguments)
         return self.runner.run(memory_of("a", a), arrays, options, alpha, beta, arguments)
+
+    def supports(self, a: Array, b: Array | Preshuffled, *others: Any, **keywords: Any) -> bool:
+        """Whether the library has an instance for this call of `gemm`. It takes what `explain` does.
+
+        A call that no library could run, such as one whose shapes disagree, raises as it does in `gemm`.
+        """
+        try:
+            self._explain((a, b, *others), in_full=False, **keywords)
+        except Error as error:
+            if error.status not in _UNSUPPORTED:
+                raise
+            return False
+        return True
+
+    def explain(
+        self,
+        a: Array,
+        b: Array | Preshuffled,
+        *others: Any,
+        target: str | None = None,
+        compute_units: int = 0,
+        **keywords: Any,
+    ) -> Explanation:
+        """How `gemm` would run with these arguments, and why. Nothing runs, so meta tensors will do.
+
+        `target` and `compute_units` stand in for a GPU. Raises Error, with the reason, if nothing serves.
+        """
+        return self._explain((a, b, *others), target, compute_units, in_full=True, **keywords)
+
+    def _explain(
+        self,
+        positional: tuple[Any, ...],
+        target: str | None = None,
+        compute_units: int = 0,
+        *,
+        in_full: bool,
+        **keywords: Any,
+    ) -> Explanation:
+        call = inspect.signature(self.gemm).bind(*positional, **keywords)
+        call.apply_defaults()
+        return explain_gemm(self.handle, call.arguments, target, compute_units, in_full=in_full)
+
+    def load_tuning(self, path: str | os.PathLike[str] | None) -> None:
+        """Replaces the tuning table, or with None removes it. After an Error the old one stays."""
+        self.handle.load_tuning(path)
+        # A runner remembers the old plans' workspaces, and all that opened this file share its table.
+        for library in list(_OPEN):
+            if library.handle.pointer == self.handle.pointer:
+                library.runner = Runner(library.handle)
+        self.handle.warn_of_tuning()
 
     def moe(
         self,

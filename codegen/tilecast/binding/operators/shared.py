@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from tilecast.binding.loaded import LOADED, Loaded
+from tilecast.binding.loaded import Loaded, find
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 _unpack_dual: Any = forward_ad.unpack_dual  # it has no annotations
@@ -56,9 +56,7 @@ def _needs_gradient(arrays: Sequence[Any]) -> bool:
 
 
 def loaded(key: str) -> Loaded:
-    if key not in LOADED:
-        raise RuntimeError(f"this process has not loaded the library {key}; call tilecast.load on it first")
-    return LOADED[key]
+    return find(key)
 
 
 def _no_gradient(*_: Any) -> Tensor:
