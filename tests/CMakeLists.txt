@@ -10,6 +10,7 @@ endif()
 add_subdirectory(attention)
 add_subdirectory(binding)
 if(TILECAST_RESOLVED_BACKEND STREQUAL "emulator")
+  add_subdirectory(builder)
   add_subdirectory(calibrate)
   add_subdirectory(emulator)
   add_subdirectory(manual)
@@ -41,12 +42,13 @@ set_tests_properties(draw PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
 # One test a file, since those of a file share a build. A file that passes but for some skips shows
 # as skipped.
 file(GLOB build_tests CONFIGURE_DEPENDS build/test_*.py)
-foreach(path IN LISTS build_tests)
-  string(REGEX REPLACE ".*/test_(.+)\\.py" "build.\\1" name "${path}")
+foreach(path IN LISTS build_tests ITEMS "${CMAKE_CURRENT_SOURCE_DIR}/wheel")
+  string(REGEX REPLACE ".*/(test_)?([^/.]+)(\\.py)?$" "build.\\2" name "${path}")
   add_pytest(${name} "${path}")
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800
                        SKIP_REGULAR_EXPRESSION "=== ([0-9]+ passed, )?[0-9]+ skipped in ")
 endforeach()
+set_property(TEST build.wheel PROPERTY ENVIRONMENT "TILECAST_TORCH_PYTHON=${python_with_torch}")
 
 # Those tests compile the mock themselves. This puts it before the linter.
 if(TILECAST_RESOLVED_BACKEND STREQUAL "hip")

@@ -56,8 +56,9 @@ class _Builder:
     def __init__(self, toolchain: Toolchain, progress: Progress) -> None:
         self._toolchain, self._progress = toolchain, progress
         self._facts = toolchain.identity, cache.digest(cache.own_sources())
-        # CMake ties a build folder to the path of its sources.
-        self._tree = cache.folder_for("builds", self._facts, str(locations.cmake_dir()))
+        # A build folder is tied to the paths of its sources and its tools.
+        paths = str(locations.cmake_dir()), toolchain.cmake, toolchain.ninja
+        self._tree = cache.folder_for("builds", self._facts, paths)
 
     def get(self, name: str, sources: Mapping[str, bytes], description: str) -> Path:
         path = cache.folder_for("libraries", self._facts, cache.digest(sources)) / f"lib{name}.so"
