@@ -47,6 +47,7 @@ class User:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.venv, self.cache = folder, folder / "venv", folder / "cache"
+        self.path = os.pathsep.join([str(self.venv / "bin"), os.environ["PATH"]])  # as if it were active
         self._log = folder / "compiled.log"
         script = LAUNCHER.format(
             log=shlex.quote(str(self._log)), launcher=os.environ.get("CMAKE_CXX_COMPILER_LAUNCHER", "")

@@ -126,8 +126,7 @@ def test_a_model_gets_only_its_own_instances_and_they_run(warm: User, tmp_path: 
     )
     # That Python takes this environment's tilecast and tools, and so its build folder.
     (tmp_path / "tilecast").symlink_to(cmake_dir(warm.venv).parent)
-    path = os.pathsep.join([str(warm.venv / "bin"), os.environ["PATH"]])
-    output = warm.run(python, "-c", MODEL, PYTHONPATH=str(tmp_path), PATH=path)[0]
+    output = warm.run(python, "-c", MODEL, PYTHONPATH=str(tmp_path), PATH=warm.path)[0]
     names, means = json.loads(output)
     assert ["_".join(name.split("_")[1:4]) for name in names] == [
         "fp16_rcr_basic",

@@ -16,7 +16,8 @@ def test_the_consumer_runs_from_the_wheel(user: User) -> None:
     assert user.folder in package.parents
     build = copy_consumer(user.folder)
     own_code.add_kernel(build)
-    build.env.update(CLEAN)
+    # With the CMake of test_building.py, whose flags have the same order, ccache has the host code already.
+    build.env.update(CLEAN, PATH=user.path)
     build.configure(
         CMAKE_PREFIX_PATH=package,
         Python3_EXECUTABLE=write_program(user.folder / "another python", "exit 1"),
