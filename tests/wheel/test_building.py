@@ -12,8 +12,9 @@ import pytest
 import toolchains
 from builds import write_config
 from environments import User, cmake_dir
-from pages import PAGES, blocks_of, write_files
+from pages import PAGES, blocks_of
 
+CONFIG = next(block.text for block in blocks_of(PAGES[0]) if block.language == "yaml")
 README = next(block.text for block in blocks_of(PAGES[0]) if "tilecast.build" in block.text)
 PRODUCT = "[[64. 64. 64.]\n [64. 64. 64.]]\n"
 RANKS = 8
@@ -22,7 +23,7 @@ RANKS = 8
 @pytest.fixture(scope="module")
 def first_build(user: User) -> tuple[list[tuple[str, str]], list[Path]]:
     """What each rank printed for the README's lines, and what they compiled between them."""
-    write_files(PAGES[0], user.folder)
+    (user.folder / "kernels.yaml").write_text(CONFIG)
     ranks = [user.start("python", "-c", README) for _ in range(RANKS)]
     return [rank.communicate() for rank in ranks], user.compiled()
 
