@@ -9,7 +9,7 @@ import pytest
 import record
 from compiled_interface import members
 
-from tilecast.binding import c_api
+from tilecast.binding import c_api, explanation
 from tilecast.tools.shapes import selector
 
 RECORDED = record.read()
@@ -70,8 +70,8 @@ def test_the_constants_are_the_enumerators():
         **{name: getattr(c_api, name) for name in values if hasattr(c_api, name)},
         **{f"SCALING_{name}": getattr(c_api, name) for name in ("TENSOR", "ROWS", "BLOCKS", "GROUPS")},
         **{f"ACTIVATION_{name}".upper(): value for name, value in c_api.ACTIVATIONS.items()},
-        **{f"SCHEDULE_{name}".upper(): value for value, name in selector._SCHEDULES.items()},
-        **{f"BASIS_{name}".upper(): value for value, name in enumerate(selector._BASES)},
+        **{f"SCHEDULE_{name}".upper(): value for value, name in explanation.SCHEDULES.items()},
+        **{f"BASIS_{name}".upper(): value for value, name in enumerate(explanation.BASES)},
     }
     assert {"SUCCESS", "COLUMN_MAJOR"} <= copies.keys()
     assert copies == {name: values[name] for name in copies}

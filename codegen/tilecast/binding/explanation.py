@@ -10,7 +10,7 @@ from tilecast.binding.error import Error
 from tilecast.binding.handle import Handle
 
 SCHEDULES = {number: name for name, number in c_api.SCHEDULES.items()}
-_BASES = ("model", "row", "demand", "other_units", "not_built", "passed_over")
+BASES = ("model", "row", "demand", "other_units", "not_built", "passed_over")
 
 
 class Candidate(NamedTuple):
@@ -48,7 +48,7 @@ def explain(
         reason,
         [_candidate(row, bool(row.transposes)) for row in rows if row.instance and not row.refusal],
         {row.instance.decode(): row.refusal.decode() for row in rows if row.refusal},
-        _BASES[answer.basis],
+        BASES[answer.basis],
     )
 
 

@@ -37,6 +37,8 @@ def with_fp16_twins(offered: Expansion) -> Expansion:
         if isinstance(instance, Instance) and instance.dtype.b.bits <= 8 and BF16 in instance.dtype:
             dtype = Dtype._make(FP16 if element is BF16 else element for element in instance.dtype)
             fields: Any = {**entry_values(instance), "dtype": dtype}
+            if dtype.b.group:  # which implies its scales
+                fields["scales"] = None
             if isinstance(twin := resolve(Combination(**fields)), Instance):
                 origins.setdefault(twin, entry)
     return Expansion(origins)

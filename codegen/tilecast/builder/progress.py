@@ -15,13 +15,12 @@ class Progress:
         self._is_shown = is_shown and sys.stderr is not None
         self._is_terminal = self._is_shown and sys.stderr.isatty()
         self._has_open_line = False
-        self._last_line = time.monotonic()
+        self._next_count = 0.0
 
     def say(self, text: str) -> None:
         if self._is_shown:
             self.end_line()
             print(printable(f"tilecast: {text}"), file=sys.stderr, flush=True)
-            self._last_line = time.monotonic()
 
     def count(self, done: int, total: int) -> None:
         """A terminal gets one line that changes, and a log gets a line now and then."""
@@ -29,8 +28,9 @@ class Progress:
         if self._is_terminal:
             print(f"\rtilecast: {text}", end="", file=sys.stderr, flush=True)
             self._has_open_line = True
-        elif done == total or time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+        elif time.monotonic() >= self._next_count:
             self.say(text)
+            self._next_count = time.monotonic() + _SECONDS_BETWEEN_LINES
 
     def end_line(self) -> None:
         if self._has_open_line:
