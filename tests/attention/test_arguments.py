@@ -116,6 +116,15 @@ def test_a_wrong_argument_is_refused(library, changes, kind, message):
         library.attention(**arguments | changes())
 
 
+def test_a_product_without_any_gemm_instance_is_refused_with_a_config_entry(library):
+    if library.instances:
+        pytest.skip("the library has GEMMs")
+    with pytest.raises(
+        tilecast.Error, match="does not multiply bf16 by bf16 into bf16; this config entry would"
+    ):
+        library.gemm(normal(4, 64), normal(4, 64))
+
+
 def test_a_graph_is_replayed_with_other_lengths(library):
     if library.backend == "emulator":
         pytest.skip("the emulator has no graphs")

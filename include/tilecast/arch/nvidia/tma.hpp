@@ -44,14 +44,20 @@ TILECAST_DEVICE void tma_prefetch(const TensorMap& map, int row, int column) {
                  : "memory");
 }
 
-/// The same three for a map of four dimensions, from the start of its second.
-TILECAST_DEVICE void tma_load(unsigned to, const TensorMap& map, int batch, int row, int column,
+/// For a map of four dimensions, of which `strip` indexes the second.
+TILECAST_DEVICE void tma_load(unsigned to, const TensorMap& map, int batch, int row, int strip, int column,
                               Mbarrier landed) {
     asm volatile(
         "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
-        " [%0], [%1, {%2, 0, %3, %4}], [%5];" ::"r"(to),
-        "l"(&map), "r"(column), "r"(row), "r"(batch), "r"(landed.address)
+        " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+        "l"(&map), "r"(column), "r"(strip), "r"(row), "r"(batch), "r"(landed.address)
         : "memory");
+}
+
+/// The first three for such a map, from its first strip on.
+TILECAST_DEVICE void tma_load(unsigned to, const TensorMap& map, int batch, int row, int column,
+                              Mbarrier landed) {
+    tma_load(to, map, batch, row, 0, column, landed);
 }
 TILECAST_DEVICE void tma_load_multicast(unsigned to, const TensorMap& map, int batch, int row, int column,
                                         Mbarrier landed, unsigned blocks) {
@@ -65,24 +71,6 @@ TILECAST_DEVICE void tma_prefetch(const TensorMap& map, int batch, int row, int 
     asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, 0, %2, %3}];" ::"l"(&map), "r"(column),
                  "r"(row), "r"(batch)
                  : "memory");
-}
-
-/// How the L2 cache treats what a load brings in.
-TILECAST_DEVICE uint64_t cache_policy(bool evicts_first) {
-    uint64_t first = 0, normal = 0;
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
-    return evicts_first ? first : normal;
-}
-
-/// A load from any `strip` of the second dimension.
-TILECAST_DEVICE void tma_load(unsigned to, const TensorMap& map, int batch, int row, int strip, int column,
-                              Mbarrier landed, uint64_t policy) {
-    asm volatile(
-        "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-        " [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
-        "l"(&map), "r"(column), "r"(strip), "r"(row), "r"(batch), "r"(landed.address), "l"(policy)
-        : "memory");
 }
 
 /// Starts to copy a box from shared memory to a map of four dimensions, and leaves out what lies outside it.

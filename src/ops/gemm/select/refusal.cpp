@@ -6,6 +6,7 @@
 #include "common/dtype.hpp"
 #include "common/message.hpp"
 #include "common/rows.hpp"
+#include "runtime/device_target.hpp"
 #include "tuning/problem_key.hpp"
 
 namespace tilecast::TILECAST_BACKEND {
@@ -95,6 +96,9 @@ tilecast_status refuse(const GemmDesc& desc, const Device& device, Obstacle clos
     const bool named = desc.instance != nullptr;
     const char* const kind = named ? "instance" : "library";
     const char* const name = named ? desc.instance->name : desc.library->name;
+    // The device's target may have only attention.
+    if (closest == Obstacle::device && !named && match_target(*desc.library, device).target != nullptr)
+        closest = Obstacle::dtype;
     switch (closest) {
         case Obstacle::demand:
         case Obstacle::rounding:

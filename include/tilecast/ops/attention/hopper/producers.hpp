@@ -16,13 +16,12 @@ TILECAST_DEVICE void await_boxes(const Ring& ring) {
 /// For one lane. It loads each panel's box to the stage, from row `first` on.
 template <class Ring>
 TILECAST_DEVICE void load_box(const Ring& ring, int first, const TensorMap& map, int batch, int token,
-                              int head, bool is_only_reader) {
+                              int head) {
     using Tile = decltype(ring.stage());
     TILECAST_UNROLL
     for (int panel = 0; panel < Tile::panels; ++panel) {
         arch::tma_load(ring.stage().base + panel * Tile::panel_bytes + first * Tile::line_bytes, map, batch,
-                       token, head, panel * Tile::panel_width, ring.full(),
-                       arch::cache_policy(is_only_reader));
+                       token, head, panel * Tile::panel_width, ring.full());
     }
 }
 
@@ -56,7 +55,7 @@ TILECAST_DEVICE void load_q(const TmaAttentionArguments& all, const QueryTile& q
     if (all.has_q_map && queries.rows == Config::tile_rows) {
         const QueryRow first = queries.row(arguments, 0);
         await_boxes(ring);
-        if (arch::elect_one()) load_box(ring, 0, all.q, first.batch, first.token, first.head, true);
+        if (arch::elect_one()) load_box(ring, 0, all.q, first.batch, first.token, first.head);
         return;
     }
     gather_rows(ring, queries.rows, arguments.head_size, [&](int index) TILECAST_INLINE {
@@ -144,14 +143,13 @@ private:
         int token = work.keys.first_token + work.range.begin;
         const int end = work.keys.first_token + work.range.end;
         const int boxes_end = work.keys.first_token + work.boxes_end;
-        const bool is_only_reader = work.queries.queries * all_.attention.group.value <= Config::tile_rows;
         TILECAST_NO_UNROLL
         do {
             if (token >= end) {
                 ring_.wait_until_empty();
                 ring_.full().arrive();
             } else if (token + Config::tile_keys <= boxes_end) {
-                load_boxes(batch, token, head, is_only_reader);
+                load_boxes(batch, token, head);
             } else {
                 gather(batch, token, smaller(end - token, Config::tile_keys), head);
             }
@@ -170,15 +168,14 @@ private:
     }
 
     /// Each lane looks up one box's page.
-    TILECAST_DEVICE void load_boxes(int batch, int token, int head, bool is_only_reader) {
+    TILECAST_DEVICE void load_boxes(int batch, int token, int head) {
         const int box_keys = static_cast<int>(all_.box_keys.value);
         const Place own = locate(batch, token + smaller(lane_id() * box_keys, Config::tile_keys - box_keys));
         await_boxes(ring_);
         TILECAST_NO_UNROLL
         for (int box = 0, first = 0; first < Config::tile_keys; ++box, first += box_keys) {
             const Place place{arch::shuffle(own.batch, box), arch::shuffle(own.token, box)};
-            if (arch::elect_one())
-                load_box(ring_, first, map_, place.batch, place.token, head, is_only_reader);
+            if (arch::elect_one()) load_box(ring_, first, map_, place.batch, place.token, head);
         }
     }
 
