@@ -53,6 +53,15 @@ def test_a_visible_nan_reaches_the_rows_that_see_it_and_no_empty_row(library, na
     assert not out[0, :3].any()
 
 
+@BOTH_WAYS
+def test_an_infinite_value_stays_infinite(library, num_splits):
+    q, (k, v) = normal(1, 1, 1, 64), normal(2, 1, 256, 1, 64)
+    v[0, -1, 0, 3] = math.inf
+    out = library.attention(q, k, v, num_splits=num_splits).flatten()
+    assert out[3] == math.inf
+    assert out.isfinite().sum() == 63
+
+
 def test_lengths_and_indices_out_of_range_are_clamped(library):
     q, (k, v) = normal(3, 2, 2, 64), normal(2, 3, 20, 1, 64)
     extremes = int32([-(2**31), 2**31 - 1, 7])

@@ -5,12 +5,13 @@
 
 namespace tilecast {
 
-/// One warp waits for the current stage of an MbarrierRing of PanelTiles, and starts to copy `rows` rows of
-/// `columns` elements to it. `address_of(row)` is called only for those rows, of which there is at least one.
+/// One warp waits for the current stage of an MbarrierRing of PanelTiles, and starts to copy `columns`
+/// elements to each of its rows from `begin` to before `end`. `address_of(row)` is called only for those, and
+/// there is at least one.
 ///
 /// A shuffle waits behind the copies ahead of it, so those of several copies come first.
 template <class Ring, class AddressOf>
-TILECAST_DEVICE void gather_rows(const Ring& ring, int rows, int columns, AddressOf address_of) {
+TILECAST_DEVICE void gather_rows(const Ring& ring, int begin, int end, int columns, AddressOf address_of) {
     using Tile = decltype(ring.stage());
     using Panel = typename Tile::Panel;
     constexpr int across = Panel::row_vectors, pass_rows = arch::wave_size / across,
@@ -18,12 +19,13 @@ TILECAST_DEVICE void gather_rows(const Ring& ring, int rows, int columns, Addres
     const int lane = arch::fresh_lane_id(), own_row = lane / across, byte = lane % across * vector_bytes;
     const int left = columns * int{sizeof(typename Tile::Element)} - byte;
     // Each lane finds one of 32 rows, a turn ahead.
-    const char* next = address_of(smaller(lane, rows - 1));
+    const auto nearest = [&](int row) TILECAST_INLINE { return smaller(larger(row, begin), end - 1); };
+    const char* next = address_of(nearest(lane));
     ring.wait_until_empty();
     TILECAST_NO_UNROLL
     for (int top = 0; top < Tile::lines; top += arch::wave_size) {
         const auto addresses = bit_cast<Words<2>>(next);
-        next = address_of(smaller(top + arch::wave_size + lane, rows - 1));
+        next = address_of(nearest(top + arch::wave_size + lane));
         TILECAST_NO_UNROLL
         for (int first = top; first < smaller(top + arch::wave_size, Tile::lines);
              first += passes * pass_rows) {
@@ -39,7 +41,8 @@ TILECAST_DEVICE void gather_rows(const Ring& ring, int rows, int columns, Addres
                 const int pass = at / Tile::panels, further = at % Tile::panels * Tile::line_bytes;
                 const Panel to{ring.stage().base + at % Tile::panels * Tile::panel_bytes +
                                first * Tile::line_bytes};
-                arch::copy_vector_or_zeros(first + pass * pass_rows + own_row < rows && further < left,
+                const int row = first + pass * pass_rows + own_row;
+                arch::copy_vector_or_zeros(row >= begin && row < end && further < left,
                                            to.at(own_row, byte, pass * pass_rows),
                                            bit_cast<const char*>(sources[pass]) + byte + further);
             }

@@ -78,7 +78,8 @@ private:
     static constexpr double work_keys = 96;        ///< a work's start and its stores take as long
     static constexpr double unhidden_share = 0.1;  ///< of the shorter of a wave's arithmetic and its reads
     static constexpr double merge_us = 2;
-    /// Where only the device knows the lengths: that a single sequence has most of the keys.
+    /// Where only the device knows the lengths: that one sequence has most of the keys, so its work is all
+    /// the time.
     static constexpr double chance_of_straggler = 0.1;
 
     double memory_us(double bytes) const { return bytes / load_.figures.memory_bytes_per_us; }

@@ -19,7 +19,7 @@ struct VisibleKeys {
         const int offset = window.is_top_left ? 0 : keys - queries;
         return {offset,
                 {larger(first + offset - window.left, 0), smaller(last + offset + window.right + 1, keys)},
-                {last + offset - window.left, smaller(first + offset + window.right + 1, keys)}};
+                {larger(last + offset - window.left, 0), smaller(first + offset + window.right + 1, keys)}};
     }
     static TILECAST_DEVICE VisibleKeys of(const AttentionArguments& arguments, const QueryTile& tile,
                                           int keys) {

@@ -30,9 +30,12 @@ struct MergeKernel {
             Floats<thread_columns> parts[in_flight];
             TILECAST_UNROLL
             for (int i = 0; i < in_flight; ++i) {
-                const int split = smaller(first + i, splits - 1);
-                own[i] = arch::load_global<Floats<2>>(totals + split);
-                parts[i] = arch::load_global<Floats<thread_columns>>(partials + split * arguments.value_size);
+                own[i] = Floats<2>{no_maximum, 0};
+                parts[i] = Floats<thread_columns>{};
+                if (first + i >= splits) continue;
+                own[i] = arch::load_global<Floats<2>>(totals + first + i);
+                parts[i] =
+                    arch::load_global<Floats<thread_columns>>(partials + (first + i) * arguments.value_size);
             }
             const float before = total.maximum;
             TILECAST_UNROLL
@@ -43,7 +46,7 @@ struct MergeKernel {
             for (int e = 0; e < thread_columns; ++e) sums[e] *= earlier;
             TILECAST_UNROLL
             for (int i = 0; i < in_flight; ++i) {
-                const float decay = first + i < splits ? natural_exp(own[i][0] - total.maximum) : 0;
+                const float decay = natural_exp(own[i][0] - total.maximum);
                 total.sum = arch::multiply_add(own[i][1], decay, total.sum);
                 TILECAST_UNROLL
                 for (int e = 0; e < thread_columns; ++e)

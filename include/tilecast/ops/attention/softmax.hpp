@@ -11,20 +11,47 @@ inline constexpr float no_maximum = -3.40282347e38F;
 
 TILECAST_DEVICE float natural_exp(float x) { return arch::exp2(x * log2_e); }
 
-/// `Scores` is a warp's AccumulatorTile.
-template <class Scores>
-class OnlineSoftmax {
-    using Rows = typename Scores::Rows;
-
+/// A warp's maxima and sums. `Scores` is its AccumulatorTile.
+///
+/// The weights are 2 to the power `Headroom` times too large. That keeps small ones clear of fp16's
+/// subnormals, which lose bits, and which gfx90a's MMAs take for zero.
+template <class Scores, int Headroom>
+class SoftmaxRows {
 public:
-    /// The weights that absorb() gives are 2 to this power times too large. That keeps small ones clear of
-    /// fp16's subnormals, which lose bits, and which gfx90a's MMAs take for zero.
-    static constexpr int headroom = same_type<typename Scores::Instruction::Element, fp16> ? 12 : 0;
-    static constexpr float unit = 1.0F / (1 << headroom);  ///< what undoes that
+    static constexpr float unit = 1.0F / (1 << Headroom);  ///< what undoes the headroom
 
     /// A logit is a score times the positive `scale`.
-    TILECAST_DEVICE OnlineSoftmax(int first_row, float scale)
+    TILECAST_DEVICE SoftmaxRows(int first_row, float scale)
         : scale_(scale), maxima_(first_row, no_maximum), sums_(first_row, 0) {}
+
+    /// After the last tile, by the whole warp. Until then each lane sums only its own columns.
+    TILECAST_DEVICE void finish() {
+        sums_.combine_lanes([](float x, float y) TILECAST_INLINE { return x + y; });
+    }
+
+    /// `at` is as in AccumulatorTile::map_row. A NaN among the row's scores makes the sum NaN.
+    TILECAST_DEVICE SoftmaxTotal total(int at) const {
+        const float sum = sums_.values[at];
+        return {sum == 0 ? no_maximum : maxima_.values[at] * scale_, sum * unit};
+    }
+    TILECAST_DEVICE int row(int at) const { return sums_.row(at); }
+
+protected:
+    float scale_;
+    typename Scores::Rows maxima_, sums_;
+};
+
+template <class Scores>
+inline constexpr bool has_fp16_weights = same_type<typename Scores::Instruction::Element, fp16>;
+
+template <class Scores, int Headroom = has_fp16_weights<Scores> ? 12 : 0>
+class OnlineSoftmax : public SoftmaxRows<Scores, Headroom> {
+    using Rows = typename Scores::Rows;
+    using Base = SoftmaxRows<Scores, Headroom>;
+    using Base::scale_, Base::maxima_, Base::sums_;
+
+public:
+    using Base::Base;
 
     /// Turns the scores into weights, and rescales the `output` of earlier tiles to the new maxima.
     template <class Output>
@@ -45,28 +72,12 @@ public:
             scores.map_row(at, [&](float score, int) TILECAST_INLINE {
                 // The difference comes first. With large scores, the rounding error of maximum * factor
                 // would overflow a weight.
-                const float weight = arch::exp2(arch::multiply_add(score - maximum, factor, headroom));
+                const float weight = arch::exp2(arch::multiply_add(score - maximum, factor, Headroom));
                 sum += weight;
                 return weight;
             });
         }
     }
-
-    /// After the last tile, by the whole warp. Until then each lane sums only its own columns.
-    TILECAST_DEVICE void finish() {
-        sums_.combine_lanes([](float x, float y) TILECAST_INLINE { return x + y; });
-    }
-
-    /// `at` is as in AccumulatorTile::map_row. A NaN among the row's scores makes the sum NaN.
-    TILECAST_DEVICE SoftmaxTotal total(int at) const {
-        const float sum = sums_.values[at];
-        return {sum == 0 ? no_maximum : maxima_.values[at] * scale_, sum * unit};
-    }
-    TILECAST_DEVICE int row(int at) const { return sums_.row(at); }
-
-private:
-    float scale_;
-    Rows maxima_, sums_;
 };
 
 }  // namespace tilecast

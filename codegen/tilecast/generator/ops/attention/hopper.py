@@ -19,7 +19,7 @@ STAGES = range(2, 9)  # more than the fewest made no default instance faster
 
 # As in ops/attention/hopper/rings.hpp and kernel.hpp.
 _STAGING_BYTES = 8192  # of a warpgroup
-_WORK_SLOTS, _WORK_BYTES, _STAGE_BARRIER_BYTES = 4, 80, 16
+_WORK_SLOTS, _WORK_BYTES, _STAGE_BARRIER_BYTES = 4, 96, 16
 _CONSUMER_REGISTERS = {1: 255, 2: 232, 3: 160, 4: 112}  # by the warpgroups
 _REGISTERS_OF_TWO_BLOCKS = 216
 _WIDEST_WGMMA_OF_TWO_BLOCKS = 128  # ptxas wants each wgmma to fit the registers that a thread starts with

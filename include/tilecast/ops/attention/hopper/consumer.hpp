@@ -37,14 +37,14 @@ public:
         if (group_ + 1 == Config::warpgroups) pass_turn();
         do {
             const AttentionWork work = works_.stage().read();
-            const KeyRange keys = uniform(work.range), interior = uniform(work.interior);
-            const int boxes_end = arch::uniform(work.boxes_end);
+            const KeyRange keys = uniform(work.range), interior = uniform(work.interior),
+                           boxes = uniform(work.boxes);
             q_.wait_until_full();
             products_.take_q(q_.stage());
             if constexpr (Config::holds_q) release<true>(q_);
             int key = keys.begin;
             do {
-                edge_step(key, keys, boxes_end);
+                edge_step(key, keys, boxes);
                 TILECAST_NO_UNROLL
                 for (key += tile_keys; interior.covers(key, tile_keys); key += tile_keys) interior_step();
             } while (key < keys.end);
@@ -79,19 +79,19 @@ private:
     }
 
     /// The same for any tile. Before a work's first, the tile of V is the last work's.
-    TILECAST_DEVICE void edge_step(int key, KeyRange keys, int boxes_end) {
+    TILECAST_DEVICE void edge_step(int key, KeyRange keys, KeyRange boxes) {
         const bool is_first = key == keys.begin;
         k_.wait_until_full();
-        const bool is_gathered = key + tile_keys > boxes_end;
+        const bool is_gathered = !boxes.covers(key, tile_keys);
         if (is_gathered || was_gathered_) {
-            if (has_weights_) v_.wait_until_full();
+            v_.wait_until_full();
             Scores::Instruction::fence_stores();
         }
         was_gathered_ = is_gathered;
         take_turn();
         products_.start_scores(k_.index());
-        if (has_weights_) v_.wait_until_full();
-        products_.start_output(v_.index(), accumulates_);  // without weights, the next one overwrites it
+        v_.wait_until_full();
+        products_.start_output(v_.index(), accumulates_);  // without weights, the next overwrites the result
         pass_turn();
         accumulates_ = !is_first;
 

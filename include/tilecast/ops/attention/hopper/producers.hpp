@@ -30,21 +30,24 @@ TILECAST_DEVICE AttentionWork work_for(const TmaAttentionArguments& all, const Q
     const AttentionArguments& arguments = all.attention;
     const SequenceKeys keys = SequenceKeys::of(arguments.sequences, queries.sequence);
     const VisibleKeys visible = VisibleKeys::of(arguments, queries, keys.count);
-    const KeyRange range = visible.to_any.split<TileKeys>(arguments.splits, queries.split);
+    const bool has_maps = all.box_keys.value != 0;
 
-    // No box may cross a page's end. Nor may it hold a key that no query sees, as a weight of 0 times NaN is
-    // NaN.
-    const bool has_boxes =
-        all.box_keys.value != 0 && (arguments.sequences.block_table == nullptr ||
-                                    all.box_keys.remainder(keys.first_token + range.begin) == 0);
-    const int boxes_end =
-        has_boxes ? VisibleKeys::of(arguments.window, queries.queries, keys.count, 0, queries.queries - 1)
-                        .to_any.end
-                  : 0;
-    const int interior_end = smaller(smaller(visible.to_all.end, boxes_end), range.end - 1);
-    return {
-        queries,  keys, visible, range, {visible.to_all.begin, arguments.logits.is_plain ? interior_end : 0},
-        boxes_end};
+    // No box may cross a page's end, so the tiles start where a box does.
+    KeyRange range = visible.to_any;
+    if (has_maps && arguments.sequences.block_table != nullptr && !range.is_empty())
+        range.begin -= static_cast<int>(all.box_keys.remainder(keys.first_token + range.begin));
+    range = range.split<TileKeys>(arguments.splits, queries.split);
+
+    // Nor may it hold a key that no query sees, as a weight of 0 times NaN is NaN.
+    KeyRange boxes =
+        VisibleKeys::of(arguments.window, queries.queries, keys.count, 0, queries.queries - 1).to_any;
+    if (!has_maps) boxes.end = 0;
+
+    // A step reads V of the tile before its own.
+    KeyRange interior{larger(visible.to_all.begin, boxes.begin + TileKeys),
+                      smaller(smaller(visible.to_all.end, boxes.end), range.end - 1)};
+    if (!arguments.logits.is_plain) interior.end = 0;
+    return {queries, keys, visible, range, interior, boxes};
 }
 
 /// A tile that is not full is gathered, so that no other row's scores decide when the softmax renews its
@@ -58,7 +61,7 @@ TILECAST_DEVICE void load_q(const TmaAttentionArguments& all, const QueryTile& q
         if (arch::elect_one()) load_box(ring, 0, all.q, first.batch, first.token, first.head);
         return;
     }
-    gather_rows(ring, queries.rows, arguments.head_size, [&](int index) TILECAST_INLINE {
+    gather_rows(ring, 0, queries.rows, arguments.head_size, [&](int index) TILECAST_INLINE {
         const QueryRow row = queries.row(arguments, index);
         return static_cast<const char*>(arguments.q.at(row.batch, row.token, row.head));
     });
@@ -133,56 +136,65 @@ public:
     }
 
 private:
+    /// One head of a sequence. `batch` is its index along K's first axis, or its row of the block table.
+    struct Source {
+        int batch, head;
+    };
+    /// Along the tensor's axes.
     struct Place {
         int batch, token;
     };
 
     TILECAST_DEVICE void load(const AttentionWork& work) {
-        const bool is_paged = sequences_.block_table != nullptr;
-        const int batch = is_paged ? work.queries.sequence : work.keys.batch, head = work.queries.kv_head;
-        int token = work.keys.first_token + work.range.begin;
-        const int end = work.keys.first_token + work.range.end;
-        const int boxes_end = work.keys.first_token + work.boxes_end;
+        const Source source{sequences_.block_table != nullptr ? work.queries.sequence : work.keys.batch,
+                            work.queries.kv_head};
+        const auto tokens = [&](KeyRange keys) TILECAST_INLINE {
+            return KeyRange{work.keys.first_token + keys.begin, work.keys.first_token + keys.end};
+        };
+        const KeyRange boxes = tokens(work.boxes);
+        KeyRange range = tokens(work.range);
         TILECAST_NO_UNROLL
         do {
-            if (token >= end) {
+            if (range.is_empty()) {
                 ring_.wait_until_empty();
                 ring_.full().arrive();
-            } else if (token + Config::tile_keys <= boxes_end) {
-                load_boxes(batch, token, head);
+            } else if (boxes.covers(range.begin, Config::tile_keys)) {
+                load_boxes(source, range.begin);
             } else {
-                gather(batch, token, smaller(end - token, Config::tile_keys), head);
+                gather(
+                    source, range.begin,
+                    {larger(range.begin, boxes.begin), smaller(range.begin + Config::tile_keys, range.end)});
             }
             ring_.advance();
-            token += Config::tile_keys;
-        } while (token < end);
+            range.begin += Config::tile_keys;
+        } while (!range.is_empty());
     }
 
-    /// `batch` is the sequence if there are pages.
-    TILECAST_DEVICE Place locate(int batch, int token) const {
-        if (sequences_.block_table == nullptr) return {batch, token};
-        const int32_t* const pages = sequences_.block_table + batch * sequences_.block_table_stride;
+    TILECAST_DEVICE Place locate(Source source, int token) const {
+        if (sequences_.block_table == nullptr) return {source.batch, token};
+        const int32_t* const pages = sequences_.block_table + source.batch * sequences_.block_table_stride;
         const auto page = arch::load_global<unsigned>(pages + sequences_.page_size.quotient(token));
         return {static_cast<int>(smaller<unsigned>(page, sequences_.cache_size - 1)),
                 static_cast<int>(sequences_.page_size.remainder(token))};
     }
 
     /// Each lane looks up one box's page.
-    TILECAST_DEVICE void load_boxes(int batch, int token, int head) {
+    TILECAST_DEVICE void load_boxes(Source source, int token) {
         const int box_keys = static_cast<int>(all_.box_keys.value);
-        const Place own = locate(batch, token + smaller(lane_id() * box_keys, Config::tile_keys - box_keys));
+        const Place own = locate(source, token + smaller(lane_id() * box_keys, Config::tile_keys - box_keys));
         await_boxes(ring_);
         TILECAST_NO_UNROLL
         for (int box = 0, first = 0; first < Config::tile_keys; ++box, first += box_keys) {
             const Place place{arch::shuffle(own.batch, box), arch::shuffle(own.token, box)};
-            if (arch::elect_one()) load_box(ring_, first, map_, place.batch, place.token, head);
+            if (arch::elect_one()) load_box(ring_, first, map_, place.batch, place.token, source.head);
         }
     }
 
-    TILECAST_DEVICE void gather(int batch, int token, int keys, int head) {
-        gather_rows(ring_, keys, columns_, [&](int key) TILECAST_INLINE {
-            const Place place = locate(batch, token + key);
-            return static_cast<const char*>(tensor_.at(place.batch, place.token, head));
+    /// The tile that starts at `token`, with zeros for all but the tokens in `wanted`.
+    TILECAST_DEVICE void gather(Source source, int token, KeyRange wanted) {
+        gather_rows(ring_, wanted.begin - token, wanted.end - token, columns_, [&](int key) TILECAST_INLINE {
+            const Place place = locate(source, token + key);
+            return static_cast<const char*>(tensor_.at(place.batch, place.token, source.head));
         });
         ring_.full().arrive_after_own_copies();
     }

@@ -16,7 +16,7 @@ struct alignas(16) AttentionWork {
     KeyRange range;  ///< of this split. An empty one still passes one tile through the rings, unwritten.
     /// Tiles within it need no mask and no terms, come by TMA, and are not the last.
     KeyRange interior;
-    int boxes_end;  ///< TMA loads the tiles that end by this key
+    KeyRange boxes;  ///< TMA loads the tiles within it, and the others are gathered
 };
 
 struct WorkSlot {

@@ -6,26 +6,23 @@
 
 namespace tilecast {
 
-/// `Scores` is a warp's AccumulatorTile. The whole warp calls each function.
-template <class Scores>
-class LazySoftmax {
+/// A weight may be 2 to this power times that of its row's maximum. With the headroom, it stays in fp16's
+/// range.
+inline constexpr int softmax_slack = 8;
+
+/// The whole warp calls each function.
+template <class Scores, int Headroom = has_fp16_weights<Scores> ? 15 - softmax_slack : 0>
+class LazySoftmax : public SoftmaxRows<Scores, Headroom> {
     using Rows = typename Scores::Rows;
-    static constexpr int slack = 8;  ///< a weight may be 2 to this power times that of the maximum
-    /// As in OnlineSoftmax. With the slack, it keeps weights within fp16's range.
-    static constexpr int headroom = same_type<typename Scores::Instruction::Element, fp16> ? 15 - slack : 0;
+    using Base = SoftmaxRows<Scores, Headroom>;
+    using Base::scale_, Base::maxima_, Base::sums_;
+
     /// Up to this exponent, rounding a maximum's costs a weight less than 2^-15 of its value.
     static constexpr float moderate_exponent = 1024;
 
 public:
-    static constexpr float unit = 1.0F / (1 << headroom);
-
-    /// A logit is a score times the positive `scale`.
     TILECAST_DEVICE LazySoftmax(int first_row, float scale)
-        : scale_(scale),
-          maxima_(first_row, no_maximum),
-          sums_(first_row, 0),
-          limits_(first_row, -1),
-          offsets_(first_row, 0) {}
+        : Base(first_row, scale), limits_(first_row, -1), offsets_(first_row, 0) {}
 
     /// Whether these scores need renew(), as a work's first always do.
     ///
@@ -57,12 +54,12 @@ public:
             const float decay = arch::exp2((before.values[at] - maximum) * factor);
             sums_.values[at] *= decay;
             (output.map_row(at, [&](float x, int) TILECAST_INLINE { return x * decay; }), ...);
-            offsets_.values[at] = headroom - exponent;
-            limits_.values[at] = arch::multiply_add(arch::reciprocal(factor), slack, maximum);
+            offsets_.values[at] = Headroom - exponent;
+            limits_.values[at] = arch::multiply_add(arch::reciprocal(factor), softmax_slack, maximum);
             if (TILECAST_RARELY(!(arch::maximum(exponent, -exponent) < moderate_exponent))) {
                 // The difference must come first, in this tile and in the next.
                 scores.map_row(at, [&](float score, int) TILECAST_INLINE { return score - maximum; });
-                offsets_.values[at] = headroom;
+                offsets_.values[at] = Headroom;
                 limits_.values[at] = -1;
             }
         }
@@ -83,20 +80,9 @@ public:
         }
     }
 
-    // As OnlineSoftmax's.
-    TILECAST_DEVICE void finish() {
-        sums_.combine_lanes([](float x, float y) TILECAST_INLINE { return x + y; });
-    }
-    TILECAST_DEVICE SoftmaxTotal total(int at) const {
-        const float sum = sums_.values[at];
-        return {sum == 0 ? no_maximum : maxima_.values[at] * scale_, sum * unit};
-    }
-    TILECAST_DEVICE int row(int at) const { return sums_.row(at); }
-
 private:
-    float scale_;
-    Rows maxima_, sums_, limits_;  ///< a limit is the score beyond which a row needs a new maximum
-    Rows offsets_;                 ///< of the exponents
+    Rows limits_;   ///< the scores beyond which a row needs a new maximum
+    Rows offsets_;  ///< of the exponents
 };
 
 }  // namespace tilecast
