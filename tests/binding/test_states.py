@@ -156,7 +156,7 @@ def test_block_scales_load_as_deepseek_and_qwen_ship_them(
         ("fp8_block", {"weight_scale": torch.ones(1, 3, dtype=torch.int32)}, "weight_scale is int32"),
         ("fp8", {"weight_scale": torch.ones(N, 1).to(torch.float8_e4m3fn)}, "weight_scale is float8_e4m3fn"),
         ("fp8", {"weight_scale_inv": torch.ones(N, 1)}, "both a weight_scale and a weight_scale_inv"),
-        ("fp8", {"weight_scale_2": torch.ones(())}, "weight_scale_2, whose meaning is not known"),
+        ("fp8", {"weight_scale_2": torch.ones(())}, "has a weight_scale_2, NVFP4.s global scale"),
         ("fp8", {"weight_scale": None}, "has no weight_scale"),
         ("fp8", {"weight": None}, "must be loaded together with its weight_scale"),
         ("fp8_block", {"weight_scale": torch.ones(2, 5)}, r"weight_scale: it is \(2, 5\)"),

@@ -17,9 +17,11 @@ from tilecast.binding.options import read_activation, read_integer
 from tilecast.binding.tensors import dtype_name
 from tilecast.nn import formats, state
 from tilecast.nn.decoded_weight import DecodedWeight
-from tilecast.nn.formats import Encoded
+from tilecast.nn.formats import FLOAT4, Encoded
 
-FORMATS = (None, "fp8", "fp8_block", "int8", "int4")
+EIGHT_BITS = ("fp8", "fp8_block", "int8")
+FORMATS = (None, *EIGHT_BITS, "int4", *FLOAT4)
+ROWS_AT_ONCE = 128 * BLOCK  # which bounds the memory that quantizing takes
 USUAL_GROUP_SIZE = 128
 BUFFERS = ("codes", *state.KEYS[1:])  # in the order of Encoded
 
@@ -44,8 +46,9 @@ class EncodedLayer(nn.Module):
     preshuffle: bool
     activation: str | None
     batch_invariant: bool
+    weight_only = False  # whether the activations of an 8-bit layer stay in 16 bits
     descriptor: str | None  # if it is preshuffled
-    code_dtype: torch.dtype | None  # that of the weight and the activations, if it has 8 bits
+    code_dtype: torch.dtype | None  # that of the weight, if it has 8 bits
 
     weight: Tensor
     bias: nn.Parameter | None
@@ -53,9 +56,10 @@ class EncodedLayer(nn.Module):
     weight_scale: Tensor | None
     weight_zero_point: Tensor | None
     permutation: Tensor | None
+    weight_scale_2: Tensor | None
 
     _weight_shape: tuple[int, int]  # N x K
-    _dtype: torch.dtype  # of an 8-bit weight's values
+    _dtype: torch.dtype  # of the weight's values, if neither its codes nor its scales have it
     _is_transposed = False  # whether `weight` is K x N, as a Conv1D's is
     _name = ""  # within its model, if that is known
 
@@ -73,12 +77,15 @@ class EncodedLayer(nn.Module):
         preshuffle: bool = False,
         activation: str | None = None,
         batch_invariant: bool = False,
+        weight_only: bool = False,
     ) -> None:
-        super().__init__()
-        if not isinstance(library, Library):
-            raise TypeError(f"library is a {type(library).__name__}; it must be what tilecast.load returns")
-        if quantize not in FORMATS:
-            raise ValueError(f"quantize is {quantize!r}; it must be one of {', '.join(map(repr, FORMATS))}")
+        nn.Module.__init__(self)  # a subclass may also be an nn.Linear, whose own would make a weight
+        check_library(library)
+        check_format(quantize)
+        if weight_only and quantize not in EIGHT_BITS:
+            raise ValueError(f"weight_only is for the 8-bit formats, and quantize is {quantize!r}")
+        if preshuffle and quantize in FLOAT4:
+            raise ValueError(f"quantize is {quantize!r}, which a layer cannot preshuffle")
         read_activation(activation)
         if (
             activation in GATED_ACTIVATIONS
@@ -97,8 +104,9 @@ class EncodedLayer(nn.Module):
         self.preshuffle = preshuffle
         self.activation = activation
         self.batch_invariant = batch_invariant
+        self.weight_only = weight_only
         self.descriptor = self.code_dtype = None
-        if quantize in ("fp8", "fp8_block", "int8"):
+        if quantize in EIGHT_BITS:
             self.code_dtype = torch.int8 if quantize == "int8" else getattr(torch, library.fp8)
 
         rows = out_features * (2 if activation in GATED_ACTIVATIONS else 1)
@@ -198,13 +206,20 @@ class EncodedLayer(nn.Module):
 
     def _encode(self, weight: Tensor) -> Encoded:
         weight = weight.detach().T if self._is_transposed else weight.detach()
+        if self.code_dtype is None:
+            dtypes.check("the layer's dtype is", dtype_name("dtype", weight.dtype), dtypes.HALVES)
+        if self.quantize is None:
+            return self._shuffled(Encoded(weight))
+        parts = [weight] if weight.is_meta else torch.split(weight, ROWS_AT_ONCE)
+        return self._shuffled(formats.concatenate([self._round(part) for part in parts]))
+
+    def _round(self, weight: Tensor) -> Encoded:
         if self.code_dtype is not None:
             encode = formats.to_blocks if self.quantize == "fp8_block" else formats.to_rows
-            return self._shuffled(encode(weight, self.code_dtype))
-        dtypes.check("the layer's dtype is", dtype_name("dtype", weight.dtype), dtypes.HALVES)
-        return self._shuffled(
-            Encoded(weight) if self.group_size is None else formats.to_groups(weight, self.group_size)
-        )
+            return encode(weight, self.code_dtype)
+        if self.group_size is not None:
+            return formats.to_groups(weight, self.group_size)
+        return formats.to_float4(weight, str(self.quantize))
 
     def _encode_given(self, weight: Tensor) -> Encoded:
         """For new values of a layer that already has some."""
@@ -220,14 +235,14 @@ class EncodedLayer(nn.Module):
         return encoded._replace(weight=data)
 
     def _weight_dtype(self) -> Any:
-        if self.code_dtype is not None:
+        if self.code_dtype is not None or self.quantize in FLOAT4:
             return self._dtype
         if self.weight_scale is not None:
             return self.weight_scale.dtype
         return self.weight.dtype if self.descriptor is None else getattr(torch, self.descriptor.split()[2])
 
     def _decode(self, encoded: Encoded, dtype: torch.dtype) -> Tensor:
-        codes, scales, zeros, permutation = encoded
+        codes, scales, *_ = encoded
         rows, k = self._weight_shape
         if self.descriptor is not None:
             is_int4 = self.quantize == "int4"
@@ -236,8 +251,10 @@ class EncodedLayer(nn.Module):
             codes = formats.unshuffle(codes, self.descriptor.split()[1], rows, row_bytes).view(stored)
         if scales is None:
             values = codes
+        elif self.quantize in FLOAT4:
+            values = formats.from_float4(encoded, self.quantize, k)
         elif self.code_dtype is None:
-            values = formats.from_groups(Encoded(codes, scales, zeros, permutation), self.group_size or k, k)
+            values = formats.from_groups(encoded._replace(weight=codes), self.group_size or k, k)
         else:
             values = formats.from_bytes(codes, scales, self.quantize == "fp8_block")
         return (values.T if self._is_transposed else values).to(dtype).contiguous()
@@ -290,6 +307,16 @@ class EncodedLayer(nn.Module):
         (self._store if assigns else self._overwrite)(encoded)
         if assigns and not isinstance(stored, Encoded):
             self._dtype = stored.dtype
+
+
+def check_library(library: object) -> None:
+    if not isinstance(library, Library):
+        raise TypeError(f"library is a {type(library).__name__}; it must be what tilecast.load returns")
+
+
+def check_format(quantize: str | None) -> None:
+    if quantize not in FORMATS:
+        raise ValueError(f"quantize is {quantize!r}; it must be one of {', '.join(map(repr, FORMATS))}")
 
 
 def _read_group_size(quantize: str | None, group_size: int | None, k: int) -> int | None:

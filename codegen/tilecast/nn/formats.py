@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from tilecast.binding import dtypes
 from tilecast.binding.c_api import BLOCK, INT4_OFFSET
 
 LARGEST_NIBBLE = 15
 PADDED_ROW_BYTES = 512  # of a preshuffled weight
+FLOAT4 = ("mxfp4", "nvfp4")
+E2M1 = (0, 0.5, 1, 1.5, 2, 3, 4, 6)  # the magnitudes of a 4-bit float, whose high bit is its sign
+E8M0_BIAS, E8M0_NAN = 127, 255
 
 
 class Encoded(NamedTuple):
@@ -19,6 +24,13 @@ class Encoded(NamedTuple):
     scales: Tensor | None = None
     zero_points: Tensor | None = None
     permutation: Tensor | None = None
+    global_scale: Tensor | None = None  # NVFP4's, for each row
+
+
+def concatenate(parts: Sequence[Encoded]) -> Encoded:
+    """The rows of weights of one format, which have no permutation."""
+    fields: Any = zip(*parts)
+    return Encoded._make(None if each[0] is None else torch.cat(each) for each in fields)
 
 
 def to_rows(weight: Tensor, dtype: torch.dtype) -> Encoded:
@@ -54,6 +66,43 @@ def to_groups(weight: Tensor, group_size: int) -> Encoded:
     return Encoded(packed, scales[..., 0].contiguous(), zeros[..., 0].to(torch.uint8).contiguous())
 
 
+def to_float4(weight: Tensor, name: str) -> Encoded:
+    """MXFP4 or NVFP4."""
+    (n, k), size = weight.shape, dtypes.FORMATS[name].group
+    groups = pad(weight.float(), (0, -k % size)).reshape(n, -1, size)
+    needed, tiny = groups.abs().amax(2) / E2M1[-1], torch.finfo(torch.float32).tiny
+    overall = None
+    if name == "mxfp4":
+        exponents = needed.clamp(min=tiny).log2().ceil() + E8M0_BIAS
+        scales = exponents.nan_to_num(E8M0_NAN, E8M0_NAN).to(torch.uint8)
+    else:
+        overall = (needed.amax(1, keepdim=True) / _largest(torch.float8_e4m3fn)).clamp(min=tiny)
+        scales = (needed / overall).to(torch.float8_e4m3fn)
+    scaled = (groups / _float4_factors(scales, overall).clamp(min=tiny)[..., None]).flatten(1)[:, :k]
+    steps = torch.tensor(E2M1, device=weight.device)
+    magnitudes = torch.bucketize(scaled.abs().contiguous(), (steps[1:] + steps[:-1]) / 2, out_int32=True)
+    pairs = pad((magnitudes + len(E2M1) * (scaled < 0)).to(torch.uint8), (0, k % 2))
+    return Encoded(pairs[:, ::2] | pairs[:, 1::2] << 4, scales, global_scale=overall)
+
+
+def from_float4(encoded: Encoded, name: str, k: int) -> Tensor:
+    """The values, in float32."""
+    packed, scales = encoded.weight, encoded.scales
+    assert scales is not None
+    nibbles = torch.stack((packed & LARGEST_NIBBLE, packed >> 4), 2).flatten(1)[:, :k]
+    # By arithmetic, since a table would be copied from the host, which a graph cannot capture.
+    exponents, halves = (nibbles >> 1 & 3).float(), (nibbles & 1) / 2
+    magnitudes = torch.where(exponents == 0, halves, (1 + halves) * (exponents - 1).exp2())
+    factors = _float4_factors(scales, encoded.global_scale).repeat_interleave(dtypes.FORMATS[name].group, 1)
+    return torch.where(nibbles < len(E2M1), magnitudes, -magnitudes) * factors[:, :k]
+
+
+def _float4_factors(scales: Tensor, overall: Tensor | None) -> Tensor:
+    if overall is not None:
+        return scales.float() * overall
+    return (scales.float() - E8M0_BIAS).exp2().masked_fill(scales == E8M0_NAN, torch.nan)
+
+
 def from_bytes(codes: Tensor, scales: Tensor, is_blocks: bool) -> Tensor:
     """The values, in float32, of what `to_rows` or `to_blocks` gave."""
     n, k = codes.shape
@@ -64,7 +113,7 @@ def from_bytes(codes: Tensor, scales: Tensor, is_blocks: bool) -> Tensor:
 
 def from_groups(encoded: Encoded, group_size: int, k: int) -> Tensor:
     """The values, in float32, with K in the order of the layer's input."""
-    packed, scales, zeros, permutation = encoded
+    packed, scales, zeros, permutation, _ = encoded
     assert scales is not None
 
     def spread(groups: Tensor) -> Tensor:

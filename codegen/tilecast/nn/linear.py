@@ -10,15 +10,15 @@ from torch import Tensor, nn
 from tilecast.binding.c_api import BLOCK, GATED_ACTIVATIONS
 from tilecast.binding.library import Library
 from tilecast.binding.options import Options
-from tilecast.binding.preshuffled import Preshuffled
 from tilecast.binding.problem import NAMES, Views
+from tilecast.binding.projecting import Operands, Settings, project
 from tilecast.binding.scales import ceil_div
 from tilecast.binding.tensors import dtype_name
 from tilecast.binding.view import View
 from tilecast.checkpoints import Int4Weight
 from tilecast.nn import sources
 from tilecast.nn.encoded_layer import EncodedLayer
-from tilecast.nn.formats import Encoded
+from tilecast.nn.formats import FLOAT4, Encoded
 
 
 class Linear(EncodedLayer):
@@ -75,35 +75,32 @@ class Linear(EncodedLayer):
         if residual is not None and residual.shape != (*shape[:-1], self.out_features):
             wanted = (*shape[:-1], self.out_features)
             raise ValueError(f"residual is {tuple(residual.shape)}; it must be the result's {wanted}")
-        if len(shape) != 2:
-            x = x.reshape(-1, self.in_features)
-            residual = None if residual is None else residual.reshape(-1, self.out_features)
+        return self._multiply(x, self._operands(), self._settings(), residual)
 
+    def _operands(self) -> Operands:
         # Through the dictionary, since each attribute that Module looks up costs most of a microsecond.
         buffers = self._buffers
-        weight: Any = buffers["codes"]
+        weight = buffers["codes"]
         if weight is None:
-            weight = self._tensor("weight")
-            weight = weight.T if self._is_transposed else weight
-        dtype, scale_a = x.dtype, None
-        if buffers["permutation"] is not None:
-            x = x.index_select(1, buffers["permutation"])
-        if self.code_dtype is not None:
-            x, scale_a = self.library.quantize(x, self.code_dtype, blocks=self.quantize == "fp8_block")
-        y: Tensor = self.library.gemm(
-            x,
-            weight if self.descriptor is None else Preshuffled(weight, self.descriptor),
-            out_dtype=dtype,
-            scale_a=scale_a,
-            scale_b=buffers["weight_scale"],
-            zero_points=buffers["weight_zero_point"],
-            group_size=self.group_size,
-            bias=self._tensor("bias"),
-            activation=self.activation,
-            residual=residual,
-            batch_invariant=self.batch_invariant,
+            values = self._tensor("weight")
+            return values.T if self._is_transposed else values, None, None, None, self._tensor("bias")
+        scales = buffers["weight_scale"], buffers["weight_zero_point"], buffers["weight_scale_2"]
+        return (weight, *scales, self._tensor("bias"))
+
+    def _settings(self) -> Settings:
+        return (
+            None if self.weight_only else self.code_dtype,
+            self.group_size,
+            self.quantize if self.quantize in FLOAT4 else None,
+            self.descriptor,
+            self.batch_invariant,
+            self.activation,
         )
-        return y if len(shape) == 2 else y.view(*shape[:-1], self.out_features)
+
+    def _multiply(self, x: Tensor, operands: Operands, settings: Settings, residual: Tensor | None) -> Tensor:
+        if (permutation := self._buffers["permutation"]) is not None:
+            x = x.index_select(-1, permutation)
+        return project(self.library, x, operands, settings, residual)
 
     def extra_repr(self) -> str:
         names = (
@@ -114,6 +111,7 @@ class Linear(EncodedLayer):
             "preshuffle",
             "activation",
             "batch_invariant",
+            "weight_only",
         )
         shown = {name: getattr(self, name) for name in names if getattr(self, name)}
         return ", ".join(
@@ -128,8 +126,9 @@ class Linear(EncodedLayer):
     def _check_instance(self) -> None:
         """Raises what `forward` would if the library has no instance for it. It runs no kernel."""
         dtype, k = self._weight_dtype(), self.in_features
-        forms: dict[str, Any] = {"a": (self.code_dtype or dtype, (1, k)), "b": (dtype, self._weight_shape)}
-        if self.code_dtype is not None:
+        input_dtype, _, b_format, *_ = self._settings()
+        forms: dict[str, Any] = {"a": (input_dtype or dtype, (1, k)), "b": (dtype, self._weight_shape)}
+        if input_dtype is not None:
             forms["scale_a"] = (torch.float32, (1, ceil_div(k, BLOCK) if self.quantize == "fp8_block" else 1))
         tensors = {"b": self.codes, "bias": self.bias, "scale_b": self.weight_scale}
         forms |= {name: (x.dtype, tuple(x.shape)) for name, x in tensors.items() if x is not None}
@@ -141,6 +140,7 @@ class Linear(EncodedLayer):
             group_size=self.group_size,
             batch_invariant=self.batch_invariant,
             descriptor=self.descriptor,
+            b_format=b_format,
         )
         self.library.runner.check_served(Views(**views), options)
 

@@ -10,18 +10,19 @@ from torch import Tensor
 from tilecast.binding import dtypes
 from tilecast.binding.preshuffled import Descriptor
 from tilecast.binding.tensors import dtype_name
-from tilecast.nn.formats import Encoded
+from tilecast.nn.formats import FLOAT4, Encoded
 
 if TYPE_CHECKING:
     from tilecast.nn.encoded_layer import EncodedLayer
 
 State = dict[str, Tensor]  # one layer's, without its prefix
 
-KEYS = ("weight", "weight_scale", "weight_zero_point", "permutation")  # in the order of Encoded
-OPTIONAL = KEYS[2:]  # of an int4 weight
+# In the order of Encoded. The last has ModelOpt's name, since compressed-tensors' global scale divides.
+KEYS = ("weight", "weight_scale", "weight_zero_point", "permutation", "weight_scale_2")
+OPTIONAL = KEYS[2:4]  # of an int4 weight
 # DeepSeek's name. It is the inverse of the factor that quantized the weight, so it multiplies the codes too.
 OTHER_SCALE = "weight_scale_inv"
-ENCODING_KEYS = (*KEYS[1:], OTHER_SCALE, "descriptor", "group_size", "has_optional")
+ENCODING_KEYS = (*KEYS[1:], OTHER_SCALE, "descriptor", "group_size", "has_optional", "weight_only")
 # Fixed scales of activations and of attention's cache, on which the weight's values do not depend.
 _UNRELATED_KEYS = ("input_scale", "input_zero_point", "output_scale", "k_scale", "v_scale", "kv_scale")
 
@@ -44,6 +45,8 @@ def write(layer: EncodedLayer) -> State:
         state["has_optional"] = torch.tensor(
             [key in state for key in OPTIONAL], dtype=torch.uint8, device="cpu"
         )
+    if layer.weight_only:
+        state["weight_only"] = torch.tensor(True, device="cpu")
     return state
 
 
@@ -83,7 +86,11 @@ def read(layer: EncodedLayer, state: State) -> Tensor | Encoded:
         return Encoded(codes)
     if "weight_scale" not in state:
         raise ValueError(f"it is {stored}, and has no weight_scale")
-    encoded = (_int4 if layer.quantize == "int4" else _eight_bits)(layer, codes, state)
+    if ("weight_scale_2" in state) != (layer.quantize == "nvfp4"):
+        has = "has a" if "weight_scale_2" in state else "lacks"
+        raise ValueError(f"it {has} weight_scale_2, NVFP4's global scale, and the layer is {layer.quantize}")
+    reader = _eight_bits if layer.code_dtype is not None else _int4 if layer.quantize == "int4" else _float4
+    encoded = reader(layer, codes, state)
     return encoded if "descriptor" in state else layer._shuffled(encoded)
 
 
@@ -134,15 +141,12 @@ def _preshuffled_codes(layer: EncodedLayer, state: State) -> Tensor:
 
 def _codes(layer: EncodedLayer, state: State) -> Tensor:
     codes, stored = state["weight"], _dtype(state, "weight")
-    ours = (
-        dtypes.PACKED_INT4
-        if layer.quantize == "int4"
-        else layer.code_dtype and dtype_name("", layer.code_dtype)
-    )
+    is_packed = layer.quantize in ("int4", *FLOAT4)
+    ours = dtypes.PACKED_INT4 if is_packed else layer.code_dtype and dtype_name("", layer.code_dtype)
     if ours is None or ours not in (stored, dtypes.FNUZ_OF.get(stored)):
         raise ValueError(f"it is {stored}, and the layer was made with quantize={layer.quantize!r}")
     rows, k = layer._weight_shape
-    if layer.quantize == "int4":
+    if is_packed:
         _check_shape("weight", codes, (rows, (k + 1) // 2))
         return codes
     if codes.dim() == 2 and layer._is_transposed:
@@ -158,12 +162,31 @@ def _eight_bits(layer: EncodedLayer, codes: Tensor, state: State) -> Encoded:
     advice = ", as which bytes that hold exponents can be viewed"
     scales = _checked(state, "weight_scale", (*dtypes.WIDE_FLOATS, "float8_e8m0fnu"), advice).float()
     ours: Any = layer.weight_scale
-    if layer.quantize != "fp8_block" and scales.shape in ((), (1,), (1, 1), (len(ours),)):
-        scales = scales.reshape(-1, 1).expand(ours.shape).contiguous()
+    if layer.quantize != "fp8_block":
+        scales = _for_each_row(scales, len(ours))
     _check_shape("weight_scale", scales, ours.shape)
     if dtype_name("weight", codes.dtype) in dtypes.FNUZ_OF and codes.dtype != layer.code_dtype:
         return Encoded(*layer.library.convert_to_fnuz(codes, scales))
     return Encoded(codes, scales)
+
+
+def _float4(layer: EncodedLayer, codes: Tensor, state: State) -> Encoded:
+    if keys := [key for key in OPTIONAL if key in state]:
+        raise ValueError(f"it has a {keys[0]}, which only an int4 layer applies")
+    ours: Any = layer.weight_scale
+    scales = _checked(state, "weight_scale", dtypes.FORMATS[str(layer.quantize)].scales).view(ours.dtype)
+    _check_shape("weight_scale", scales, ours.shape)
+    if layer.quantize == "mxfp4":
+        return Encoded(codes, scales)
+    overall = _for_each_row(_checked(state, "weight_scale_2", dtypes.WIDE_FLOATS).float(), len(ours))
+    _check_shape("weight_scale_2", overall, (len(ours), 1))
+    return Encoded(codes, scales, global_scale=overall)
+
+
+def _for_each_row(scales: Tensor, rows: int) -> Tensor:
+    if scales.shape in ((), (1,), (1, 1), (rows,)):
+        return scales.reshape(-1, 1).expand(rows, 1).contiguous()
+    return scales
 
 
 def _int4(layer: EncodedLayer, codes: Tensor, state: State) -> Encoded:
