@@ -33,6 +33,19 @@ def backend_of(device: torch.device) -> str | None:
     return {"cpu": "emulator", "cuda": _GPU_BACKEND}.get(device.type)
 
 
+def device_of(backend: str) -> str:
+    """Where the kernels of such a library run."""
+    return "cpu" if backend == "emulator" else "cuda"
+
+
+def needs_gradient(arrays: Sequence[Any]) -> bool:
+    if torch.is_grad_enabled():
+        for array in arrays:
+            if array is not None and array.requires_grad:
+                return True
+    return False
+
+
 class TensorMemory:
     def __init__(self, device: torch.device) -> None:
         self.device = device

@@ -1,6 +1,8 @@
-"""PyTorch modules that run on a tilecast library."""
+"""PyTorch modules that run on a tilecast library, and whole models of them."""
 
 from tilecast.nn.linear import Linear
+from tilecast.nn.models.accelerating import accelerate
+from tilecast.nn.models.report import Acceleration
 from tilecast.nn.replace import Replacement, replace_linears
 
-__all__ = ["Linear", "Replacement", "replace_linears"]
+__all__ = ["Acceleration", "Linear", "Replacement", "accelerate", "replace_linears"]

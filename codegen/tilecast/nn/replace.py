@@ -40,10 +40,13 @@ class Replacement:
         share = self.replaced_weights / max(self.replaced_weights + self.left_weights, 1)
         lines = [f"replaced {len(self.replaced)} layers, with {share:.1%} of the weights"]
         for reason in dict.fromkeys(self.left.values()):
-            names = [name for name, its in self.left.items() if its == reason]
-            more = f" and {len(names) - _EXAMPLES} more" if len(names) > _EXAMPLES else ""
-            lines.append(f"left {', '.join(names[:_EXAMPLES])}{more}: {reason}")
+            lines.append(f"left {some_of([n for n, its in self.left.items() if its == reason])}: {reason}")
         return "\n".join(lines)
+
+
+def some_of(names: list[str]) -> str:
+    more = f" and {len(names) - _EXAMPLES} more" if len(names) > _EXAMPLES else ""
+    return ", ".join(names[:_EXAMPLES]) + more
 
 
 def replace_linears(
@@ -60,20 +63,23 @@ def replace_linears(
     for name, module in model.named_modules(remove_duplicate=False):
         if isinstance(module, kinds):
             names.setdefault(module, []).append(name)
-    skipped = _skipped(model, [skip] if isinstance(skip, str) else list(skip))
+    skipped = skipped_names(model, skip)
     encodes = options.get("quantize") is not None or options.get("preshuffle")
     tied = sources.tied_modules(model) if encodes else set()
 
     new: dict[nn.Module, Linear] = {}
     left: dict[str, str] = {}
     for old, aliases in names.items():
-        if reason := SKIPPED if skipped.intersection(aliases) else _obstacle(old, old in tied):
+        if reason := SKIPPED if skipped.intersection(aliases) else why_not_replaced(old, old in tied):
             left |= dict.fromkeys(aliases, reason)
         else:
             new[old] = _convert(aliases[0], old, library, options)
 
-    matrices = _other_matrices(model, names)
-    left |= {name: SKIPPED if name in skipped else _why_left(owner) for name, (owner, _) in matrices.items()}
+    matrices = other_matrices(model, names)
+    left |= {
+        name: SKIPPED if name in skipped else why_matrix_is_left(owner)
+        for name, (owner, _) in matrices.items()
+    }
     left_layers = [layer for layer in names if layer not in new]
     report = Replacement(
         replaced=[name for old in new for name in names[old]],
@@ -117,8 +123,9 @@ def _meet_codes(
     parent._modules[child] = layer
 
 
-def _skipped(model: nn.Module, patterns: list[str]) -> set[str]:
+def skipped_names(model: nn.Module, skip: Collection[str]) -> set[str]:
     """The names of modules and parameters that match, or lie within one that does."""
+    patterns = [skip] if isinstance(skip, str) else list(skip)
     if not all(isinstance(pattern, str) for pattern in patterns):
         raise TypeError(f"skip is {patterns}; it must have names, which may have shell wildcards")
     modules = [name for name, _ in model.named_modules(remove_duplicate=False) if name]
@@ -139,7 +146,7 @@ def _skipped(model: nn.Module, patterns: list[str]) -> set[str]:
     return skipped
 
 
-def _obstacle(layer: nn.Module, is_tied: bool) -> str | None:
+def why_not_replaced(layer: nn.Module, is_tied: bool) -> str | None:
     if isinstance(layer, Linear):
         return CONVERTED
     if reason := sources.obstacle(layer):
@@ -164,7 +171,7 @@ def _convert(name: str, old: nn.Module, library: Library, options: dict[str, Any
     return layer
 
 
-def _other_matrices(model: nn.Module, layers: Collection[nn.Module]) -> dict[str, tuple[nn.Module, Tensor]]:
+def other_matrices(model: nn.Module, layers: Collection[nn.Module]) -> dict[str, tuple[nn.Module, Tensor]]:
     """The parameters outside `layers` that are more than vectors, each with the module that holds it."""
     inside = {part for layer in layers for part in layer.modules()}
     return {
@@ -176,7 +183,7 @@ def _other_matrices(model: nn.Module, layers: Collection[nn.Module]) -> dict[str
     }
 
 
-def _why_left(owner: nn.Module) -> str:
+def why_matrix_is_left(owner: nn.Module) -> str:
     if isinstance(owner, (nn.Embedding, nn.EmbeddingBag)):
         return EMBEDDING
     return f"it belongs to a {type(owner).__name__}, which is no linear layer"

@@ -1,0 +1,1 @@
+"""Whole models of transformers, which is imported only once one is given."""

@@ -1,0 +1,59 @@
+"""What a module's `forward` does, as far as its source tells."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+import textwrap
+from typing import Any
+
+
+@functools.cache
+def source_of(code: Any) -> str:
+    """Of a function or a Python module. It is empty if there is none, which rules the module out."""
+    try:
+        return inspect.getsource(code)
+    except (OSError, TypeError):
+        return ""
+
+
+def _nodes(forward: Any) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(textwrap.dedent(source_of(forward)))))
+    except IndentationError:  # a string in it starts to the left of the function
+        return []
+
+
+def first_argument(forward: Any) -> str:
+    return [*inspect.signature(forward).parameters, ""][1]
+
+
+@functools.cache
+def applied_to_input(forward: Any) -> set[str]:
+    """The children that it calls with its first argument, before it gives that name another value."""
+    nodes, argument = _nodes(forward), first_argument(forward)
+    names = [node for node in nodes if isinstance(node, ast.Name) and node.id == argument]
+    changes = [name.lineno for name in names if isinstance(name.ctx, ast.Store)]
+    return {
+        ast.unparse(node.func).removeprefix("self.")
+        for node in nodes
+        if isinstance(node, ast.Call)
+        and list(map(ast.unparse, node.args)) == [argument]
+        and all(node.lineno <= line for line in changes)
+    }
+
+
+@functools.cache
+def attention_keywords(forward: Any) -> set[str] | None:
+    """Those that it passes to transformers' attention interface, or None if it does not use that."""
+    calls = [node for node in _nodes(forward) if isinstance(node, ast.Call)]
+    if not any(ast.unparse(call.func).startswith("ALL_ATTENTION_FUNCTIONS.") for call in calls):
+        return None
+    return {
+        keyword.arg
+        for call in calls
+        if ast.unparse(call.func) == "attention_interface"
+        for keyword in call.keywords
+        if keyword.arg
+    }

@@ -1,0 +1,60 @@
+"""The linear layers of an accelerated model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+from tilecast.binding.library import Library
+from tilecast.nn import sources
+from tilecast.nn.linear import Linear
+
+
+class Slot:
+    """Holds a layer's input and result, from when a fused product gives it until the layer is called."""
+
+    ready: tuple[Tensor, Tensor] | None = None
+
+
+class ModelLayer(Linear):
+    """Unlike a Linear, it follows autocast, on which training in mixed precision relies."""
+
+    _slot: Slot | None = None
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        slot = self._slot
+        if slot is not None and (ready := slot.ready) is not None and ready[0] is x and residual is None:
+            slot.ready = None
+            return ready[1]
+        if (dtype := autocast_dtype(x)) is None:
+            return Linear.forward(self, x, residual)
+        if self._buffers["codes"] is not None:
+            return Linear.forward(self, x.to(self._weight_dtype()), residual).to(dtype)
+        operands = tuple(each if each is None else each.to(dtype) for each in self._operands())
+        return self._multiply(x.to(dtype), operands, self._settings(), residual)
+
+
+# Libraries such as PEFT find the layers that they adapt by these classes.
+class Projection(ModelLayer, nn.Linear):  # type: ignore[misc]
+    """In place of an nn.Linear."""
+
+
+class TransposedProjection(ModelLayer, Conv1D):  # type: ignore[misc]
+    """In place of a Conv1D."""
+
+
+def autocast_dtype(x: Tensor) -> torch.dtype | None:
+    device = "cuda" if x.is_cuda else "cpu"
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
+
+
+def convert(name: str, old: nn.Module, library: Library, **options: Any) -> Linear:
+    """Raises Error if the library has no instance for it."""
+    kind = TransposedProjection if sources.is_transposed(old) else Projection
+    layer = kind.from_linear(library, old, **options).train(old.training)
+    layer._check_instance()
+    vars(layer).update(sources.own_attributes(old), _name=name)
+    return layer
