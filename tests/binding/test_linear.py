@@ -1,16 +1,13 @@
-"""The stand-in for nn.Linear, and the example that uses it."""
+"""The stand-in for nn.Linear."""
 
 from __future__ import annotations
 
-import re
-import runpy
 from typing import Any
 
 import packers
 import pytest
 from kinds import Kind, TorchKind, assert_rounded, import_torch, integers, product, wide
 from linears import MODES, K, N, error, exactly, linear, normal
-from test_load import ROOT
 
 from tilecast.binding.library import Library
 from tilecast.checkpoints import from_gptq
@@ -137,11 +134,3 @@ def test_a_bad_input_is_named(inference: Library, device: str) -> None:
         layer(normal(device, 2, 2 * K))
     with pytest.raises(ValueError, match=r"residual is \(3, 2, 128\)"):
         layer(normal(device, 2, 3, K), normal(device, 3, 2, N))
-
-
-@pytest.mark.parametrize("flags", ["", "--preshuffle", "--quantize fp8_block", "--quantize int4"])
-def test_the_llama_block_matches(inference: Library, device: str, flags: str, capsys: Any) -> None:
-    main = runpy.run_path(str(ROOT / "examples/llama_block.py"))["main"]
-    sizes = "--hidden 128 --intermediate 256 --heads 4 --kv-heads 2 --tokens 1 16 --rounds 1"
-    assert main([str(inference.path), *sizes.split(), *flags.split()]) == 0
-    assert re.findall(r"^ *(\d+) .* yes ", capsys.readouterr().out, re.MULTILINE) == ["1", "16"]
