@@ -36,7 +36,7 @@ def refuse_tangents(arrays: Sequence[Any]) -> None:
         return
     for array in arrays:
         if isinstance(array, Tensor) and _unpack_dual(array).tangent is not None:
-            raise RuntimeError("tilecast is for inference, and has no forward-mode derivative; use nn.Linear")
+            raise RuntimeError("tilecast has no forward-mode derivative; use nn.Linear")
 
 
 def is_watched(arrays: Sequence[Any]) -> bool:
@@ -63,7 +63,8 @@ def loaded(key: str) -> Loaded:
 
 def _no_gradient(*_: Any) -> Tensor:
     raise RuntimeError(
-        "tilecast is for inference, and has no backward pass; detach its result, or use nn.Linear"
+        "this call of tilecast has no backward pass, which only Linear and a gemm of floats without scales, "
+        "groups or a functor have; detach its result"
     )
 
 
