@@ -4,7 +4,7 @@
 
 readonly cuda_version=13.0.2 oldest_cuda_driver=580
 readonly newest_clang=22 oldest_clang=19
-readonly torch_version=2.13 transformers_version=5.27
+readonly torch_version=2.13 transformers_version=5.27 peft_version=0.22
 
 # Runs apt-get as root. Fails, having done nothing, where we may not.
 apt_get() {
@@ -170,16 +170,17 @@ find_torch() {
     torch_python=
 }
 
-# Gives $build/torch, an environment of its own, the versions of PyTorch and transformers on which the results
-# of mypy and the tests depend.
+# Gives $build/torch, an environment of its own, the versions of PyTorch, transformers and PEFT on which the
+# results of mypy and the tests depend.
 need_torch() {
-    local folder=$build/torch
+    local folder=$build/torch mark=installed-pyelftools-transformers-$transformers_version-peft-$peft_version
     [[ -e $folder/installed-$torch_version ]] || install_torch "$folder" "$torch_version" 3.12
-    [[ ! -e $folder/installed-pyelftools-transformers-$transformers_version ]] || return 0
-    say "missing: pyelftools and transformers; installing them from PyPI into $folder"
+    [[ ! -e $folder/$mark ]] || return 0
+    say "missing: pyelftools, transformers and PEFT; installing them from PyPI into $folder"
     "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
-        pyelftools "transformers==$transformers_version.*" >&2 || die "pip could not install them"
-    touch "$folder/installed-pyelftools-transformers-$transformers_version"
+        pyelftools "transformers==$transformers_version.*" "peft==$peft_version.*" >&2 ||
+        die "pip could not install them"
+    touch "$folder/$mark"
 }
 
 # Gives $build/oldest-torch the oldest PyTorch that pyproject.toml allows, and with micromamba the oldest Python.

@@ -103,15 +103,6 @@ def test_a_layer_compiles_to_one_graph(inference: Library, device: str, mode: st
             assert torch.equal(function(x, residual), layer(x, residual))
 
 
-@pytest.mark.parametrize("quantize", [None, "fp8", "int8", "int4"])
-def test_backward_is_refused(inference: Library, device: str, quantize: str | None) -> None:
-    layer = Linear.from_linear(inference, linear(device).requires_grad_(False), quantize=quantize)
-    with torch.enable_grad():
-        total = layer(normal(device, 3, K).requires_grad_()).sum()
-    with pytest.raises(RuntimeError, match="tilecast is for inference"):
-        total.backward()
-
-
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [

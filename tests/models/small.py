@@ -5,6 +5,8 @@ import copy
 import torch
 import transformers
 
+from tilecast.nn import Linear
+
 VOCABULARY = 64
 SIZES = {
     "vocab_size": VOCABULARY,
@@ -61,6 +63,23 @@ def widened(model):
     exact.set_attn_implementation("eager")
     exact.set_experts_implementation("eager")
     return exact
+
+
+def decode_into(plain, ours):
+    """Gives a model the values of an accelerated one's weights. Returns how far the farthest moved."""
+    moves = []
+    for name, layer in ours.named_modules():
+        if isinstance(layer, Linear):
+            if ".experts." in name:
+                experts = plain.get_submodule(name[:-3])
+                weight = experts.gate_up_proj if name.endswith("w1") else experts.down_proj
+                weight = weight.mT if experts.is_transposed else weight
+            else:
+                weight = plain.get_parameter(f"{name}.weight")
+            values = layer.weight.reshape(weight.shape)
+            moves.append(distance(values, weight))
+            weight.copy_(values)
+    return max(moves)
 
 
 def tokens(device, *shape):

@@ -8,10 +8,10 @@ import weakref
 import pytest
 import torch
 import transformers
-from small import assert_as_close, distance, model_of, tokens, widened
+from small import assert_as_close, decode_into, distance, model_of, tokens, widened
 
 import tilecast
-from tilecast.nn import Linear, accelerate
+from tilecast.nn import accelerate
 
 pytestmark = pytest.mark.filterwarnings("error:accelerate")
 LAYER = "model.layers.0"
@@ -213,12 +213,7 @@ def test_a_quantized_model_computes_with_its_decoded_weights(library, device, ca
     ours, ids = model_of("deepseek_v3", device), tokens(device, 1, 5)
     theirs = copy.deepcopy(ours)
     accelerate(ours, library, quantize)
-    for name, layer in ours.named_modules():
-        if isinstance(layer, Linear):
-            name = name.replace(".w1", ".gate_up_proj").replace(".w2", ".down_proj")
-            weight = theirs.get_parameter(name if ".experts." in name else f"{name}.weight")
-            assert distance(layer.weight.reshape(weight.shape), weight) < (0.13 if "4" in quantize else 0.03)
-            weight.copy_(layer.weight.reshape(weight.shape))
+    assert 0 < decode_into(theirs, ours) < (0.13 if "4" in quantize else 0.03)
     calls.clear()
     logits, exact = ours(ids).logits, widened(theirs)(ids).logits
     assert (calls["gemm"], calls["moe"]) == (13, 1)

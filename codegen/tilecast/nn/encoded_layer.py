@@ -242,6 +242,11 @@ class EncodedLayer(nn.Module):
         return self.weight.dtype if self.descriptor is None else getattr(torch, self.descriptor.split()[2])
 
     def _decode(self, encoded: Encoded, dtype: torch.dtype) -> Tensor:
+        values = self._values(encoded, dtype)
+        return (values.T if self._is_transposed else values).contiguous()
+
+    def _values(self, encoded: Encoded, dtype: torch.dtype) -> Tensor:
+        """As N x K."""
         codes, scales, *_ = encoded
         rows, k = self._weight_shape
         if self.descriptor is not None:
@@ -257,7 +262,7 @@ class EncodedLayer(nn.Module):
             values = formats.from_groups(encoded._replace(weight=codes), self.group_size or k, k)
         else:
             values = formats.from_bytes(codes, scales, self.quantize == "fp8_block")
-        return (values.T if self._is_transposed else values).to(dtype).contiguous()
+        return values.to(dtype)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> EncodedLayer:
         """`to(dtype)` and `type` would cast codes as if they were values, so those are only moved."""

@@ -13,16 +13,17 @@ from tilecast.binding.options import Options
 from tilecast.binding.problem import NAMES, Views
 from tilecast.binding.projecting import Operands, Settings, project
 from tilecast.binding.scales import ceil_div
-from tilecast.binding.tensors import dtype_name
+from tilecast.binding.tensors import dtype_name, needs_gradient
 from tilecast.binding.view import View
 from tilecast.checkpoints import Int4Weight
 from tilecast.nn import sources
+from tilecast.nn.encoded_gradient import EncodedProduct
 from tilecast.nn.encoded_layer import EncodedLayer
 from tilecast.nn.formats import FLOAT4, Encoded
 
 
 class Linear(EncodedLayer):
-    """`activation(x @ weight.T + bias) + residual`, for inference. docs/python.md describes the options.
+    """`activation(x @ weight.T + bias) + residual`. docs/python.md describes the options.
 
     With a gated `activation`, the weight has twice `out_features` rows, as `library.gemm` takes them.
     """
@@ -75,7 +76,12 @@ class Linear(EncodedLayer):
         if residual is not None and residual.shape != (*shape[:-1], self.out_features):
             wanted = (*shape[:-1], self.out_features)
             raise ValueError(f"residual is {tuple(residual.shape)}; it must be the result's {wanted}")
-        return self._multiply(x, self._operands(), self._settings(), residual)
+        buffers = self._buffers
+        if buffers["codes"] is not None and needs_gradient((x, self._tensor("bias"), residual)):
+            return self._with_gradient(x, self._encoded(), self._tensor("bias"), residual)
+        if buffers["permutation"] is not None:
+            x = x.index_select(-1, buffers["permutation"])
+        return project(self.library, x, self._operands(), self._settings(), residual)
 
     def _operands(self) -> Operands:
         # Through the dictionary, since each attribute that Module looks up costs most of a microsecond.
@@ -97,10 +103,20 @@ class Linear(EncodedLayer):
             self.activation,
         )
 
-    def _multiply(self, x: Tensor, operands: Operands, settings: Settings, residual: Tensor | None) -> Tensor:
-        if (permutation := self._buffers["permutation"]) is not None:
-            x = x.index_select(-1, permutation)
-        return project(self.library, x, operands, settings, residual)
+    def _with_gradient(
+        self, x: Tensor, encoded: Encoded, bias: Tensor | None, residual: Tensor | None
+    ) -> Tensor:
+        y: Tensor = EncodedProduct.apply(self, x, bias, residual, *encoded)  # type: ignore[no-untyped-call]
+        return y
+
+    def _multiply_encoded(
+        self, x: Tensor, encoded: Encoded, bias: Tensor | None, residual: Tensor | None
+    ) -> Tensor:
+        codes, scales, zero_points, permutation, global_scale = encoded
+        x = x if permutation is None else x.index_select(-1, permutation)
+        return project(
+            self.library, x, (codes, scales, zero_points, global_scale, bias), self._settings(), residual
+        )
 
     def extra_repr(self) -> str:
         names = (

@@ -7,13 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tilecast.binding import c_api, dtypes
+from tilecast.binding import c_api, dtypes, gradients
 from tilecast.binding.loaded import Loaded
 from tilecast.binding.operators.shared import (
     define,
     is_watched,
     loaded,
-    refuse_backward,
     refuse_gradient_with_out,
     refuse_tangents,
 )
@@ -152,6 +151,30 @@ def _fake_gemm_out(*_: Any) -> None:
     return None
 
 
+def _keep_for_backward(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    (a, b, _, bias, residual, *others), options, ctx.alpha, _ = _split(inputs, None, 0)
+    ctx.key, ctx.activation = inputs[0], options.activation
+    ctx.forms = [(x.shape, x.dtype) if isinstance(x, Tensor) and x.requires_grad else None for x in inputs]
+    ctx.has_gradient = (
+        dtype_name("a", a.dtype) in dtypes.FLOATS
+        and a.dtype == b.dtype
+        and all(each is None for each in (*others, options.functor))
+    )
+    if ctx.has_gradient:
+        # Behind a frozen weight, as under LoRA, the input need not stay in memory.
+        needs_a = b.requires_grad or options.activation is not None or b.dim() == 3
+        ctx.save_for_backward(a if needs_a else None, b, bias)
+        ctx.residual_shape = None if residual is None else residual.shape
+
+
+def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    if not ctx.has_gradient:  # through an operator, since torch.compile traces a pass that may never run
+        return tuple(form and torch.ops.tilecast.no_gradient(gradient, *form) for form in ctx.forms)
+    inputs, wanted = (*ctx.saved_tensors, ctx.residual_shape), [form is not None for form in ctx.forms[1:5]]
+    found = gradients.of_product(loaded(ctx.key), gradient, inputs, wanted, ctx.activation, ctx.alpha)
+    return None, *found, *[None] * (len(ctx.forms) - 5)
+
+
 define("gemm", f"({_ARGUMENTS}) -> Tensor", _gemm, _fake_gemm)
 define("gemm_out", f"(Tensor(a!) out, float beta, {_ARGUMENTS}) -> ()", _gemm_out, _fake_gemm_out)
-refuse_backward("gemm")
+torch.library.register_autograd("tilecast::gemm", _backward, setup_context=_keep_for_backward)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from transformers.integrations.moe import ALL_EXPERTS_FUNCTIONS, ExpertsInterface
 
-from tilecast.binding.activations import recognise
+from tilecast.binding.activations import ACTIVATIONS, recognise
 from tilecast.binding.c_api import GATED_ACTIVATIONS
 from tilecast.binding.library import Library
 from tilecast.binding.tensors import needs_gradient
@@ -105,6 +105,8 @@ def mix(module: Any, hidden_states: Tensor, top_k_index: Tensor, top_k_weights: 
 
     stacks = module._modules["w1"], module._modules["w2"]
     x = x.to(stacks[0]._weight_dtype())
+    if needs_gradient((x, top_k_weights, bias1, bias2)):
+        return _one_by_one(stacks, x, top_k_index, top_k_weights, **keywords).to(hidden_states.dtype)
     for number, stack in enumerate(stacks, 1):
         w, scales, zero_points, _, global_scale = stack.stacked()
         keywords |= {f"w{number}": w, f"scale{number}": scales}
@@ -113,6 +115,20 @@ def mix(module: Any, hidden_states: Tensor, top_k_index: Tensor, top_k_weights: 
     keywords |= {"input_format": input_format, "b_format": b_format, "group_size": _group_size(stacks)}
     y: Tensor = route.library.moe(x, topk_ids=top_k_index, topk_weights=top_k_weights, **keywords)
     return y.to(hidden_states.dtype)
+
+
+def _one_by_one(
+    stacks: tuple[Any, Any], x: Tensor, ids: Tensor, factors: Tensor, activation: str, bias1: Any, bias2: Any
+) -> Tensor:
+    """`library.moe` has no gradient, and each expert's products have. This waits for the routes."""
+    total = torch.zeros_like(x, dtype=torch.float32)
+    for expert in range(stacks[0].experts):
+        tokens, choices = torch.where(ids == expert)
+        if len(tokens):
+            inner = ACTIVATIONS[activation](stacks[0].multiply(expert, x[tokens], bias1))
+            y = stacks[1].multiply(expert, inner, bias2)
+            total.index_add_(0, tokens, y.float() * factors[tokens, choices, None])
+    return total
 
 
 def _group_size(stacks: tuple[Any, Any]) -> int | None:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 from tilecast.binding.library import Library
+from tilecast.binding.projecting import project
 from tilecast.nn import sources
 from tilecast.nn.linear import Linear
 
@@ -34,7 +35,7 @@ class ModelLayer(Linear):
         if self._buffers["codes"] is not None:
             return Linear.forward(self, x.to(self._weight_dtype()), residual).to(dtype)
         operands = tuple(each if each is None else each.to(dtype) for each in self._operands())
-        return self._multiply(x.to(dtype), operands, self._settings(), residual)
+        return project(self.library, x.to(dtype), operands, self._settings(), residual)
 
 
 # Libraries such as PEFT find the layers that they adapt by these classes.

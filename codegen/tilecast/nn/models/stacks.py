@@ -33,3 +33,8 @@ class Stack(Linear):
         return Encoded._make(
             x if x is None else x.view(self.experts, -1, x.shape[1]) for x in self._encoded()
         )
+
+    def multiply(self, expert: int, x: Tensor, biases: Tensor | None) -> Tensor:
+        """By one expert's rows, with a gradient."""
+        own = Encoded._make(each if each is None else each[expert] for each in self.stacked())
+        return self._with_gradient(x, own, None if biases is None else biases[expert], None)

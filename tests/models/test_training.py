@@ -1,0 +1,92 @@
+"""An accelerated model trains: all of it, or PEFT's adapters on top of it."""
+
+import copy
+import os
+
+import pytest
+import torch
+from small import assert_as_close, decode_into, distance, model_of, tokens, widened
+
+from tilecast.nn import accelerate
+
+pytestmark = pytest.mark.filterwarnings("error:accelerate", "ignore:`gradient_checkpointing_enable`")
+
+
+@pytest.fixture
+def peft():
+    if not os.environ.get("TILECAST_REQUIRE_TOOLCHAINS"):
+        pytest.importorskip("peft")
+    import peft
+
+    return peft
+
+
+def gradients(model, ids, **inputs):
+    model.train().zero_grad()
+    with torch.enable_grad():
+        model(ids, labels=ids, **inputs).loss.backward()
+    return {name: x.grad for name, x in model.named_parameters() if x.requires_grad}
+
+
+def assert_same_gradients(ours, theirs, exact):
+    assert ours.keys() == exact.keys()
+    assert_as_close(*(torch.cat([each[name].flatten() for name in exact]) for each in (ours, theirs, exact)))
+    assert max(distance(ours[name], exact[name]) for name in exact) < 0.2  # so none is missing or partial
+
+
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "gpt_oss", "deepseek_v3"])
+def test_every_parameter_gets_its_gradient(library, device, calls, kind):
+    theirs, ids = model_of(kind, device), tokens(device, 2, 6)
+    ours = copy.deepcopy(theirs)
+    layers = len(accelerate(ours, library).replaced)
+    calls.clear()
+    assert_same_gradients(*(gradients(model, ids) for model in (ours, theirs, widened(theirs))))
+    assert dict(calls) == {"gemm": 3 * layers}
+
+
+def test_autocast_with_fp32_weights_and_checkpointing(library, device):
+    exact, ids = widened(model_of("llama", device, num_hidden_layers=1)), tokens(device, 2, 6)
+    ours, theirs = copy.deepcopy(exact), copy.deepcopy(exact)
+    with pytest.warns(UserWarning, match=r"left \S+self_attn: q has dtype float32"):
+        accelerate(ours, library)
+    ours.gradient_checkpointing_enable()
+    with torch.autocast(device, torch.bfloat16):
+        assert ours.lm_head(torch.ones(1, 128, device=device)).dtype == torch.bfloat16
+        found = [gradients(model, ids, use_cache=False) for model in (ours, theirs)]
+    assert_same_gradients(*found, gradients(exact, ids))
+
+
+def with_lora(peft, model):
+    torch.manual_seed(1)
+    config = peft.LoraConfig(r=4, target_modules=r".*\.(q|k|v|o|gate|up|down)_proj", init_lora_weights=False)
+    return peft.get_peft_model(model, config)
+
+
+@pytest.mark.parametrize(("kind", "quantize"), [("llama", None), ("llama", "int4"), ("gpt_oss", "mxfp4")])
+def test_lora_gets_the_gradients_of_pytorch(library, device, peft, kind, quantize):
+    theirs, ids = model_of(kind, device, num_hidden_layers=1), tokens(device, 2, 6)
+    ours = copy.deepcopy(theirs)
+    assert accelerate(ours, library, quantize).fused
+    decode_into(theirs, ours)
+    ours, theirs = with_lora(peft, ours), with_lora(peft, theirs)
+    theirs.load_state_dict({name: x for name, x in ours.state_dict().items() if "lora" in name}, strict=False)
+    models = ours, theirs, widened(theirs)
+    assert_same_gradients(*(gradients(model, ids) for model in models))
+    assert_as_close(*(model.eval()(ids).logits for model in models))
+
+
+def test_lora_learns_and_merges_into_fused_layers(library, device, calls, peft):
+    model, ids = model_of("llama", device, num_hidden_layers=1), tokens(device, 1, 6)
+    accelerate(model, library)
+    before = model(ids, labels=ids).loss
+    adapted = peft.get_peft_model(model, peft.LoraConfig(r=4, target_modules="all-linear"))
+    optimizer = torch.optim.Adam([x for x in adapted.parameters() if x.requires_grad], 0.01)
+    for _ in range(4):
+        assert len(gradients(adapted, ids)) == 2 * 7
+        optimizer.step()
+    trained = adapted.eval()(ids, labels=ids)
+    assert trained.loss < before / 2
+    merged = adapted.merge_and_unload()
+    calls.clear()
+    assert distance(merged(ids).logits, trained.logits) < 0.02
+    assert calls["gemm"] == 5
