@@ -125,3 +125,29 @@ def test_a_bad_input_is_named(inference: Library, device: str) -> None:
         layer(normal(device, 2, 2 * K))
     with pytest.raises(ValueError, match=r"residual is \(3, 2, 128\)"):
         layer(normal(device, 2, 3, K), normal(device, 3, 2, N))
+
+
+@pytest.mark.parametrize("mode", ["plain", "fp8", "fp8_block", "int4"])
+def test_a_repeated_call_follows_its_tensors(inference: Library, device: str, mode: str) -> None:
+    """A call is remembered by its forms. A tensor subclass takes the operators, which remember their own."""
+
+    class Watched(torch.Tensor):
+        pass
+
+    layer = Linear.from_linear(inference, linear(device, 32, 2048), **MODES[mode][0])  # K is split
+    rows = normal(device, 4, 3, 2049)
+    inputs = rows[0, :, :-1], rows[1, :, 1:], rows[:, 1:2, :-1], rows[:2, :, :-1], rows[..., 1:].contiguous()
+    for x in (*inputs, *(-x for x in inputs)):
+        residual = normal(device, *x.shape[:-1], 32)
+        assert torch.equal(layer(x, residual), layer(x.as_subclass(Watched), residual))
+        layer.bias.data = -layer.bias
+
+
+def test_a_weight_that_is_rearranged_in_place_is_read_anew(inference: Library, device: str) -> None:
+    theirs, x = linear(device, 64, 64), normal(device, 3, 64)
+    ours = Linear.from_linear(inference, theirs)
+    for _ in range(2):
+        assert error(ours(x), exactly(theirs, x)) < 0.003
+        theirs.weight.data = theirs.weight.T
+    with pytest.raises(ValueError, match="a is negated lazily"):
+        ours(torch._neg_view(x))

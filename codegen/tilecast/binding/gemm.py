@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Hashable
 from typing import Any
 
 from tilecast.binding import c_api
@@ -30,6 +31,7 @@ class Runner:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
         self._prepare = Preparer(handle, NAMES, self._state)
+        self.linear_calls: dict[Hashable, Any] = {}  # for projecting.py; they too depend on the tuning table
 
     def run(
         self,

@@ -38,7 +38,7 @@ class _Call(NamedTuple):
 class Quantizer:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self._prepare = Preparer(handle, ("x", "scale"), _state)
+        self._prepare = Preparer(handle, ("x", "scale"), state_quantization)
 
     def run(
         self, memory: Memory, x: Array, dtype: Any, blocks: bool, scale: Array | None
@@ -55,7 +55,7 @@ class Quantizer:
         return codes, scales
 
 
-def _state(memory: Memory, views: list[Any], options: tuple[Any, ...]) -> _Call:
+def state_quantization(memory: Memory, views: list[Any], options: tuple[Any, ...]) -> _Call:
     (x, scale), (dtype, blocks) = views, options
     in_dtype = dtypes.enumerator("x has dtype", x.dtype, dtypes.FLOATS)
     is_format = isinstance(dtype, str) and dtype in dtypes.FORMATS

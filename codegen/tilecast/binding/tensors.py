@@ -18,6 +18,8 @@ _GPU_BACKEND = "hip" if torch.version.hip else "cuda"
 _current_stream: Callable[[int], int] = getattr(
     torch._C, "_cuda_getCurrentRawStream", lambda index: torch.cuda.current_stream(index).cuda_stream
 )
+# The public way first checks that CUDA has started, as it has once there is a tensor on a GPU.
+_current_device: Callable[[], int] = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
 
 
 def dtype_name(subject: str, dtype: object) -> str:
@@ -103,7 +105,7 @@ class TensorMemory:
         torch.autograd.graph.increment_version(out)
 
     def call(self, function: Callable[..., int], *arguments: Any) -> int:
-        if self._gpu is None or self._gpu == torch.cuda.current_device():
+        if self._gpu is None or self._gpu == _current_device():
             return function(*arguments)
         with torch.cuda.device(self._gpu):
             return function(*arguments)

@@ -76,22 +76,29 @@ class Linear(EncodedLayer):
         if residual is not None and residual.shape != (*shape[:-1], self.out_features):
             wanted = (*shape[:-1], self.out_features)
             raise ValueError(f"residual is {tuple(residual.shape)}; it must be the result's {wanted}")
-        buffers = self._buffers
-        if buffers["codes"] is not None and needs_gradient((x, self._tensor("bias"), residual)):
-            return self._with_gradient(x, self._encoded(), self._tensor("bias"), residual)
-        if buffers["permutation"] is not None:
-            x = x.index_select(-1, buffers["permutation"])
-        return project(self.library, x, self._operands(), self._settings(), residual)
+        operands, buffers = self._operands(), self._buffers
+        if buffers["codes"] is not None:
+            if needs_gradient((x, operands[-1], residual)):
+                return self._with_gradient(x, self._encoded(), operands[-1], residual)
+            if buffers["permutation"] is not None:
+                x = x.index_select(-1, buffers["permutation"])
+        return project(self.library, x, operands, self._settings(), residual)
 
     def _operands(self) -> Operands:
-        # Through the dictionary, since each attribute that Module looks up costs most of a microsecond.
-        buffers = self._buffers
-        weight = buffers["codes"]
-        if weight is None:
-            values = self._tensor("weight")
-            return values.T if self._is_transposed else values, None, None, None, self._tensor("bias")
-        scales = buffers["weight_scale"], buffers["weight_zero_point"], buffers["weight_scale_2"]
-        return (weight, *scales, self._tensor("bias"))
+        # Through the dictionaries, since each attribute that Module looks up costs most of a microsecond.
+        # Pruning and parametrizations take a tensor out of the parameters.
+        buffers, parameters = self._buffers, self._parameters
+        bias = parameters["bias"] if "bias" in parameters else self.bias  # noqa: SIM401
+        if (codes := buffers["codes"]) is not None:
+            return (
+                codes,
+                buffers["weight_scale"],
+                buffers["weight_zero_point"],
+                buffers["weight_scale_2"],
+                bias,
+            )
+        weight: Any = parameters["weight"] if "weight" in parameters else self.weight  # noqa: SIM401
+        return weight.T if self._is_transposed else weight, None, None, None, bias
 
     def _settings(self) -> Settings:
         return (
@@ -133,11 +140,6 @@ class Linear(EncodedLayer):
         return ", ".join(
             f"{name}={value}" for name, value in {**shown, "bias": self.bias is not None}.items()
         )
-
-    def _tensor(self, name: str) -> Any:
-        """Pruning and parametrizations take a tensor out of the parameters."""
-        parameters = self._parameters
-        return parameters[name] if name in parameters else getattr(self, name)
 
     def _check_instance(self) -> None:
         """Raises what `forward` would if the library has no instance for it. It runs no kernel."""
