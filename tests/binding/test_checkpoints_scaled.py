@@ -12,6 +12,7 @@ from packers_scaled import FP8, Layer, each_kind, get, put, values_of
 from tilecast.checkpoints import (
     UnsupportedCheckpointError,
     from_compressed_tensors,
+    from_fp8,
     from_modelopt,
     from_quark,
 )
@@ -234,3 +235,21 @@ def test_quarks_scale_of_the_cache_is_no_part_of_the_layer():
 def test_what_cannot_be_converted_is_refused_by_name(writer, scheme, change, message):
     with pytest.raises(UnsupportedCheckpointError, match=message):
         WRITERS[writer][1](*changed(writer, scheme, change))
+
+
+@pytest.mark.parametrize("scheme", ["fp8 block", "fp8 tensor"])
+def test_the_method_fp8_keeps_every_value(scheme: str) -> None:
+    layer, is_blocks = Layer.random(scheme), scheme == "fp8 block"
+    tensors = {"weight": layer.codes, "weight_scale_inv" if is_blocks else "weight_scale": layer.scales}
+    config = {"quant_method": "fp8", "weight_block_size": [128, 128], "modules_to_not_convert": ["lm_head"]}
+    if not is_blocks:
+        tensors["input_scale"] = np.array(0.25, np.float32)
+        config |= {"weight_block_size": None, "activation_scheme": "static"}
+    weight = from_fp8(tensors, config)
+    assert (values_of(weight.b, **weight.keywords()) == layer.weights).all()
+    assert (weight.input_format, weight.input_scale) == ("float8_e4m3fn", None if is_blocks else 0.25)
+    assert from_fp8(tensors, config, weight_only=True).input_format is None
+    with pytest.raises(UnsupportedCheckpointError, match="modules_to_not_convert has 'lm_head'"):
+        from_fp8(tensors, config, "lm_head")
+    with pytest.raises(UnsupportedCheckpointError, match="fmt is 'e5m2'"):
+        from_fp8(tensors, config | {"fmt": "e5m2"})

@@ -3,6 +3,7 @@
 from tilecast.checkpoints.awq import from_awq
 from tilecast.checkpoints.compressed_tensors import from_compressed_tensors
 from tilecast.checkpoints.experts import stack_experts
+from tilecast.checkpoints.fp8 import from_fp8
 from tilecast.checkpoints.gpt_oss import from_gpt_oss
 from tilecast.checkpoints.gptq import from_gptq
 from tilecast.checkpoints.layer import UnsupportedCheckpointError
@@ -17,6 +18,7 @@ __all__ = [
     "UnsupportedCheckpointError",
     "from_awq",
     "from_compressed_tensors",
+    "from_fp8",
     "from_gpt_oss",
     "from_gptq",
     "from_modelopt",

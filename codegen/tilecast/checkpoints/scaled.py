@@ -45,12 +45,12 @@ def read_blocks(layer: Layer, b_format: str, name: str = "weight") -> ScaledWeig
     return ScaledWeight(b, layer.codes("weight_scale", scale_dtypes, (n, k // block)), k, b_format)
 
 
-def read_bytes(layer: Layer, dtype: str, strategy: str) -> ScaledWeight:
+def read_bytes(layer: Layer, dtype: str, strategy: str, name: str = "weight_scale") -> ScaledWeight:
     """`strategy` says what one scale covers: the "tensor", a "channel" or a "block"."""
     b = layer.codes("weight", (dtype,), (None, None))
     n, k = b.shape
     shape = {"tensor": (), "channel": (n, 1), "block": (ceil_div(n, BLOCK), ceil_div(k, BLOCK))}[strategy]
-    scales = layer.factors("weight_scale", shape)
+    scales = layer.factors(name, shape)
     return ScaledWeight(b, scales, k, group_size=BLOCK if strategy == "block" else None)
 
 
