@@ -191,7 +191,8 @@ def test_a_second_call_changes_nothing(library, device):
     first, logits = accelerate(model, library), model(ids).logits
     assert accelerate(model, library) == first
     assert torch.equal(model(ids).logits, logits)
-    assert len(accelerate(model, library, "fp8").unquantized) == len(first.replaced + first.experts)
+    with pytest.warns(UserWarning, match="did not quantize .* it is tilecast's already"):
+        assert len(accelerate(model, library, "fp8").unquantized) == len(first.replaced + first.experts)
 
 
 def test_a_deleted_model_frees_its_weights_at_once(library, device):

@@ -39,7 +39,8 @@ class Conversion:
         self._plan_attention()
         self._plan_fusions()
         # Before the model changes, since a warning may be set to raise.
-        if set(self.report.left.values()) - {replace.SKIPPED}:
+        is_too_late = replace.CONVERTED in self.report.unquantized.values()
+        if is_too_late or set(self.report.left.values()) - {replace.SKIPPED}:
             warnings.warn(f"accelerate {self.report}", stacklevel=3)
         self._list_other_matrices()
         for change in self._changes:
