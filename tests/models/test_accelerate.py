@@ -107,8 +107,8 @@ def test_an_encoder_and_cross_attention(library, device):
         sizes |= {f"{side}_layers": 1, f"{side}_attention_heads": 2, f"{side}_ffn_dim": 64}
     theirs = transformers.BartModel(transformers.BartConfig(**sizes)).to(device, torch.bfloat16).eval()
     ours, ids = copy.deepcopy(theirs), tokens(device, 2, 5)
-    with pytest.warns(UserWarning, match="depends on transformers' own attention"):
-        report = accelerate(ours, library)
+    report = accelerate(ours, library)
+    assert len(report.attention) == 3
     assert set(report.unfused.values()) == {"they may get different inputs"}
     inputs = {"input_ids": ids, "decoder_input_ids": ids[:, :3]}
     assert_as_close(*(model(**inputs).last_hidden_state for model in (ours, theirs, widened(theirs))))

@@ -21,6 +21,7 @@ NAME = "tilecast"
 # The mask has the window already, and the positions are for FlashAttention's packed sequences.
 _UNDERSTOOD = {"query", "key", "value", "attention_mask", "dropout", "scaling", "is_causal", "softcap"}
 _UNDERSTOOD |= {"s_aux", "sliding_window", "position_ids", "output_attentions", "use_cache"}
+_HEAD_SIZES = ("qk_head_dim", "head_dim", "head_size", "attention_head_size")
 _TESTS_THE_NAME = re.compile(r"_attn_implementation\s*(==|!=|in|not in)\s*[\[({]?\s*\"(eager|sdpa)\"")
 
 
@@ -44,15 +45,14 @@ def plan(module: Any, model: Any, library: Library) -> Route | str:
         return f"its attn_implementation is {chosen}"
     python_module = sys.modules[type(module).__module__]
     if (
-        not (model._supports_attention_backend and (model._supports_sdpa or model._supports_flash_attn))
+        not (model._supports_sdpa or (model._supports_flash_attn and model._supports_attention_backend))
         or not hasattr(python_module, "eager_attention_forward")
         or _TESTS_THE_NAME.search(forwards.source_of(python_module))
     ):
         return f"{type(model).__name__} depends on transformers' own attention"
     if others := sorted((forwards.attention_keywords(type(module).forward) or set()) - _UNDERSTOOD):
         return f"it also passes {', '.join(others)}"
-    size = getattr(module, "qk_head_dim", getattr(module, "head_dim", None))
-    size = size or getattr(module, "attention_head_size", None)
+    size = next((getattr(module, name) for name in _HEAD_SIZES if hasattr(module, name)), None)
     if not isinstance(size, int):
         return "its head size is not known"
     served = (model.dtype, size, getattr(module, "v_head_dim", size))
@@ -91,6 +91,7 @@ def attend(
         route is None
         or dropout
         or options.get("output_attentions")
+        or options.get("position_bias") is not None
         or route.served != (query.dtype, key.shape[-1], value.shape[-1])
         or not query.dtype == key.dtype == value.dtype
         or query.shape[0] != key.shape[0]

@@ -48,12 +48,7 @@ def applied_to_input(forward: Any) -> set[str]:
 def attention_keywords(forward: Any) -> set[str] | None:
     """Those that it passes to transformers' attention interface, or None if it does not use that."""
     calls = [node for node in _nodes(forward) if isinstance(node, ast.Call)]
-    if not any(ast.unparse(call.func).startswith("ALL_ATTENTION_FUNCTIONS.") for call in calls):
+    ours = [call for call in calls if ast.unparse(call.func) == "attention_interface"]
+    if not ours or not any(ast.unparse(call.func).startswith("ALL_ATTENTION_FUNCTIONS.") for call in calls):
         return None
-    return {
-        keyword.arg
-        for call in calls
-        if ast.unparse(call.func) == "attention_interface"
-        for keyword in call.keywords
-        if keyword.arg
-    }
+    return {keyword.arg for call in ours for keyword in call.keywords if keyword.arg}
