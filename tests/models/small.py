@@ -4,6 +4,7 @@ import copy
 
 import torch
 import transformers
+from linears import simulated_input
 
 from tilecast.nn import Linear
 
@@ -94,6 +95,27 @@ def distance(ours, exact):
 def assert_as_close(ours, theirs, exact):
     """To the result in fp32, as transformers' own in bf16 is. Both are sums of random roundings."""
     assert distance(ours, exact) <= 1.5 * distance(theirs, exact) < 0.1
+
+
+def assert_as_close_in(quantize, library, ours, theirs, ids):
+    """The same for logits, where transformers also rounds each quantized layer's input as the format does."""
+
+    class Rounding(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), keywords=None):
+            if function is torch.nn.functional.linear:
+                x, weight, *rest = arguments
+                if weight is not theirs.lm_head.weight and len(weight) > 3:  # a router has no more rows
+                    arguments = (simulated_input(library, x, quantize).to(x.dtype), weight, *rest)
+            return function(*arguments, **keywords or {})
+
+    exact = widened(theirs)(ids).logits
+    if quantize not in ("fp8", "fp8_block", "int8"):
+        assert_as_close(ours, theirs(ids).logits, exact)
+        return
+    theirs.set_experts_implementation("eager")
+    with Rounding():
+        simulated = theirs(ids).logits
+    assert distance(ours, exact) <= 1.5 * distance(simulated, exact) < 0.3
 
 
 def compiled(function, device, **options):

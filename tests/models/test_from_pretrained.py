@@ -7,7 +7,7 @@ import torch
 import transformers
 from published import WRITERS, edit_config, edit_tensors, publish
 from safetensors.torch import load_file, save_file
-from small import assert_as_close, distance, model_of, tokens, widened
+from small import assert_as_close_in, model_of, tokens
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import tilecast
@@ -23,8 +23,7 @@ CHECKPOINTS = [
     ("deepseek_v3", "fp8 blocks"),
     ("gpt_oss", "gpt-oss"),
 ]
-# What rounding an input does, for each product on the way to the logits.
-INPUT_ERRORS = {"fp8 blocks": 0.027, "fp8 static": 0.027, "int8": 0.007}
+INPUTS = {"fp8 blocks": "fp8_block", "fp8 static": "fp8", "int8": "int8"}  # the others stay in 16 bits
 
 
 def by_transformers(folder, device, dtype):
@@ -40,7 +39,6 @@ def test_a_checkpoint_matches_and_saves(library, device, calls, kind, form, tmp_
     ours, info = from_pretrained(quantized, library, output_loading_info=True)
     assert not any(info.values())
     theirs, ids = by_transformers(plain, device, torch.bfloat16), tokens(device, 2, 5)
-    exact = widened(by_transformers(plain, device, torch.float32))
     for name, layer in ours.named_modules():
         if isinstance(layer, Linear) and ".experts." not in name:
             assert torch.equal(layer.weight, theirs.get_submodule(name).weight), name
@@ -50,10 +48,7 @@ def test_a_checkpoint_matches_and_saves(library, device, calls, kind, form, tmp_
     logits = ours(ids).logits
     products = {"llama": 8 if "act-order" in form else 5, "deepseek_v3": 13}.get(kind, 3)
     assert (calls["gemm"], calls["moe"], calls["attention"]) == (products, kind != "llama", layers)
-    if form in INPUT_ERRORS:
-        assert distance(logits, exact(ids).logits) < (7 * layers) ** 0.5 * INPUT_ERRORS[form] + 0.02
-    else:
-        assert_as_close(logits, theirs(ids).logits, exact(ids).logits)
+    assert_as_close_in(INPUTS.get(form), library, logits, theirs, ids)
 
     ours.save_pretrained(tmp_path / "ours")
     assert "quantiz" not in (tmp_path / "ours/config.json").read_text().replace(str(tmp_path), "")

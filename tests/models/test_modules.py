@@ -8,7 +8,7 @@ import weakref
 import pytest
 import torch
 import transformers
-from small import assert_as_close, decode_into, distance, model_of, tokens, widened
+from small import assert_as_close, assert_as_close_in, decode_into, model_of, tokens, widened
 
 import tilecast
 from tilecast.nn import accelerate
@@ -211,17 +211,13 @@ def test_a_deleted_model_frees_its_weights_at_once(library, device):
 
 @pytest.mark.parametrize("quantize", ["fp8", "fp8_block", "int8", "int4", "mxfp4", "nvfp4"])
 def test_a_quantized_model_computes_with_its_decoded_weights(library, device, calls, quantize):
-    ours, ids = model_of("deepseek_v3", device), tokens(device, 1, 5)
+    ours, ids = model_of("deepseek_v3", device), tokens(device, 2, 5)
     theirs = copy.deepcopy(ours)
     accelerate(ours, library, quantize)
     assert 0 < decode_into(theirs, ours) < (0.13 if "4" in quantize else 0.03)
     calls.clear()
-    logits, exact = ours(ids).logits, widened(theirs)(ids).logits
+    assert_as_close_in(quantize, library, ours(ids).logits, theirs, ids)
     assert (calls["gemm"], calls["moe"]) == (13, 1)
-    if "4" in quantize:
-        assert_as_close(logits, theirs(ids).logits, exact)
-    else:  # the inputs of 14 products in a row are rounded, each by 2.7% in e4m3 and by 0.7% in int8
-        assert distance(logits, exact) < 14**0.5 * (0.027 if "fp8" in quantize else 0.007) + 0.02
 
 
 def test_conv1d_layers_are_taken(library, device):
