@@ -110,6 +110,8 @@ def test_a_layer_compiles_to_one_graph(inference: Library, device: str, mode: st
         ({"quantize": "int4", "group_size": 48}, ValueError, "group_size is 48"),
         ({"quantize": "fp8", "group_size": 64}, ValueError, "group_size is for quantize='int4'"),
         ({"quantize": "fp8_block", "activation": "swiglu"}, ValueError, "out_features is 24"),
+        ({"quantize": "int4", "weight_only": True}, ValueError, "weight_only is for the 8-bit formats"),
+        ({"quantize": "nvfp4", "preshuffle": True}, ValueError, "which a layer cannot preshuffle"),
         ({"activation": "tanh"}, ValueError, "activation is 'tanh'"),
         ({"quantize": "int4", "dtype": torch.float32}, TypeError, "the layer's dtype is float32"),
     ],
@@ -151,3 +153,31 @@ def test_a_weight_that_is_rearranged_in_place_is_read_anew(inference: Library, d
         theirs.weight.data = theirs.weight.T
     with pytest.raises(ValueError, match="a is negated lazily"):
         ours(torch._neg_view(x))
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [
+        ({"quantize": "mxfp4"}, 0.13),
+        ({"quantize": "nvfp4"}, 0.1),
+        ({"quantize": "int8", "weight_only": True}, 0.008),
+    ],
+)
+def test_a_format_with_16_bit_activations(
+    inference: Library, device: str, options: Any, limit: float
+) -> None:
+    theirs, x = linear(device), normal(device, 3, K)
+    ours = Linear.from_linear(inference, theirs, **options)
+    assert error(ours.weight.clone(), theirs.weight.double()) < limit
+    assert error(ours(x), exactly(ours, x)) < 0.003  # so the kernel and `weight` decode alike
+    fresh = Linear(inference, K, N, device=device, dtype=torch.bfloat16, **options)
+    fresh.load_state_dict(ours.state_dict())
+    assert torch.equal(fresh.float().bfloat16()(x), ours(x))
+    for other in {"mxfp4", "nvfp4", "int4"} - {options["quantize"]}:
+        with pytest.raises(RuntimeError, match="weight: "):
+            Linear(inference, K, N, device=device, dtype=torch.bfloat16, quantize=other).load_state_dict(
+                ours.state_dict()
+            )
+    for special in (float("inf"), float("nan")):
+        theirs.weight[5, 200] = special
+        assert not Linear.from_linear(inference, theirs, **options)(x)[:, 5].isfinite().any()

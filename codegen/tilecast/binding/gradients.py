@@ -36,7 +36,7 @@ def of_product(
     if activation is not None and any(wanted[:3]):
         # The forward pass never stored what the activation took.
         z = library.gemm(a, b, bias=bias, alpha=alpha, out_dtype=gradient.dtype)
-        gradient = _through(activation, z, gradient)
+        gradient = torch.ops.tilecast.through_activation(activation, z, gradient)
     if wanted[2]:
         rows = gradient.sum(-2, dtype=torch.float32)
         is_shared = bias.numel() == bias.shape[-1]
@@ -56,3 +56,8 @@ def _through(activation: str, z: Tensor, gradient: Tensor) -> Tensor:
     pull_back = torch.func.vjp(ACTIVATIONS[activation], z.float())[1]
     found: Tensor = pull_back(gradient.float())[0]
     return found
+
+
+# An operator that decomposes, since PyTorch 2.6's compiler cannot follow vjp within a backward pass.
+torch.library.define("tilecast::through_activation", "(str activation, Tensor z, Tensor gradient) -> Tensor")
+torch.library.impl("tilecast::through_activation", "CompositeImplicitAutograd", _through)

@@ -247,7 +247,7 @@ class EncodedLayer(nn.Module):
 
     def _values(self, encoded: Encoded, dtype: torch.dtype) -> Tensor:
         """As N x K."""
-        codes, scales, *_ = encoded
+        codes, scales, zeros, permutation, _ = encoded
         rows, k = self._weight_shape
         if self.descriptor is not None:
             is_int4 = self.quantize == "int4"
@@ -259,7 +259,7 @@ class EncodedLayer(nn.Module):
         elif self.quantize in FLOAT4:
             values = formats.from_float4(encoded, self.quantize, k)
         elif self.code_dtype is None:
-            values = formats.from_groups(encoded._replace(weight=codes), self.group_size or k, k)
+            values = formats.from_groups(Encoded(codes, scales, zeros, permutation), self.group_size or k, k)
         else:
             values = formats.from_bytes(codes, scales, self.quantize == "fp8_block")
         return values.to(dtype)

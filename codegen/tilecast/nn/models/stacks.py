@@ -30,9 +30,7 @@ class Stack(Linear):
 
     def stacked(self) -> Encoded:
         """With an axis for the experts."""
-        return Encoded._make(
-            x if x is None else x.view(self.experts, -1, x.shape[1]) for x in self._encoded()
-        )
+        return Encoded(*[x if x is None else x.view(self.experts, -1, x.shape[1]) for x in self._encoded()])  # type: ignore[arg-type]
 
     def multiply(self, expert: int, x: Tensor, biases: Tensor | None) -> Tensor:
         """By one expert's rows, with a gradient."""
