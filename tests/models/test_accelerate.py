@@ -4,7 +4,7 @@ import copy
 
 import pytest
 import torch
-import transformers
+import transformers.masking_utils
 from small import SETTINGS, assert_as_close, compiled, distance, model_of, tokens, widened
 
 from tilecast.nn import accelerate
@@ -88,6 +88,22 @@ def test_any_mask(library, device, calls, case):
     calls.clear()
     assert_as_close(*map(logits, models))
     assert calls["attention"] == (6 if case.endswith("chunks") else 2)
+
+
+@pytest.mark.parametrize("way", ["eager", "inference mode", "compiled"])
+def test_a_causal_mask_that_is_changed_in_place(library, device, way):
+    models, ids = versions(library, device, "llama", num_hidden_layers=1), tokens(device, 2, 7)
+    padding = torch.tensor([[1] * 7, [1] * 6 + [0]], device=device)
+
+    def with_a_prefix(model):
+        x = model.model.embed_tokens(ids)
+        mask = transformers.masking_utils.create_causal_mask(model.config, x, padding, None)
+        mask[..., :4] = mask.dtype == torch.bool
+        return model(inputs_embeds=x, attention_mask=mask, use_cache=False).logits
+
+    with torch.inference_mode() if way == "inference mode" else torch.no_grad():
+        ours = (compiled(with_a_prefix, device) if way == "compiled" else with_a_prefix)(models[0])
+    assert_as_close(ours, *map(with_a_prefix, models[1:]))
 
 
 def test_a_static_cache_is_read_only_as_far_as_it_is_filled(library, device):

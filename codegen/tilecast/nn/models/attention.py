@@ -99,20 +99,18 @@ def attend(
     ):
         return _by_transformers(module, query, key, value, mask, causal, dropout, scaling, options)
 
-    bounds = getattr(mask, "tilecast_bounds", None)
-    if bounds is not None and bounds.lengths.device != query.device:
-        bounds = None
+    lengths, left = masks.bounds_of(mask)
     out = route.library.attention(
         query.transpose(1, 2),
         key.transpose(1, 2),
         value.transpose(1, 2),
-        causal=causal or bounds is not None,
+        causal=causal or lengths is not None,
         top_left=causal,
         softmax_scale=scaling,
-        window_size=(-1 if bounds is None else bounds.left, -1),
+        window_size=(left, -1),
         softcap=options.get("softcap") or 0.0,
         sinks=sinks,
-        seqused_k=None if bounds is None else bounds.lengths,
+        seqused_k=lengths,
         bias=mask if mask is None or mask.dtype == query.dtype else mask.float(),
     )
     return out, None

@@ -15,6 +15,7 @@ class Bounds(NamedTuple):
 
     lengths: Tensor  # for each sequence, the keys up to the last query's
     left: int  # the keys before a query's own, or -1 for all
+    version: int  # of the mask, or -1 if it was made in compiled code
 
 
 def make_mask(
@@ -33,15 +34,33 @@ def make_mask(
     )
     if visible is None:
         return None
-    mask: Any = additive(visible, dtype)
+    is_compiling = torch.compiler.is_compiling()
+    mask: Any = additive(visible, dtype) if is_compiling else _counting_changes(visible, dtype)
     # transformers allows the skip only if the model has added nothing to a causal mask.
     is_plain = options.get("allow_is_causal_skip", False)
     if is_plain or _is_causal(mask_function):
         lengths = mask.new_zeros(batch_size, dtype=torch.int32).add_(q_offset + (q_length - kv_offset))
         window = options.get("local_size") if is_plain else None
+        left = -1 if window is None else window - 1
         # A mask that the model derives from this one lacks the attribute, and so is read whole.
-        mask.tilecast_bounds = Bounds(lengths, -1 if window is None else window - 1)
+        mask.tilecast_bounds = Bounds(lengths, left, -1 if is_compiling else mask._version)
     return mask  # type: ignore[no-any-return]
+
+
+def bounds_of(mask: Any) -> tuple[Tensor | None, int]:
+    """The lengths and the left bound, as far as they hold for a mask that may have been changed in place."""
+    bounds = getattr(mask, "tilecast_bounds", None)
+    if bounds is None:
+        return None, -1
+    if not torch.compiler.is_compiling() and bounds.version >= 0 and bounds.version == mask._version:
+        return bounds.lengths, bounds.left
+    # Whatever a single query's mask says, the keys after its own do not exist yet.
+    return bounds.lengths if mask.shape[2] == 1 else None, -1
+
+
+def _counting_changes(visible: Tensor, dtype: torch.dtype) -> Tensor:
+    with torch.inference_mode(False):  # an inference tensor has no version
+        return additive(visible, dtype)
 
 
 def additive(visible: Tensor, dtype: torch.dtype) -> Tensor:
