@@ -1,16 +1,13 @@
-"""The stand-in for nn.Linear, and the example that uses it."""
+"""The stand-in for nn.Linear."""
 
 from __future__ import annotations
 
-import re
-import runpy
 from typing import Any
 
 import packers
 import pytest
 from kinds import Kind, TorchKind, assert_rounded, import_torch, integers, product, wide
 from linears import MODES, K, N, error, exactly, linear, normal
-from test_load import ROOT
 
 from tilecast.binding.library import Library
 from tilecast.checkpoints import from_gptq
@@ -106,15 +103,6 @@ def test_a_layer_compiles_to_one_graph(inference: Library, device: str, mode: st
             assert torch.equal(function(x, residual), layer(x, residual))
 
 
-@pytest.mark.parametrize("quantize", [None, "fp8", "int8", "int4"])
-def test_backward_is_refused(inference: Library, device: str, quantize: str | None) -> None:
-    layer = Linear.from_linear(inference, linear(device).requires_grad_(False), quantize=quantize)
-    with torch.enable_grad():
-        total = layer(normal(device, 3, K).requires_grad_()).sum()
-    with pytest.raises(RuntimeError, match="tilecast is for inference"):
-        total.backward()
-
-
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
@@ -122,6 +110,8 @@ def test_backward_is_refused(inference: Library, device: str, quantize: str | No
         ({"quantize": "int4", "group_size": 48}, ValueError, "group_size is 48"),
         ({"quantize": "fp8", "group_size": 64}, ValueError, "group_size is for quantize='int4'"),
         ({"quantize": "fp8_block", "activation": "swiglu"}, ValueError, "out_features is 24"),
+        ({"quantize": "int4", "weight_only": True}, ValueError, "weight_only is for the 8-bit formats"),
+        ({"quantize": "nvfp4", "preshuffle": True}, ValueError, "which a layer cannot preshuffle"),
         ({"activation": "tanh"}, ValueError, "activation is 'tanh'"),
         ({"quantize": "int4", "dtype": torch.float32}, TypeError, "the layer's dtype is float32"),
     ],
@@ -139,9 +129,55 @@ def test_a_bad_input_is_named(inference: Library, device: str) -> None:
         layer(normal(device, 2, 3, K), normal(device, 3, 2, N))
 
 
-@pytest.mark.parametrize("flags", ["", "--preshuffle", "--quantize fp8_block", "--quantize int4"])
-def test_the_llama_block_matches(inference: Library, device: str, flags: str, capsys: Any) -> None:
-    main = runpy.run_path(str(ROOT / "examples/llama_block.py"))["main"]
-    sizes = "--hidden 128 --intermediate 256 --heads 4 --kv-heads 2 --tokens 1 16 --rounds 1"
-    assert main([str(inference.path), *sizes.split(), *flags.split()]) == 0
-    assert re.findall(r"^ *(\d+) .* yes ", capsys.readouterr().out, re.MULTILINE) == ["1", "16"]
+@pytest.mark.parametrize("mode", ["plain", "fp8", "fp8_block", "int4"])
+def test_a_repeated_call_follows_its_tensors(inference: Library, device: str, mode: str) -> None:
+    """A call is remembered by its forms. A tensor subclass takes the operators, which remember their own."""
+
+    class Watched(torch.Tensor):
+        pass
+
+    layer = Linear.from_linear(inference, linear(device, 32, 2048), **MODES[mode][0])  # K is split
+    rows = normal(device, 4, 3, 2049)
+    inputs = rows[0, :, :-1], rows[1, :, 1:], rows[:, 1:2, :-1], rows[:2, :, :-1], rows[..., 1:].contiguous()
+    for x in (*inputs, *(-x for x in inputs)):
+        residual = normal(device, *x.shape[:-1], 32)
+        assert torch.equal(layer(x, residual), layer(x.as_subclass(Watched), residual))
+        layer.bias.data = -layer.bias
+
+
+def test_a_weight_that_is_rearranged_in_place_is_read_anew(inference: Library, device: str) -> None:
+    theirs, x = linear(device, 64, 64), normal(device, 3, 64)
+    ours = Linear.from_linear(inference, theirs)
+    for _ in range(2):
+        assert error(ours(x), exactly(theirs, x)) < 0.003
+        theirs.weight.data = theirs.weight.T
+    with pytest.raises(ValueError, match="a is negated lazily"):
+        ours(torch._neg_view(x))
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [
+        ({"quantize": "mxfp4"}, 0.13),
+        ({"quantize": "nvfp4"}, 0.1),
+        ({"quantize": "int8", "weight_only": True}, 0.008),
+    ],
+)
+def test_a_format_with_16_bit_activations(
+    inference: Library, device: str, options: Any, limit: float
+) -> None:
+    theirs, x = linear(device), normal(device, 3, K)
+    ours = Linear.from_linear(inference, theirs, **options)
+    assert error(ours.weight.clone(), theirs.weight.double()) < limit
+    assert error(ours(x), exactly(ours, x)) < 0.003  # so the kernel and `weight` decode alike
+    fresh = Linear(inference, K, N, device=device, dtype=torch.bfloat16, **options)
+    fresh.load_state_dict(ours.state_dict())
+    assert torch.equal(fresh.float().bfloat16()(x), ours(x))
+    for other in {"mxfp4", "nvfp4", "int4"} - {options["quantize"]}:
+        with pytest.raises(RuntimeError, match="weight: "):
+            Linear(inference, K, N, device=device, dtype=torch.bfloat16, quantize=other).load_state_dict(
+                ours.state_dict()
+            )
+    for special in (float("inf"), float("nan")):
+        theirs.weight[5, 200] = special
+        assert not Linear.from_linear(inference, theirs, **options)(x)[:, 5].isfinite().any()

@@ -18,6 +18,8 @@ _GPU_BACKEND = "hip" if torch.version.hip else "cuda"
 _current_stream: Callable[[int], int] = getattr(
     torch._C, "_cuda_getCurrentRawStream", lambda index: torch.cuda.current_stream(index).cuda_stream
 )
+# The public way first checks that CUDA has started, as it has once there is a tensor on a GPU.
+_current_device: Callable[[], int] = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
 
 
 def dtype_name(subject: str, dtype: object) -> str:
@@ -31,6 +33,19 @@ def dtype_name(subject: str, dtype: object) -> str:
 def backend_of(device: torch.device) -> str | None:
     """That of the libraries whose kernels can read its memory."""
     return {"cpu": "emulator", "cuda": _GPU_BACKEND}.get(device.type)
+
+
+def device_of(backend: str) -> str:
+    """Where the kernels of such a library run."""
+    return "cpu" if backend == "emulator" else "cuda"
+
+
+def needs_gradient(arrays: Sequence[Any]) -> bool:
+    if torch.is_grad_enabled():
+        for array in arrays:
+            if array is not None and array.requires_grad:
+                return True
+    return False
 
 
 class TensorMemory:
@@ -90,7 +105,7 @@ class TensorMemory:
         torch.autograd.graph.increment_version(out)
 
     def call(self, function: Callable[..., int], *arguments: Any) -> int:
-        if self._gpu is None or self._gpu == torch.cuda.current_device():
+        if self._gpu is None or self._gpu == _current_device():
             return function(*arguments)
         with torch.cuda.device(self._gpu):
             return function(*arguments)
