@@ -43,6 +43,13 @@ def build(
     return library_class(builder.build(config, targets, backend, model, quantize, dtype, progress))
 
 
+def __getattr__(name: str) -> object:
+    """`tilecast.nn` is imported at its first use, as it needs PyTorch."""
+    if name == "nn":
+        return importlib.import_module("tilecast.nn")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 def _library_class() -> type[Library]:
     # Only here, so that the generator runs without NumPy.
     try:

@@ -7,6 +7,6 @@ instances:
   - {op: attention, dtype: fp16, head_size: 256, block_tile: 16x32}
 
   # Hopper's own kernel: each number of warpgroups, Q in registers, and tiles of keys that are no power of two.
-  - {op: attention, targets: sm_90a, dtype: bf16, head_size: 128, block_tile: [64x48, 128x128], stages: 3}
+  - {op: attention, targets: sm_90a, dtype: bf16, head_size: 128, block_tile: [64x48, 128x112], stages: 3}
   - {op: attention, targets: sm_90a, dtype: fp16, head_size: 64}
   - {op: attention, targets: sm_90a, dtype: fp16, head_size: 256, block_tile: 128x64}
