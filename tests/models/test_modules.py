@@ -6,6 +6,7 @@ import io
 import weakref
 
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from small import assert_as_close, assert_as_close_in, decode_into, model_of, tokens, widened
@@ -50,6 +51,26 @@ def test_parameters_and_the_saved_model_are_unchanged(library, device, kind, tmp
     assert "tilecast" not in (tmp_path / "config.json").read_text()
     for other in (model, type(model).from_pretrained(tmp_path).to(device)):
         torch.testing.assert_close(other.state_dict(), state, rtol=0, atol=0, check_dtype=False)
+
+
+@pytest.mark.parametrize("quantize", [None, "fp8", "int4"])
+def test_no_saver_takes_fused_weights_for_tied_ones(library, model, quantize, tmp_path):
+    """Accelerate's keeps one tensor of each storage, and safetensors' refuses a part of one."""
+    accelerate(model, library, quantize)
+    state = model.state_dict()
+    assert len({x.untyped_storage().data_ptr() for x in state.values()}) == len(state)
+    safetensors.torch.save_model(model, tmp_path / "saved")
+    assert safetensors.torch.load_file(tmp_path / "saved").keys() == state.keys()
+
+
+def test_the_state_of_fused_layers_is_no_copy(library, model):
+    accelerate(model, library)
+    layer, key = model.get_submodule(f"{LAYER}.mlp.up_proj"), f"{LAYER}.mlp.up_proj.weight"
+    assert model.state_dict(keep_vars=True)[key] is layer.weight
+    model.state_dict()[key].fill_(3)
+    model.load_state_dict(model.state_dict(), assign=True)
+    assert (layer.weight == 3).all()
+    assert is_packed(model)
 
 
 @pytest.mark.parametrize("quantize", [None, "int4"])

@@ -39,8 +39,9 @@ class Fusion(nn.Module):
     def install(self, parent: Any) -> None:
         if parent._modules.get("fusion") is self:
             return
-        if self.activation is None:
-            for layer in self.layers:
+        for layer in self.layers:
+            layer._is_packed = True
+            if self.activation is None:
                 layer._slot = Slot()
         parent.fusion = self
         parent.__class__ = _subclass(parent.__class__, self.activation is not None)

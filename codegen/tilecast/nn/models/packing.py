@@ -26,6 +26,15 @@ def pack(layers: Sequence[Operands]) -> None:
                     part.data = view
 
 
+def with_own_storage(part: Tensor) -> Tensor:
+    """The same memory. Savers take tensors of one storage for tied weights, and some then keep only one."""
+    if type(part) is not Tensor or part.is_meta or not part.is_contiguous():
+        return part
+    start = part.storage_offset() * part.itemsize
+    storage = part.untyped_storage()[start : start + part.nbytes]
+    return part.new_empty(0).set_(storage, 0, part.shape, part.stride())
+
+
 def project_packed(library: Library, x: Tensor, layers: Sequence[Operands], settings: Settings) -> Tensor:
     """As one layer with the rows of all. It has no gradient."""
     parts = [part for operands in layers for part in operands]

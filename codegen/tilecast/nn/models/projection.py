@@ -12,6 +12,7 @@ from tilecast.binding.library import Library
 from tilecast.binding.projecting import project
 from tilecast.nn import sources
 from tilecast.nn.linear import Linear
+from tilecast.nn.models.packing import with_own_storage
 
 
 class Slot:
@@ -24,6 +25,7 @@ class ModelLayer(Linear):
     """Unlike a Linear, it follows autocast, on which training in mixed precision relies."""
 
     _slot: Slot | None = None
+    _is_packed = False
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         slot = self._slot
@@ -36,6 +38,13 @@ class ModelLayer(Linear):
             return Linear.forward(self, x.to(self._weight_dtype()), residual).to(dtype)
         operands = tuple(each if each is None else each.to(dtype) for each in self._operands())
         return project(self.library, x.to(dtype), operands, self._settings(), residual)
+
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        own: dict[str, Any] = {}
+        super()._save_to_state_dict(own, prefix, keep_vars)
+        if self._is_packed and not keep_vars:
+            own = {key: with_own_storage(tensor) for key, tensor in own.items()}
+        destination.update(own)
 
 
 # Libraries such as PEFT find the layers that they adapt by these classes.
