@@ -148,6 +148,16 @@ def test_attention_weights_can_still_be_asked_for(library, device):
     assert distance(*(model(ids, output_attentions=True).attentions[0] for model in (ours, exact))) < 0.02
 
 
+def test_a_config_that_asks_for_attention_weights(library, device, tmp_path):
+    model = model_of("llama", device, num_hidden_layers=1)
+    model.set_attn_implementation("eager")
+    model.config.output_attentions = True
+    with pytest.warns(UserWarning, match="its config has output_attentions"):
+        accelerate(model, library)
+    assert len(model(tokens(device, 1, 5)).attentions) == 1
+    model.save_pretrained(tmp_path)
+
+
 @pytest.mark.parametrize(("kind", "quantize"), [("llama", None), ("gpt_oss", "fp8")])
 def test_a_step_compiles_to_one_graph(library, device, calls, kind, quantize):
     model, ids = model_of(kind, device, num_hidden_layers=1, sliding_window=64), tokens(device, 2, 6)

@@ -47,7 +47,7 @@ def test_every_parameter_gets_its_gradient(library, device, calls, kind):
 def test_autocast_with_fp32_weights_and_checkpointing(library, device):
     exact, ids = widened(model_of("llama", device, num_hidden_layers=1)), tokens(device, 2, 6)
     ours, theirs = copy.deepcopy(exact), copy.deepcopy(exact)
-    with pytest.warns(UserWarning, match=r"left \S+self_attn: q has dtype float32"):
+    with pytest.warns(UserWarning, match=r"left \S+self_attn: the model is in float32; cast it"):
         accelerate(ours, library)
     ours.gradient_checkpointing_enable()
     with torch.autocast(device, torch.bfloat16):

@@ -43,6 +43,8 @@ def plan(module: Any, model: Any, library: Library) -> Route | str:
         return "it has another config than the model that makes its masks"
     if (chosen := model.config._attn_implementation) not in ("eager", "sdpa", NAME):
         return f"its attn_implementation is {chosen}"
+    if getattr(model.config, "output_attentions", False):
+        return "its config has output_attentions, which needs eager attention"
     python_module = sys.modules[type(module).__module__]
     if (
         not (model._supports_sdpa or (model._supports_flash_attn and model._supports_attention_backend))
@@ -52,6 +54,8 @@ def plan(module: Any, model: Any, library: Library) -> Route | str:
         return f"{type(model).__name__} depends on transformers' own attention"
     if others := sorted((forwards.attention_keywords(type(module).forward) or set()) - _UNDERSTOOD):
         return f"it also passes {', '.join(others)}"
+    if model.dtype == torch.float32:
+        return "the model is in float32; cast it to bfloat16 or float16 first"
     size = next((getattr(module, name) for name in _HEAD_SIZES if hasattr(module, name)), None)
     if not isinstance(size, int):
         return "its head size is not known"
