@@ -5,6 +5,7 @@ import os
 
 import pytest
 import torch
+import transformers
 from small import assert_as_close, decode_into, distance, model_of, tokens, widened
 
 from tilecast.nn import accelerate
@@ -73,6 +74,37 @@ def test_lora_gets_the_gradients_of_pytorch(library, device, peft, kind, quantiz
     models = ours, theirs, widened(theirs)
     assert_same_gradients(*(gradients(model, ids) for model in models))
     assert_as_close(*(model.eval()(ids).logits for model in models))
+
+
+def test_quantizing_spares_the_adapters_that_a_model_has(library, device, peft):
+    config = peft.LoraConfig(r=8, target_modules=["q_proj", "lm_head"], modules_to_save=["o_proj"])
+    model = model_of("llama", device, num_hidden_layers=1)
+    adapted = peft.get_peft_model(model, config, autocast_adapter_dtype=False)
+    trained = {name for name, x in adapted.named_parameters() if x.requires_grad}
+    accelerate(adapted, library, "int4")
+    assert gradients(adapted, tokens(device, 1, 4)).keys() == trained
+    assert model.model.layers[0].self_attn.q_proj.base_layer.quantize == "int4"
+    assert model.lm_head.base_layer.quantize is None
+
+
+def test_a_quantized_classifier_trains_its_head(library, device, peft):
+    config = model_of("llama", "meta", num_hidden_layers=1).config
+    model = transformers.AutoModelForSequenceClassification.from_config(config, dtype=torch.bfloat16)
+    assert accelerate(model.to(device), library, "int4").unquantized == {"score": "it is the output head"}
+    adapted = peft.get_peft_model(model, peft.LoraConfig(task_type="SEQ_CLS"))
+    with torch.enable_grad():
+        adapted(tokens(device, 1, 4)).logits.sum().backward()
+    assert model.score.modules_to_save["default"].weight.grad.any()
+
+
+def test_the_result_of_a_quantized_layer_can_be_changed_in_place(library, device):
+    model = model_of("llama", device, num_hidden_layers=1)
+    accelerate(model, library, "int4")
+    layer = model.model.layers[0].mlp.down_proj
+    x = torch.ones(3, 2, 128).to(device, torch.bfloat16).requires_grad_()
+    with torch.enable_grad():
+        layer(x.transpose(0, 1)).mul_(2).sum().backward()
+    assert distance(x.grad, 2 * layer.weight.float().sum(0).expand_as(x)) < 0.01
 
 
 def test_lora_learns_and_merges_into_fused_layers(library, device, calls, peft):

@@ -24,7 +24,7 @@ class EncodedProduct(torch.autograd.Function):
         ctx.layer, ctx.shape, ctx.activation = layer, x.shape, layer.activation
         ctx.save_for_backward(None if layer.activation is None else x, bias, *encoded)
         y: Tensor = layer._multiply_encoded(x, Encoded(*encoded), bias, residual)
-        return y
+        return y.detach()  # autograd would forbid changing a view in place
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

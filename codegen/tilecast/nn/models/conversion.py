@@ -81,11 +81,14 @@ class Conversion:
             self.report.unquantized |= dict.fromkeys(self._names[module], replace.CONVERTED)
 
     def _needing_all_bits(self) -> dict[nn.Module, str]:
-        """As in published checkpoints: an error in these layers changes a choice."""
+        """As in published checkpoints: an error in these layers changes a choice, or they are to be trained."""
         found = dict.fromkeys(self._tied, replace.TIED)
         for module in self._names:
-            if isinstance(module, PreTrainedModel) and (head := module.get_output_embeddings()) is not None:
-                found[head] = "it is the output head"
+            if isinstance(module, PreTrainedModel):
+                found |= dict.fromkeys(_head_of(module), "it is the output head")
+            for name in getattr(module, "adapter_layer_names", ()):  # PEFT's
+                if isinstance(adapters := getattr(module, name, None), nn.Module):
+                    found |= dict.fromkeys(adapters.modules(), "it is an adapter")
             if any(map(experts.uses_interface, module.children())):
                 for name, child in module.named_children():
                     if name in ("gate", "router", "shared_expert_gate"):
@@ -165,3 +168,10 @@ class Conversion:
         known = [each for each in self._names if isinstance(each, kinds) or experts.uses_interface(each)]
         for name, (owner, _) in replace.other_matrices(self.model, known).items():
             self.report.left[name] = replace.why_matrix_is_left(owner)
+
+
+def _head_of(model: Any) -> set[nn.Module]:
+    """A classifier has no output embeddings. Its head is all that it adds to the base model."""
+    if (head := model.get_output_embeddings()) is not None:
+        return set(head.modules())
+    return set(model.modules()) - set(model.base_model.modules())
