@@ -25,7 +25,8 @@ def hide(folder, kind):
 def test_nobody_gets_the_emulator_without_asking(folder, monkeypatch, backend):
     write_program(folder / "bin/nvidia-smi", "exit 1")
     monkeypatch.setenv("ROCR_VISIBLE_DEVICES", "")
-    with pytest.raises(tilecast.BuildError, match=r'no GPU was found\n.*targets=.*backend="emulator"'):
+    remedies = r'no GPU was found\n.*targets=.*backend="emulator".*TILECAST_BACKEND=emulator'
+    with pytest.raises(tilecast.BuildError, match=remedies):
         tilecast.build(backend=backend)
     assert not (folder / "cache").exists()
 

@@ -261,7 +261,7 @@ def test_the_library_is_built_for_the_model(library, model, monkeypatch):
 def test_bad_arguments_are_named(library, model):
     with pytest.raises(ValueError, match="quantize is 'int3'"):
         accelerate(model, library, "int3")
-    with pytest.raises(TypeError, match="library is a str"):
+    with pytest.raises(TypeError, match=r"library is a str; .* quantize='fp8'"):
         accelerate(model, "fp8")
     with pytest.raises(TypeError, match="model is a str"):
         accelerate("gpt2", library)

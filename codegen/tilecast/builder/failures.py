@@ -10,10 +10,13 @@ from tilecast.common.diagnostics import InputError
 NO_CXX = "install GCC 11 or later, as `apt install g++` does, or set CXX to a C++20 compiler"
 
 _ERROR = re.compile(r"^CMake Error.*\n((?:  .*\n|\n)+)", re.MULTILINE)
-_EMULATOR = 'ask for the CPU with backend="emulator" or --backend emulator'
+# accelerate and from_pretrained have no such arguments, and take only the environment's.
+_EMULATOR = 'ask for the CPU with backend="emulator", --backend emulator or TILECAST_BACKEND=emulator'
 # By words of the error. These replace its advice, which names CMake's variables.
 _REMEDIES = {
-    "no target is named": f'name one, as in targets=["sm_90a"] or --target sm_90a; or {_EMULATOR}',
+    "no target is named": (
+        f'name one, as in targets=["sm_90a"], --target sm_90a or TILECAST_TARGETS=sm_90a; or {_EMULATOR}'
+    ),
     "need nvcc|must be nvcc|need the CUDA runtime": (
         "install the CUDA toolkit, 12 or later; with driver 580 or later, "
         "pip install 'cuda-toolkit[nvcc,nvvm,crt,cudart,cccl]==13.0.*' will do. CUDACXX names an nvcc"

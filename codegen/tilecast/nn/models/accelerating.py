@@ -9,7 +9,7 @@ from torch import nn
 import tilecast
 from tilecast.binding.library import Library
 from tilecast.nn import sources
-from tilecast.nn.encoded_layer import check_format, check_library
+from tilecast.nn.encoded_layer import FORMATS, check_format, check_library
 from tilecast.nn.linear import Linear
 from tilecast.nn.models.report import Acceleration
 
@@ -29,6 +29,8 @@ def accelerate(
 
     if not isinstance(model, nn.Module) or isinstance(model, (*sources.plain_classes(), Linear)):
         raise TypeError(f"model is a {type(model).__name__}; it must be a whole model of transformers")
+    if isinstance(library, str) and library in FORMATS:
+        raise TypeError(f"library is a str; to name a format, pass quantize={library!r}")
     check_format(quantize)
     if library is None:
         library = tilecast.build(model=model, quantize=quantize)  # type: ignore[attr-defined, unused-ignore]
