@@ -80,6 +80,22 @@ def test_a_model_that_we_quantized_comes_back(library, device, quantize, tmp_pat
     assert torch.equal(again(ids).logits, model(ids).logits)
 
 
+@pytest.mark.parametrize("quantize", ["fp8", "int4"])
+@pytest.mark.parametrize("is_loaded", [False, True])
+def test_layers_that_the_publisher_stores_as_one_come_back(library, device, quantize, is_loaded, tmp_path):
+    """This model's checkpoints have Q, K and V as one weight, and save_pretrained joins them again."""
+    experts = {"num_experts": 2, "num_experts_per_tok": 2, "moe_intermediate_size": 128}
+    model, ids = model_of("sarvam_moe", device, **experts), tokens(device, 1, 3)
+    if is_loaded:
+        model.save_pretrained(tmp_path)
+        model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path).to(device)
+    accelerate(model, library, quantize)
+    for _ in range(2):
+        model.save_pretrained(tmp_path)
+        logits, model = model(ids).logits, from_pretrained(tmp_path, library)
+        assert torch.equal(model(ids).logits, logits)
+
+
 def test_replaced_conv1d_layers_come_back_unless_preshuffled(library, device, tmp_path):
     config = transformers.GPT2Config(n_embd=64, n_head=2, n_layer=1, vocab_size=64)
     for options in ({"quantize": "int8"}, {"preshuffle": True}):

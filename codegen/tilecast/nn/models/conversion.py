@@ -14,7 +14,7 @@ from tilecast.binding.error import Error
 from tilecast.binding.library import Library
 from tilecast.nn import replace, sources
 from tilecast.nn.linear import Linear
-from tilecast.nn.models import attention, experts, fusing, projection
+from tilecast.nn.models import attention, experts, fusing, projection, saving
 from tilecast.nn.models.report import Acceleration
 from tilecast.nn.models.stacks import Stack
 
@@ -45,6 +45,9 @@ class Conversion:
         self._list_other_matrices()
         for change in self._changes:
             change()
+        outermost = next((each for each in self._names if isinstance(each, PreTrainedModel)), None)
+        if outermost is not None:
+            saving.keep_codes_apart(outermost)
         return self.report
 
     def _is_skipped(self, module: nn.Module) -> bool:
