@@ -84,7 +84,7 @@ class Conversion:
             self.report.unquantized |= dict.fromkeys(self._names[module], replace.CONVERTED)
 
     def _needing_all_bits(self) -> dict[nn.Module, str]:
-        """As in published checkpoints: an error in these layers changes a choice, or they are to be trained."""
+        """An error in these layers changes a choice, or they are still to be trained."""
         found = dict.fromkeys(self._tied, replace.TIED)
         for module in self._names:
             if isinstance(module, PreTrainedModel):
