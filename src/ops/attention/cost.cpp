@@ -76,12 +76,15 @@ private:
     static constexpr int warpgroup_rows = 64;
     static constexpr double gather_us = 2.1e-4;    ///< for each element of a key
     static constexpr double work_keys = 96;        ///< a work's start and its stores take as long
-    static constexpr double unhidden_share = 0.1;  ///< of the shorter of a wave's arithmetic and its reads
+    static constexpr double unhidden_share = 0.1;  ///< of the shorter of two times that overlap
     static constexpr double merge_us = 2;
     /// Where only the device knows the lengths: that one sequence has most of the keys, so its work is all
     /// the time.
     static constexpr double chance_of_straggler = 0.1;
 
+    static double overlapped(double one, double other) {
+        return larger(one, other) + unhidden_share * smaller(one, other);
+    }
     double memory_us(double bytes) const { return bytes / load_.figures.memory_bytes_per_us; }
 
     /// For a tile that sees so many keys, with so many blocks on its unit.
@@ -91,7 +94,7 @@ private:
         const double depth = row.head_size + row.value_size + exposed_softmax[rows / warpgroup_rows];
         double key_us = 2 * depth * rows / load_.figures.unit_flops_per_us;
         if (box_keys(load_.call.given, row.tile_keys) == 0)
-            key_us = larger(key_us, gather_us * larger(row.head_size, row.value_size));
+            key_us = overlapped(key_us, gather_us * larger(row.head_size, row.value_size));
         return key_us * (load_.split_keys(keys, splits_) + work_keys);
     }
 
@@ -113,7 +116,7 @@ private:
         const double reads_us = memory_us(bytes * static_cast<double>(works) / static_cast<double>(works_));
         const double arithmetic_us =
             work_us(mean_keys(), static_cast<int>(ceil_div<int64_t>(works, load_.units)));
-        return larger(arithmetic_us, reads_us) + unhidden_share * smaller(arithmetic_us, reads_us);
+        return overlapped(arithmetic_us, reads_us);
     }
 
     const Load& load_;

@@ -26,12 +26,16 @@ TILECAST_DEVICE float hyperbolic_tangent(float x) {
 /// `Scores` is a warp's AccumulatorTile.
 template <class Scores>
 class AttentionLogits {
+    using Mask = AttentionMask<Scores>;
+    /// A warpgroup has those of the weights that it has just multiplied.
+    static constexpr bool has_spare_registers = Scores::Instruction::warps > 1;
+
 public:
     TILECAST_DEVICE AttentionLogits(const AttentionArguments& arguments, const QueryTile& queries)
         : arguments_(arguments), queries_(queries), is_plain_(arguments.logits.is_plain) {}
 
     /// To the tile that starts at `first_key`.
-    TILECAST_DEVICE void apply(Scores& scores, const AttentionMask<Scores>& mask, int first_key) const {
+    TILECAST_DEVICE void apply(Scores& scores, const Mask& mask, int first_key) const {
         if (is_plain_) return;
         // What these terms need is found again for each tile, so that it holds no registers in a plain loop.
         const AttentionArguments& arguments = arch::reread(arguments_);
@@ -55,8 +59,15 @@ public:
                     load_as_float<fp32>(terms.alibi_slopes.at(queries_.sequence, 0, row.head));
                 add_alibi(scores, at, slope, lane_key - mask.position(at));
             }
-            if (terms.bias.data != nullptr)
-                add_bias(scores, at, terms, terms.bias.at(row.batch, row.token, row.head), lane_key);
+            if (terms.bias.data == nullptr) continue;
+            const char* const bias = terms.bias.at(row.batch, row.token, row.head);
+            if (has_spare_registers && KeyRange{0, terms.bias_keys}.covers(first_key, Mask::tile_keys)) {
+                terms.bias_is_fp32
+                    ? add_inner_bias<fp32>(scores, at, bias, lane_key)
+                    : add_inner_bias<typename Scores::Instruction::Element>(scores, at, bias, lane_key);
+            } else {
+                add_bias(scores, at, terms, bias, lane_key);
+            }
         }
     }
 
@@ -73,6 +84,15 @@ private:
             const float distance = first + static_cast<float>(further);
             return settled(arch::multiply_add(arch::maximum(distance, -distance), -slope, x));
         });
+    }
+
+    /// For a tile that lies within the row. Its loads share one address, and so can all be in flight
+    /// together.
+    template <class T>
+    static TILECAST_DEVICE void add_inner_bias(Scores& scores, int at, const char* row, int lane_key) {
+        const char* const own = row + int64_t{lane_key} * int{sizeof(T)};
+        scores.map_row(at, [&](float x, int further)
+                               TILECAST_INLINE { return x + load_as_float<T>(own + further * sizeof(T)); });
     }
 
     /// Keys past the end of the row repeat its last element.
