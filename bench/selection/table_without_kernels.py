@@ -1,24 +1,25 @@
-"""table_without_kernels.py CONFIG NAME DIR [--target T]...: a dispatch table that links by itself."""
+"""table_without_kernels.py CONFIG NAME DIR [OPTION...]: a config's dispatch table, which links by itself."""
 
+import contextlib
+import io
 import sys
-from argparse import ArgumentParser
+import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "codegen"))
 
-from tilecast.builder.sources import instances_of, table_sources
+from tilecast import cli
+from tilecast.builder.sources import without_kernels
 
 
-def main() -> None:
-    parser = ArgumentParser()
-    for argument in ("config", "name", "folder"):
-        parser.add_argument(argument)
-    parser.add_argument("--target", action="append", default=[])
-    options = parser.parse_args()
-    sources = table_sources(instances_of([options.config], options.target, ()), options.name)
-    for file in (f"{options.name}.h", f"{options.name}_table.cpp"):
-        Path(options.folder, file).write_bytes(sources[file])
+def main(config: str, name: str, folder: str, *options: str) -> int:
+    with tempfile.TemporaryDirectory() as generated, contextlib.redirect_stdout(io.StringIO()):
+        if status := cli.main(["generate", config, *options, f"--name={name}", "-o", generated]):
+            return status
+        for file in (f"{name}.h", f"{name}_table.cpp"):
+            Path(folder, file).write_bytes(without_kernels(Path(generated, file).read_bytes()))
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main(*sys.argv[1:]))

@@ -34,10 +34,14 @@ def table_sources(expansion: Expansion, name: str) -> dict[str, bytes]:
     sources, header, table = library_sources(expansion, name), f"{name}.h", f"{name}_table.cpp"
     return {
         header: sources[header],
-        # Each declaration of a kernel's address, or of a helper's row, becomes a definition.
-        table: sources[table].replace(b"();", b"() { return {}; }"),
+        table: without_kernels(sources[table]),
         # Without the indented lines, which list the other files.
         INDEX: b"".join(
             line for line in sources[INDEX].splitlines(keepends=True) if not line.startswith(b" ")
         ),
     }
+
+
+def without_kernels(table: bytes) -> bytes:
+    """Each declaration of a kernel's address, or of a helper's row, becomes a definition."""
+    return table.replace(b"();", b"() { return {}; }")

@@ -39,7 +39,7 @@ struct MergeKernel {
             }
             const float before = total.maximum;
             TILECAST_UNROLL
-            for (int i = 0; i < in_flight; ++i) total.maximum = arch::maximum(total.maximum, own[i][0]);
+            for (const Floats<2>& each : own) total.maximum = arch::maximum(total.maximum, each[0]);
             const float earlier = natural_exp(before - total.maximum);
             total.sum *= earlier;
             TILECAST_UNROLL
