@@ -66,18 +66,22 @@ public:
         double us = larger(longest_us, static_cast<double>(waves) * wave_us(slots) + wave_us(works_ % slots));
         if (has_lengths_on_device(call.given) && call.given.batch > 1)
             us += chance_of_straggler * (longest_us - us);
+        if (has_lengths_on_device(call.given) && works_ > slots) us += generation_us;
         if (splits_ == 1) return us;
-        return us + merge_us + 2 * memory_us(static_cast<double>(workspace_for(call.arguments, splits_)));
+        return us + merge_start_us + merge_round_us * ceil_div(splits_, AttentionArguments::merged_splits) +
+               2 * memory_us(static_cast<double>(workspace_for(call.arguments, splits_)));
     }
 
 private:
     /// By a unit's consumer warpgroups, what a score's softmax adds to its MMAs, as so much more head size.
     static constexpr double exposed_softmax[] = {0, 300, 120, 60, 60};
+    static constexpr double second_loads = 70;  ///< likewise, since two blocks share no keys
     static constexpr int warpgroup_rows = 64;
-    static constexpr double gather_us = 2.1e-4;    ///< for each element of a key
-    static constexpr double work_keys = 96;        ///< a work's start and its stores take as long
-    static constexpr double unhidden_share = 0.1;  ///< of the shorter of two times that overlap
-    static constexpr double merge_us = 2;
+    static constexpr double gather_us = 2.1e-4;     ///< for each element of a key
+    static constexpr double work_keys = 96;         ///< a work's start and its stores take as long
+    static constexpr double unhidden_share = 0.05;  ///< of the shorter of two times that overlap
+    static constexpr double merge_start_us = 1, merge_round_us = 1.5;
+    static constexpr double generation_us = 1.5;  ///< for the blocks that start when others end
     /// Where only the device knows the lengths: that one sequence has most of the keys, so its work is all
     /// the time.
     static constexpr double chance_of_straggler = 0.1;
@@ -91,7 +95,8 @@ private:
     double work_us(int64_t keys, int blocks) const {
         const AttentionRow& row = load_.row;
         const int rows = row.tile_rows * blocks;
-        const double depth = row.head_size + row.value_size + exposed_softmax[rows / warpgroup_rows];
+        const double depth = row.head_size + row.value_size + exposed_softmax[rows / warpgroup_rows] +
+                             (blocks - 1) * second_loads;
         double key_us = 2 * depth * rows / load_.figures.unit_flops_per_us;
         if (box_keys(load_.call.given, row.tile_keys) == 0)
             key_us = overlapped(key_us, gather_us * larger(row.head_size, row.value_size));

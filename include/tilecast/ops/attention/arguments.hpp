@@ -72,6 +72,7 @@ struct AttentionTiling {
 
 struct AttentionArguments {
     static constexpr int merge_threads = 256, merged_rows = 4;  ///< of a block
+    static constexpr int merged_splits = 16;                    ///< that it loads before it adds any
 
     HeadTensor q, k, v, out, lse, sinks;
     int head_size, value_size;

@@ -9,7 +9,7 @@ struct MergeKernel {
     using Arguments = AttentionArguments;
     static constexpr int threads = Arguments::merge_threads, shared_bytes = 0;
     static constexpr int row_threads = threads / Arguments::merged_rows, thread_columns = 4;
-    static constexpr int in_flight = 16;  ///< splits, all loaded before any is added
+    static constexpr int in_flight = Arguments::merged_splits;
     static_assert(row_threads * thread_columns == largest_head_size);
 
     static TILECAST_DEVICE void run(const Arguments& arguments) {
