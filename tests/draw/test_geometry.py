@@ -24,7 +24,8 @@ def write_nvidia_headers(real, folder):
     """NVIDIA's lane layouts for the host: on the emulator's primitives, and less their assembly."""
     headers = {
         "nvidia/primitives.hpp": "#include <tilecast/arch/generations/rdna4.hpp>\n#define NO_ASM(...)\n"
-        "#define CommonInstruction NvidiasCommonInstruction\n#define FastestInstruction NvidiasFastest\n",
+        "#define CommonInstruction NvidiasCommonInstruction\n#define FastestInstruction NvidiasFastest\n"
+        "#define kept(value) value\n#define __vimax3_s32(a, b, c) 0\n",
         "nvidia/wgmma_asm.hpp": "template <int Width>\nstruct WgmmaAsm;\n",
         "generations/hopper.hpp": '#include "../nvidia/mma_sync.hpp"\n#include "../nvidia/wgmma.hpp"\n',
     }

@@ -1,12 +1,14 @@
 """The manual's configs go through the generator, and its tables through their readers."""
 
 import re
+from argparse import ArgumentParser
 from pathlib import Path
 
 import pytest
 from pages import BLOCKS, examples
 from programs import built
 
+from tilecast.tools.shapes import lists
 from tilecast.tools.shapes.selector import Selector
 from tilecast.tools.tuning.table_text import SIGNATURE, parse_table
 
@@ -45,5 +47,12 @@ def test_a_table_is_read(block, folder, tilecast):
         selector = Selector(str(library))
         selector.load_tuning("table.csv")
         selector.load_tuning(None)
+    elif "head_size" in block.text:  # only `compare` takes attention, and it would run the rows
+        parser = ArgumentParser()
+        lists.add_arguments(parser)
+        shapes = lists.read_shapes(
+            parser.parse_args(["table.csv"]), Selector(str(library)), with_attention=True
+        )
+        assert (len(shapes.labelled), shapes.skipped) == (block.text.count("\n") - 1, [])
     else:
         assert tilecast("select", library, "table.csv") == ""
