@@ -267,3 +267,9 @@ def test_bad_arguments_are_named(library, model):
         accelerate("gpt2", library)
     with pytest.raises(ValueError, match="name nothing in the model"):
         accelerate(model, library, skip=["head"])
+
+
+def test_nn_needs_no_import_of_its_own(monkeypatch):
+    monkeypatch.delattr(tilecast, "nn")
+    assert tilecast.nn.accelerate is accelerate
+    assert not hasattr(tilecast, "other")
