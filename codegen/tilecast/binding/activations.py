@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from tilecast.binding.c_api import GATED_ACTIVATIONS
+
 OAI_SLOPE, OAI_LIMIT = 1.702, 7
 
 
@@ -50,7 +52,7 @@ def recognise(function: Callable[[Tensor], object], width: int) -> str | None:
     if not isinstance(found, Tensor) or found.dtype != z.dtype:
         return None
     for name, activation in ACTIVATIONS.items():
-        if width % 2 and "glu" in name:
+        if width % 2 and name in GATED_ACTIVATIONS:
             continue
         ours = activation(z)
         if ours.shape == found.shape and torch.allclose(found, ours, rtol=1e-5, atol=1e-5):

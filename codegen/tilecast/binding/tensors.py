@@ -43,7 +43,7 @@ def device_of(backend: str) -> str:
 def needs_gradient(arrays: Sequence[Any]) -> bool:
     if torch.is_grad_enabled():
         for array in arrays:
-            if array is not None and array.requires_grad:
+            if array is not None and getattr(array, "requires_grad", False):  # a wrong type is refused later
                 return True
     return False
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from tilecast.common.diagnostics import InputError, listed, quoted
 from tilecast.common.files import reporting
+from tilecast.common.heads import head_sizes
 from tilecast.generator.dtypes import BF16, FP16, FP32, Element
 from tilecast.tools.shapes import lists, values
 from tilecast.tools.shapes.models.build import TOWER, build
@@ -132,7 +133,6 @@ def _float_named(name: object) -> Element | None:
 
 def _head_sizes(model: Any) -> Iterator[tuple[int, int]]:
     for path, module in model.named_modules():
-        if "Attention" in type(module).__name__ and not TOWER.search(path):
-            names = ("qk_head_dim", "head_dim", "head_size", "attention_head_size")
-            if size := next(filter(None, (getattr(module, name, None) for name in names)), None):
-                yield size, getattr(module, "v_head_dim", None) or size
+        is_attention = "Attention" in type(module).__name__ and not TOWER.search(path)
+        if is_attention and (sizes := head_sizes(module)):
+            yield sizes

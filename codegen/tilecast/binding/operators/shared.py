@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from tilecast.binding.loaded import Loaded, find
-from tilecast.binding.tensors import memory_on
+from tilecast.binding.tensors import memory_on, needs_gradient
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 _unpack_dual: Any = forward_ad.unpack_dual  # it has no annotations
@@ -58,7 +58,7 @@ def refuse_backward(name: str) -> None:
 
 
 def refuse_gradient_with_out(arrays: Sequence[Any]) -> None:
-    if _needs_gradient(arrays):
+    if needs_gradient(arrays):
         raise RuntimeError("out= cannot be given while an argument requires a gradient; use torch.no_grad()")
 
 
@@ -76,15 +76,7 @@ def is_watched(arrays: Sequence[Any]) -> bool:
     first = arrays[0]
     if torch.compiler.is_compiling() or type(first) not in _PLAIN_TYPES or first.is_meta:
         return True
-    return _needs_gradient(arrays) or torch._C._is_tracing() or torch._C._len_torch_dispatch_stack() > 0
-
-
-def _needs_gradient(arrays: Sequence[Any]) -> bool:
-    if torch.is_grad_enabled():
-        for array in arrays:
-            if array is not None and getattr(array, "requires_grad", False):
-                return True
-    return False
+    return needs_gradient(arrays) or torch._C._is_tracing() or torch._C._len_torch_dispatch_stack() > 0
 
 
 def loaded(key: str) -> Loaded:

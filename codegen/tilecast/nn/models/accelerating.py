@@ -33,6 +33,6 @@ def accelerate(
         raise TypeError(f"library is a str; to name a format, pass quantize={library!r}")
     check_format(quantize)
     if library is None:
-        library = tilecast.build(model=model, quantize=quantize)  # type: ignore[attr-defined, unused-ignore]
+        library = tilecast.build(model=model, quantize=quantize)
     check_library(library)
     return Conversion(model, library, quantize, skip).run()

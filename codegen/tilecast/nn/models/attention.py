@@ -15,13 +15,13 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from tilecast.binding.error import Error
 from tilecast.binding.library import Library
 from tilecast.binding.tensors import device_of, needs_gradient
+from tilecast.common.heads import head_sizes
 from tilecast.nn.models import forwards, masks
 
 NAME = "tilecast"
 # The mask has the window already, and the positions are for FlashAttention's packed sequences.
 _UNDERSTOOD = {"query", "key", "value", "attention_mask", "dropout", "scaling", "is_causal", "softcap"}
 _UNDERSTOOD |= {"s_aux", "sliding_window", "position_ids", "output_attentions", "use_cache"}
-_HEAD_SIZES = ("qk_head_dim", "head_dim", "head_size", "attention_head_size")
 _TESTS_THE_NAME = re.compile(r"_attn_implementation\s*(==|!=|in|not in)\s*[\[({]?\s*\"(eager|sdpa)\"")
 
 
@@ -56,11 +56,10 @@ def plan(module: Any, model: Any, library: Library) -> Route | str:
         return f"it also passes {', '.join(others)}"
     if model.dtype == torch.float32:
         return "the model is in float32; cast it to bfloat16 or float16 first"
-    size = next((getattr(module, name) for name in _HEAD_SIZES if hasattr(module, name)), None)
-    if not isinstance(size, int):
+    if (sizes := head_sizes(module)) is None:
         return "its head size is not known"
-    served = (model.dtype, size, getattr(module, "v_head_dim", size))
-    k, v = (torch.zeros(1, 1, 1, d, dtype=model.dtype, device=device_of(library.backend)) for d in served[1:])
+    served = (model.dtype, *sizes)
+    k, v = (torch.zeros(1, 1, 1, d, dtype=model.dtype, device=device_of(library.backend)) for d in sizes)
     try:
         library.attention(k, k, v)
     except (Error, TypeError, ValueError) as error:

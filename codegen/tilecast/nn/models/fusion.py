@@ -9,10 +9,10 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
-import torch
 from torch import Tensor, nn
 from torch.nn.modules import module as every_module
 
+from tilecast.binding.tensors import needs_gradient
 from tilecast.nn.linear import Linear
 from tilecast.nn.models.packing import pack, project_packed
 from tilecast.nn.models.projection import Slot, autocast_dtype
@@ -60,7 +60,7 @@ class Fusion(nn.Module):
             if children.get(name) is not member or is_observed(member):
                 return None
         operands = [layer._operands() for layer in self.layers]
-        if torch.is_grad_enabled() and (x.requires_grad or _any_is_trained(operands)):
+        if any(map(needs_gradient, [(x,), *operands])):
             return None
         for layer, its in zip(self.layers, operands):
             # A state may have brought these since.
@@ -89,10 +89,6 @@ class Fusion(nn.Module):
 def is_observed(module: nn.Module) -> bool:
     """Whether a call of it does more than its class's `forward`."""
     return bool(module._forward_hooks or module._forward_pre_hooks) or "forward" in module.__dict__
-
-
-def _any_is_trained(layers: list[tuple[Any, ...]]) -> bool:
-    return any(each is not None and each.requires_grad for operands in layers for each in operands)
 
 
 def _given(operands: tuple[Any, ...]) -> tuple[bool, bool]:

@@ -107,7 +107,6 @@ def _class_of(config: Any, options: dict[str, Any]) -> Any:
 
 
 def _build(model: Any, settings: dict[str, Any] | None, holder: holding.Holder) -> Library:
-    build: Any = tilecast.build  # type: ignore[attr-defined, unused-ignore]
     config, quantize = copy.deepcopy(model.config), None
     del config.quantization_config  # the holder's
     if settings is not None:
@@ -118,5 +117,5 @@ def _build(model: Any, settings: dict[str, Any] | None, holder: holding.Holder) 
         quantize = first["quantize"]
         usual = ({"quantize": quantize}, {"quantize": "int4", "group_size": USUAL_GROUP_SIZE})
         if first not in usual or any(other != first for other in others):
-            return build()  # type: ignore[no-any-return]
-    return build(model=config, quantize=quantize, dtype=model.dtype)  # type: ignore[no-any-return]
+            return tilecast.build()
+    return tilecast.build(model=config, quantize=quantize, dtype=model.dtype)
