@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tilecast.binding.library import Library
 
 __all__ = ["BuildError", "Error", "__version__", "build", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def load(path: str | os.PathLike[str], name: str | None = None) -> Library:

@@ -10,7 +10,7 @@
 
 /* This header's version. tilecast_version() gives that of a library. */
 #define TILECAST_VERSION_MAJOR 0
-#define TILECAST_VERSION_MINOR 1
+#define TILECAST_VERSION_MINOR 2
 #define TILECAST_VERSION_PATCH 0
 #define TILECAST_VERSION \
     (TILECAST_VERSION_MAJOR * 10000 + TILECAST_VERSION_MINOR * 100 + TILECAST_VERSION_PATCH)
