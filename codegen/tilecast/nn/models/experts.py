@@ -14,6 +14,7 @@ from tilecast.binding.c_api import GATED_ACTIVATIONS
 from tilecast.binding.library import Library
 from tilecast.binding.tensors import needs_gradient
 from tilecast.nn.linear import Linear
+from tilecast.nn.models.hub_kernels import without_hub_kernels
 from tilecast.nn.models.stacks import Stack
 
 NAME = "tilecast"
@@ -59,7 +60,8 @@ def plan(module: Any, library: Library) -> Route:
         raise ValueError("it has a forward of its own, or a norm for each expert")
     if any(type(weight) is not nn.Parameter or weight.dtype.itemsize < 2 for weight in found):
         raise ValueError("its weights are not plain parameters")
-    function = module._apply_gate if module.has_gate else getattr(module, "act_fn", None)
+    probe = without_hub_kernels(module)
+    function = probe._apply_gate if module.has_gate else getattr(probe, "act_fn", None)
     activation = recognise(function, weights(module)[0].shape[1])  # type: ignore[arg-type]
     if activation is None or (activation in GATED_ACTIVATIONS) != module.has_gate:
         raise ValueError("its activation is none of the kernels'")

@@ -12,6 +12,7 @@ from tilecast.binding.activations import recognise
 from tilecast.binding.c_api import BLOCK
 from tilecast.nn.models import forwards
 from tilecast.nn.models.fusion import Fusion, is_observed
+from tilecast.nn.models.hub_kernels import without_hub_kernels
 from tilecast.nn.models.projection import Projection
 
 SHARING = (("q_proj", "k_proj", "v_proj"), ("query", "key", "value"), ("q_a_proj", "kv_a_proj_with_mqa"))
@@ -43,7 +44,7 @@ def plan(parent: nn.Module, children: dict[str, Any], tied: set[nn.Module]) -> F
         return Fusion(layers, argument, {}) if is_shared else "they may get different inputs"
     bypassed = {name: child for name, child in children.items() if name not in names and child is not None}
     if any(is_observed(part) for child in bypassed.values() for part in child.modules()):
-        return "their activation has hooks"
+        return "their activation has hooks or a forward of its own"
     activation = _gate_of(parent, names, children[names[0]].out_features)
     if activation not in _GATES:
         return "their parent computes something else than SwiGLU or GeGLU"
@@ -87,7 +88,7 @@ def _gate_of(parent: nn.Module, names: tuple[str, ...], width: int) -> str | Non
         probe._modules = copy.deepcopy(others)
         vars(probe).update(zip(names, map(stand_in, names, (*z[None].chunk(2, -1), y))))
         with torch.random.fork_rng(devices=[]):
-            result = probe.train(is_training).forward(x)
+            result = without_hub_kernels(probe).train(is_training).forward(x)
         is_plain = result is y and inputs[names[0]] is x and inputs[names[1]] is x and x == y == 1
         return inputs[names[2]][0] if is_plain else None
 

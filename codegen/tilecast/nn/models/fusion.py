@@ -14,6 +14,7 @@ from torch.nn.modules import module as every_module
 
 from tilecast.binding.tensors import needs_gradient
 from tilecast.nn.linear import Linear
+from tilecast.nn.models.hub_kernels import has_own_forward
 from tilecast.nn.models.packing import pack, project_packed
 from tilecast.nn.models.projection import Slot, autocast_dtype
 
@@ -87,8 +88,8 @@ class Fusion(nn.Module):
 
 
 def is_observed(module: nn.Module) -> bool:
-    """Whether a call of it does more than its class's `forward`."""
-    return bool(module._forward_hooks or module._forward_pre_hooks) or "forward" in module.__dict__
+    """Whether a call of it may do more than its class's `forward`."""
+    return bool(module._forward_hooks or module._forward_pre_hooks) or has_own_forward(module)
 
 
 def _given(operands: tuple[Any, ...]) -> tuple[bool, bool]:

@@ -35,13 +35,14 @@ def load(name: str, library: Library | None, options: dict[str, Any]) -> Any:
     if settings is not None and options["dtype"] == "auto" and config.dtype in (None, torch.float32):
         options["dtype"] = torch.bfloat16  # quantized layers give 16 bits
 
-    # transformers' kernels from the hub would take the place of modules that ours are in.
+    # The Hub's kernels are code to download, so they are used only on request.
+    options.setdefault("use_kernels", any(options.get(key) for key in ("kernel_config", "kernels_mode")))
     model, info = _class_of(config, options).from_pretrained(
         name,
         config=config,
         quantization_config=holding.Settings(settings is not None, options.get("key_mapping")),
         output_loading_info=True,
-        **{"use_kernels": False, **options},
+        **options,
     )
     holder: holding.Holder = model.hf_quantizer
     if info["missing_keys"]:
@@ -53,6 +54,7 @@ def load(name: str, library: Library | None, options: dict[str, Any]) -> Any:
     library = library or _build(model, settings, holder)
     if options.get("device_map") is None and model.device.type == "cpu":
         model.to(device_of(library.backend))
+        model.set_use_kernels(model.use_kernels)  # transformers chose them for the CPU
     device, dtype = model.device, model.dtype
     holder.release(model)
     for module_name, stored in holder.stored.items():
