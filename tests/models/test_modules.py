@@ -241,6 +241,19 @@ def test_a_quantized_model_computes_with_its_decoded_weights(library, device, ca
     assert (calls["gemm"], calls["moe"]) == (13, 1)
 
 
+def test_weights_that_the_model_rescales_keep_their_bits(library, device):
+    config = transformers.RwkvConfig(vocab_size=64, hidden_size=128, num_hidden_layers=2, rescale_every=1)
+    theirs = transformers.RwkvModel(config).to(device, torch.bfloat16).eval()
+    ours, ids = copy.deepcopy(theirs), tokens(device, 1, 5)
+    with pytest.warns(UserWarning, match="did not quantize .* the model changes its weight in place"):
+        report = accelerate(ours, library, "int4")
+    rescaled = [f"blocks.{i}.{name}" for i in (0, 1) for name in ("attention.output", "feed_forward.value")]
+    assert list(report.unquantized) == rescaled
+    assert ours.blocks[0].attention.value.quantize == "int4"
+    decode_into(theirs, ours)
+    assert_as_close(*(each(ids).last_hidden_state for each in (ours, theirs, widened(theirs))))
+
+
 def test_conv1d_layers_are_taken(library, device):
     config = transformers.GPT2Config(n_embd=64, n_head=2, n_layer=1, vocab_size=64, initializer_range=0.1)
     theirs = transformers.GPT2LMHeadModel(config).to(device, torch.bfloat16).eval()

@@ -8,7 +8,7 @@ import torch
 import transformers
 from small import assert_as_close, decode_into, distance, model_of, tokens, widened
 
-from tilecast.nn import accelerate
+from tilecast.nn import accelerate, from_pretrained, replace_linears
 
 pytestmark = pytest.mark.filterwarnings("error:accelerate", "ignore:`gradient_checkpointing_enable`")
 
@@ -74,6 +74,25 @@ def test_lora_gets_the_gradients_of_pytorch(library, device, peft, kind, quantiz
     models = ours, theirs, widened(theirs)
     assert_same_gradients(*(gradients(model, ids) for model in models))
     assert_as_close(*(model.eval()(ids).logits for model in models))
+
+
+@pytest.mark.parametrize("way", ["accelerate", "from_pretrained", "replace_linears"])
+def test_a_model_that_was_quantized_in_inference_mode_trains(library, device, tmp_path, way):
+    plain, ids = model_of("gpt_oss", device, num_hidden_layers=1), tokens(device, 1, 4)
+    found = []
+    for is_inference in (False, True):
+        model = copy.deepcopy(plain)
+        with torch.inference_mode(is_inference):
+            if way == "replace_linears":
+                replace_linears(model, library, quantize="int4", skip=["*.mlp"])
+            else:
+                accelerate(model, library, "int4")
+            if way == "from_pretrained":
+                model.save_pretrained(tmp_path / str(is_inference))
+                model = from_pretrained(tmp_path / str(is_inference), library)
+        found.append(gradients(model, ids)["model.embed_tokens.weight"])
+    assert found[0].any()
+    assert torch.equal(*found)
 
 
 def test_quantizing_spares_the_adapters_that_a_model_has(library, device, peft):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from tilecast.binding.error import Error
@@ -161,7 +162,8 @@ def why_not_replaced(layer: nn.Module, is_tied: bool) -> str | None:
 def _convert(name: str, old: nn.Module, library: Library, options: dict[str, Any]) -> Linear:
     problem = f"cannot replace {name}, so no layer was replaced"
     try:
-        layer = Linear.from_linear(library, old, **options).train(old.training)
+        with torch.inference_mode(False):  # or no gradient could pass through the codes
+            layer = Linear.from_linear(library, old, **options).train(old.training)
         layer._check_instance()
     except Error as error:
         raise Error(f"{problem}: {error.message}", error.status) from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+import torch
 from torch import nn
 
 import tilecast
@@ -35,4 +36,5 @@ def accelerate(
     if library is None:
         library = tilecast.build(model=model, quantize=quantize)
     check_library(library)
-    return Conversion(model, library, quantize, skip).run()
+    with torch.inference_mode(False):  # or the model could never train
+        return Conversion(model, library, quantize, skip).run()

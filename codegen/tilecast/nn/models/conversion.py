@@ -14,7 +14,7 @@ from tilecast.binding.error import Error
 from tilecast.binding.library import Library
 from tilecast.nn import replace, sources
 from tilecast.nn.linear import Linear
-from tilecast.nn.models import attention, experts, fusing, projection, saving
+from tilecast.nn.models import attention, experts, forwards, fusing, projection, saving
 from tilecast.nn.models.report import Acceleration
 from tilecast.nn.models.stacks import Stack
 
@@ -84,7 +84,7 @@ class Conversion:
             self.report.unquantized |= dict.fromkeys(self._names[module], replace.CONVERTED)
 
     def _needing_all_bits(self) -> dict[nn.Module, str]:
-        """An error in these layers changes a choice, or they are still to be trained."""
+        """An error in these layers changes a choice, or their weights are still to be changed."""
         found = dict.fromkeys(self._tied, replace.TIED)
         for module in self._names:
             if isinstance(module, PreTrainedModel):
@@ -92,6 +92,10 @@ class Conversion:
             for name in getattr(module, "adapter_layer_names", ()):  # PEFT's
                 if isinstance(adapters := getattr(module, name, None), nn.Module):
                     found |= dict.fromkeys(adapters.modules(), "it is an adapter")
+            for ending in forwards.changed_in_place(module.__class__):
+                for name, part in module.named_modules():
+                    if f".{name}".endswith(f".{ending}"):
+                        found |= dict.fromkeys(part.modules(), "the model changes its weight in place")
             if any(map(experts.uses_interface, module.children())):
                 for name, child in module.named_children():
                     if name in ("gate", "router", "shared_expert_gate"):

@@ -1,12 +1,16 @@
-"""What a module's `forward` does, as far as its source tells."""
+"""What a module's `forward` and other methods do, as far as their source tells."""
 
 from __future__ import annotations
 
 import ast
 import functools
 import inspect
+import re
 import textwrap
 from typing import Any
+
+_CHANGES_A_WEIGHT = re.compile(r"\w\.([\w.]+)\.weight(?:\.data)?\.(?:add|sub|mul|div|clamp)_\(")
+_INITIALISES = re.compile("init|reset_parameters")
 
 
 @functools.cache
@@ -52,3 +56,14 @@ def attention_keywords(forward: Any) -> set[str] | None:
     if not ours or not any(ast.unparse(call.func).startswith("ALL_ATTENTION_FUNCTIONS.") for call in calls):
         return None
     return {keyword.arg for call in ours for keyword in call.keywords if keyword.arg}
+
+
+@functools.cache
+def changed_in_place(kind: type) -> set[str]:
+    """How the names end of the layers whose weights it changes as it runs, as RWKV rescales some."""
+    return {
+        ending
+        for name, method in inspect.getmembers(kind, inspect.isfunction)
+        if "weight" in inspect.unwrap(method).__code__.co_names and not _INITIALISES.search(name)
+        for ending in _CHANGES_A_WEIGHT.findall(source_of(method))
+    }

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
+import torch
+
 from tilecast.binding.library import Library
 from tilecast.nn.encoded_layer import check_library
 
@@ -20,4 +22,5 @@ def from_pretrained(
 
     if library is not None:
         check_library(library)
-    return load(os.fspath(name_or_folder), library, options_of_transformers)
+    with torch.inference_mode(False):  # or the model could never train
+        return load(os.fspath(name_or_folder), library, options_of_transformers)
