@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -82,6 +84,66 @@ def test_a_wrong_call_is_an_error_and_not_a_no(library: Library) -> None:
         library.supports(A, B, activaton="relu")
     with pytest.raises(tilecast.Error, match="TILECAST_UNKNOWN_INSTANCE"):
         library.supports(A, B, instance="none")
+
+
+def zeros(*shape: int, dtype: Any = BF16) -> Any:
+    return np.zeros(shape, dtype)
+
+
+def mixture(x: Any = BF16, w: Any = BF16) -> dict[str, Any]:
+    arrays = {"x": zeros(3, 64, dtype=x), "w1": zeros(2, 64, 64, dtype=w), "w2": zeros(2, 64, 32, dtype=w)}
+    return arrays | {"topk_ids": zeros(3, 2, dtype=np.int32), "topk_weights": zeros(3, 2, dtype=np.float32)}
+
+
+def heads(size: int, dtype: Any = BF16) -> dict[str, Any]:
+    return {name: zeros(2, 16, 2, size, dtype=dtype) for name in "qkv"}
+
+
+ROW_SCALES = {f"scale{which}": zeros(2, 64, 1, dtype=np.float32) for which in "12"}
+PAGES = {"block_table": zeros(2, 1, dtype=np.int32), "seqused_k": zeros(2, dtype=np.int32)}
+
+
+@pytest.mark.parametrize(
+    ("operation", "arguments", "is_served"),
+    [
+        ("moe", mixture(), True),
+        ("moe", mixture(w=np.int8) | ROW_SCALES, True),
+        ("moe", mixture(np.float16, np.int8) | ROW_SCALES | {"input_format": None}, False),
+        ("attention", heads(64) | {"causal": True, "return_lse": True}, True),
+        ("attention", heads(32) | PAGES, True),
+    ],
+)
+def test_supports_agrees_with_moe_and_attention(
+    kind: Kind, monkeypatch: pytest.MonkeyPatch, operation: str, arguments: dict[str, Any], is_served: bool
+) -> None:
+    library = kind.library
+    arguments = {key: kind.put(x) if isinstance(x, np.ndarray) else x for key, x in arguments.items()}
+    with nullcontext() if is_served else pytest.raises(tilecast.Error, match="TILECAST_UNSUPPORTED_PROBLEM"):
+        getattr(library, operation)(**arguments)
+    monkeypatch.setattr(library.handle.api, f"tilecast_{operation}", None)  # so that running would raise
+    on_meta = {key: x.to("meta") if hasattr(x, "is_meta") else x for key, x in arguments.items()}
+    for given in (arguments, on_meta):
+        assert getattr(library, f"supports_{operation}")(**given) is is_served
+
+
+def test_a_library_without_attention_does_not_support_it(library: Library) -> None:
+    assert not library.supports_attention(**heads(64))
+    with pytest.raises(tilecast.Error, match="TILECAST_UNSUPPORTED_PROBLEM"):
+        library.attention(**heads(64))
+
+
+def test_a_wrong_call_of_moe_or_attention_is_an_error(kind: Kind) -> None:
+    library = kind.library
+    x, w1, w2, *routes = map(kind.put, mixture().values())
+    with pytest.raises(ValueError, match="w2"):
+        library.supports_moe(x, w1, w2[:1], *routes)
+    q, k, v = map(kind.put, heads(64).values())
+    with pytest.raises(ValueError, match="32"):
+        library.supports_attention(q, k[..., :32], v)
+    with pytest.raises(tilecast.Error, match="up to 256"):
+        library.supports_attention(*map(kind.put, heads(512).values()))
+    with pytest.raises(TypeError, match="target"):
+        library.supports_attention(q, k, v, target="gfx942")
 
 
 def write_table(path: Path, instance: str) -> Path:

@@ -27,7 +27,7 @@ class _Call(NamedTuple):
 class AttentionRunner:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self._prepare = Preparer(handle, NAMES, self._state)
+        self.prepare = Preparer(handle, NAMES, self._state)
         names = (handle.api.tilecast_attention_instance(handle.pointer, index) for index in itertools.count())
         self.instances = tuple(name.decode() for name in itertools.takewhile(bool, names))
 
@@ -38,7 +38,7 @@ class AttentionRunner:
 
         Returns the output, and the log-sum-exp or None.
         """
-        call, addresses = self._prepare(memory, arrays, options)
+        call, addresses = self.prepare(memory, arrays, options)
         problem = c_api.AttentionProblem.from_buffer_copy(call.template)
         for pointer, address in zip(call.pointers, addresses):
             setattr(problem, pointer, address or _NEVER_READ)

@@ -1,86 +1,95 @@
-"""Asks about a call of `library.gemm`, and runs nothing."""
+"""Asks about a call of `gemm`, `moe` or `attention`, and runs nothing."""
 
 from __future__ import annotations
 
 import copy
-import ctypes
 import sys
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, Callable
 
 from tilecast.binding import c_api, explain_api
+from tilecast.binding.attention import AttentionRunner
+from tilecast.binding.error import Error
 from tilecast.binding.explanation import Explanation, explain
+from tilecast.binding.gemm import Runner, set_scalars
 from tilecast.binding.handle import Handle
-from tilecast.binding.memory import Memory, memory_of
-from tilecast.binding.options import (
-    Options,
-    is_number,
-    read_functor_arguments,
-    read_integer,
-    read_name,
-    read_number,
-)
-from tilecast.binding.preparing import Preparer
-from tilecast.binding.preshuffled import Preshuffled, check_length
-from tilecast.binding.problem import NAMES, POINTERS, Views, state_problem
+from tilecast.binding.memory import Array, Memory, memory_of
+from tilecast.binding.moe import MoeRunner
+from tilecast.binding.operations import Operations
+from tilecast.binding.options import read_integer, read_name
 
-_SCALES = ("scale_a", "scale_b", "global_scale")
+_UNSUPPORTED = ("TILECAST_UNSUPPORTED_PROBLEM", "TILECAST_UNSUPPORTED_DEVICE")
 
 
-def explain_gemm(
-    handle: Handle, arguments: Mapping[str, Any], target: str | None, compute_units: int, *, in_full: bool
-) -> Explanation:
-    """`arguments` has every parameter of `gemm`. Raises what that would."""
-    explain_api.declare(handle.api, str(handle.path))
-    device = explain_api.Device(
-        target=read_name("target", target, "the library's targets"),
-        compute_units=read_integer("compute_units", compute_units, 0),
-    )
-    memory = memory_of("a", arguments["a"])
-    if target is not None or getattr(arguments["a"], "is_meta", False):
-        memory = copy.copy(memory)
-        memory.backend = handle.backend  # the arrays only stand for those on the device
-    problem = _problem_of(handle, memory, dict(arguments))
-    handle.warn_of_tuning()
-    found: list[Explanation] = []
+class DryRun(Operations):
+    """Each operation raises what it would in a Library, and `gemm` returns an Explanation.
 
-    def ask() -> int:
-        found.append(explain(handle, problem, device, with_candidates=in_full))
-        return c_api.SUCCESS
+    It has runners of its own, since they remember every memory, and one that stands in is new each time.
+    """
 
-    memory.call(ask)
-    return found[0]
+    def __init__(
+        self,
+        handle: Handle,
+        target: str | None = None,
+        compute_units: int = 0,
+        *,
+        with_candidates: bool = False,
+    ) -> None:
+        explain_api.declare(handle.api, str(handle.path))
+        self._handle, self._with_candidates = handle, with_candidates
+        self._device = explain_api.Device(
+            target=read_name("target", target, "the library's targets"),
+            compute_units=read_integer("compute_units", compute_units, 0),
+        )
+
+    def _gemm(
+        self, arrays: list[Any], options: tuple[Any, ...], alpha: float, beta: float, arguments: bytes
+    ) -> Explanation:
+        handle, memory = self._handle, self._memory_of("a", arrays[0])
+        call, addresses = Runner(handle).prepare(memory, arrays, options)
+        problem = _with_addresses(call, addresses)
+        set_scalars(problem, alpha, beta, arguments)
+        problem.workspace_bytes = sys.maxsize  # `gemm` allocates what the best plan needs
+        handle.warn_of_tuning()
+        found: list[Explanation] = []
+
+        def ask() -> int:
+            found.append(explain(handle, problem, self._device, with_candidates=self._with_candidates))
+            return c_api.SUCCESS
+
+        memory.call(ask)
+        return found[0]
+
+    def _moe(self, arrays: list[Any], options: tuple[Any, ...]) -> None:
+        runner, memory = MoeRunner(self._handle), self._memory_of("x", arrays[0])
+        runner.workspace_bytes(memory, _with_addresses(*runner.prepare(memory, arrays, options)))
+
+    def _attention(self, arrays: list[Any], options: tuple[Any, ...]) -> tuple[None, None]:
+        # Preparing asks for the workspace, and so for a plan.
+        AttentionRunner(self._handle).prepare(self._memory_of("q", arrays[0]), arrays, options)
+        return None, None
+
+    def _memory_of(self, name: str, array: Array) -> Memory:
+        memory = memory_of(name, array)
+        if self._device.target is not None or getattr(array, "is_meta", False):
+            memory = copy.copy(memory)
+            memory.backend = self._handle.backend  # the arrays only stand for those on the device
+        return memory
 
 
-def _problem_of(handle: Handle, memory: Memory, given: dict[str, Any]) -> c_api.Problem:
-    alpha, beta = (read_number(name, given[name]) for name in ("alpha", "beta"))
-    given.update(descriptor=None, is_scaled=alpha != 1, accumulates=beta != 0)
-    for name in _SCALES:
-        if given[name] is not None and is_number(given[name]):
-            alpha, given[name], given["is_scaled"] = alpha * float(given[name]), None, True
-    if isinstance(given["b"], Preshuffled):
-        given["b"], given["descriptor"] = given["b"]
-    if given["b"] is None:
-        raise TypeError("b is None; it must be an array")
-    if given["out_dtype"] is not None:
-        given["out_dtype"] = memory.dtype_name("out_dtype", given["out_dtype"])
+def is_served(operation: Callable[..., object], /, *arguments: Any, **keywords: Any) -> bool:
+    """`operation` is a DryRun's."""
+    try:
+        operation(*arguments, **keywords)
+    except Error as error:
+        if error.status not in _UNSUPPORTED:
+            raise
+        return False
+    return True
 
-    def state(_: Memory, views: list[Any], options: tuple[Any, ...]) -> c_api.Problem:
-        problem = state_problem(Views(*views), Options(*options), handle.products).problem
-        check_length(handle, Views(*views).b, given["descriptor"])
-        return problem
 
-    arrays, options = [given[name] for name in NAMES], tuple(given[name] for name in Options._fields)
-    problem, addresses = Preparer(handle, NAMES, state)(memory, arrays, options)
-    pointers = [pointer for pointer, array in zip(POINTERS, arrays) if array is not None]
-    for pointer, address in zip(pointers, addresses):
-        setattr(problem, pointer, address or c_api.ALIGNMENT)  # a meta tensor has none, and none is read
-    if alpha != 1:
-        problem.alpha = ctypes.pointer(ctypes.c_float(alpha))
-    if beta != 0:
-        problem.beta = ctypes.pointer(ctypes.c_float(beta))
-    if given["functor_arguments"] is not None:
-        data = read_functor_arguments(given["functor"], given["functor_arguments"])
-        problem.functor_arguments, problem.functor_arguments_bytes = data, len(data)
-    problem.workspace_bytes = sys.maxsize  # `gemm` allocates what the best plan needs
-    return problem
+def _with_addresses(call: Any, addresses: list[int]) -> Any:
+    for pointer, address in zip(call.pointers, addresses):
+        setattr(
+            call.template, pointer, address or c_api.ALIGNMENT
+        )  # a meta tensor has none, and none is read
+    return call.template

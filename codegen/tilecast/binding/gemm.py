@@ -30,7 +30,7 @@ class Call:
 class Runner:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
-        self._prepare = Preparer(handle, NAMES, self._state)
+        self.prepare = Preparer(handle, NAMES, self._state)
         self.linear_calls: dict[Hashable, Any] = {}  # for projecting.py; they too depend on the tuning table
 
     def run(
@@ -43,7 +43,7 @@ class Runner:
         functor_arguments: bytes,
     ) -> Array:
         """`arrays` are in the order of NAMES, and `options` in that of Options."""
-        call, addresses = self._prepare(memory, arrays, options)
+        call, addresses = self.prepare(memory, arrays, options)
         problem = c_api.Problem.from_buffer_copy(call.template)
         for pointer, address in zip(call.pointers, addresses):
             setattr(problem, pointer, address)
@@ -57,13 +57,7 @@ class Runner:
                     out[...] = 0
         else:
             memory.will_write(out)
-        if alpha != 1:
-            problem.alpha = ctypes.pointer(ctypes.c_float(alpha))
-        if beta != 0:
-            problem.beta = ctypes.pointer(ctypes.c_float(beta))
-        if functor_arguments:
-            problem.functor_arguments = functor_arguments
-            problem.functor_arguments_bytes = len(functor_arguments)
+        set_scalars(problem, alpha, beta, functor_arguments)
 
         handle = self._handle
         if call.workspace_bytes is None:
@@ -101,3 +95,13 @@ class Runner:
         call = Call(self._handle, views, options)
         check_length(self._handle, views.b, options.descriptor)
         return call
+
+
+def set_scalars(problem: c_api.Problem, alpha: float, beta: float, functor_arguments: bytes) -> None:
+    if alpha != 1:
+        problem.alpha = ctypes.pointer(ctypes.c_float(alpha))
+    if beta != 0:
+        problem.beta = ctypes.pointer(ctypes.c_float(beta))
+    if functor_arguments:
+        problem.functor_arguments = functor_arguments
+        problem.functor_arguments_bytes = len(functor_arguments)
