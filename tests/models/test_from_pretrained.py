@@ -225,3 +225,9 @@ def test_a_library_without_the_format_names_the_layer(library, device, tmp_path)
     quantized, _ = publish("llama", "nvfp4", tmp_path, num_hidden_layers=1)
     with pytest.raises(tilecast.Error, match=rf"(?s)cannot load {LAYER}.*fp16 by nvfp4"):
         from_pretrained(quantized, library, dtype=torch.float16)
+
+
+@pytest.mark.parametrize("option", ["quantize", "quantization_config"])
+def test_a_request_to_quantize_is_referred_to_accelerate(library, tmp_path, option):
+    with pytest.raises(TypeError, match=rf"{option} is given; .* use tilecast\.nn\.accelerate"):
+        from_pretrained(tmp_path, library, **{option: "int4"})

@@ -27,8 +27,8 @@ _MODELOPT_FILE = "hf_quant_config.json"
 
 
 def load(name: str, library: Library | None, options: dict[str, Any]) -> Any:
-    if "quantization_config" in options:
-        raise TypeError("quantization_config is given; to quantize a plain model, use tilecast.nn.accelerate")
+    for option in options.keys() & {"quantization_config", "quantize"}:
+        raise TypeError(f"{option} is given; to quantize a plain model, use tilecast.nn.accelerate")
     wants_info = options.pop("output_loading_info", False)
     config, options = _read_config(name, options)
     settings = _take_settings(config, name, options)
