@@ -104,7 +104,9 @@ def command_line() -> Facts:
 
     for command in commands(None):
         actions = [action for action in commands(command)[command]._actions if action.dest != "help"]
-        needed = [(a.option_strings or [f"<{a.nargs or 1}>"])[-1] for a in actions if a.required]
+        # Before Python 3.12, argparse calls a list that may be empty required.
+        required = [action for action in actions if action.required and action.nargs != "*"]
+        needed = [(a.option_strings or [f"<{a.nargs or 1}>"])[-1] for a in required]
         yield f"command {command}", " ".join(["needs", *(needed or ["nothing"])])
         for action in actions:
             for flag in action.option_strings:
