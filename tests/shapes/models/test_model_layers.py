@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from model_configs import DENSE, LATENT, MIXTRAL
 
+import tilecast
 from tilecast.common.diagnostics import InputError
 from tilecast.tools.shapes.models.rows import Serving, read_model
 
@@ -226,6 +231,35 @@ def test_no_code_is_run_and_nothing_is_fetched(layers, write, monkeypatch):
     with pytest.raises(InputError):
         layers({"model_type": "detr", "backbone": "someone/model", "use_timm_backbone": False})
     assert attempts == []
+
+
+def test_a_model_that_asks_the_hub_for_a_kernel_gets_none(layers, monkeypatch):
+    from transformers.integrations import hub_kernels
+    from transformers.models.rwkv import modeling_rwkv
+
+    asked = []
+    monkeypatch.setattr(hub_kernels, "get_kernel_hub", lambda name, **_: asked.append(name))
+    for check in ("is_ninja_available", "is_torch_cuda_available"):
+        monkeypatch.setattr(modeling_rwkv, check, lambda: True)
+    assert layers({"model_type": "rwkv", "num_hidden_layers": 2, "dtype": "bfloat16"})
+    assert asked == []
+    modeling_rwkv.RwkvSelfAttention(modeling_rwkv.RwkvConfig(hidden_size=8))
+    assert asked == ["kernels-community/rwkv"]
+
+
+def test_transformers_loads_models_in_a_process_where_a_config_was_read_first(tmp_path):
+    program = """if True:
+        from tilecast.tools.shapes.models.build import build
+        sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 1, "num_hidden_layers": 1}
+        model = build("config.json", {"model_type": "llama", **sizes}).module
+        type(model)(model.config).save_pretrained(".")
+        print(type(model).from_pretrained(".").use_kernels)
+    """
+    environment = {**os.environ, "PYTHONPATH": str(Path(tilecast.__file__).parents[1])}
+    result = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert result.stdout == "True\n", result.stderr
 
 
 def test_sizes_that_a_tool_saved_as_text_or_with_a_point(layers):

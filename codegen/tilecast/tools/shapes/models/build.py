@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import importlib
 import re
-import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 from tilecast.common.diagnostics import InputError, quoted
 
@@ -79,8 +79,6 @@ def nested_documents(document: Document) -> list[Document]:
 
 @contextmanager
 def _offline_transformers(path: str) -> Iterator[Any]:
-    if "transformers" not in sys.modules:  # with this package, some models load remote code from its cache
-        sys.modules.setdefault("kernels", None)  # type: ignore[arg-type]
     try:
         importlib.import_module("torch")
         import transformers
@@ -91,15 +89,17 @@ def _offline_transformers(path: str) -> Iterator[Any]:
     if tuple(map(int, transformers.__version__.split(".")[:2])) < _OLDEST_TRANSFORMERS:
         message = f"{path} is a model's config, and transformers {transformers.__version__} is too old for it"
         raise InputError(message, hint=_INSTALL)
-    was_offline, verbosity = constants.HF_HUB_OFFLINE, transformers.logging.get_verbosity()
-    constants.HF_HUB_OFFLINE = True
+    from transformers.integrations import hub_kernels
+
+    # Even offline, some models would run a kernel's code from the Hub's cache as they are built.
+    no_kernels = patch.object(hub_kernels, "get_kernel_hub", side_effect=FileNotFoundError, create=True)
+    verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity(transformers.logging.CRITICAL)
     try:
-        with warnings.catch_warnings():
+        with patch.object(constants, "HF_HUB_OFFLINE", True), no_kernels, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield transformers
     finally:
-        constants.HF_HUB_OFFLINE = was_offline
         transformers.logging.set_verbosity(verbosity)
 
 
