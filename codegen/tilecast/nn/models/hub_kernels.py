@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import copy
 from types import MethodType
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import torch
 from torch import nn
 
 Module = TypeVar("Module", bound=nn.Module)
@@ -25,7 +26,13 @@ def has_own_forward(module: nn.Module) -> bool:
         return False
     # The repository stays on a module whose forward is replaced or wrapped afterwards.
     layer = getattr(module._kernel_repo, "layer_name", None)
-    return forward.__qualname__ != f"{layer}.forward" or hasattr(forward.__func__, "__wrapped__")
+    return not _is_forward_of(forward.__func__, layer)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _is_forward_of(function: Any, layer: str | None) -> bool:
+    """Not traced, as some versions of Dynamo find a function's name unequal to every string."""
+    return function.__qualname__ == f"{layer}.forward" and not hasattr(function, "__wrapped__")
 
 
 def without_hub_kernels(module: Module) -> Module:
