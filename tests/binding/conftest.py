@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from kinds import Kind, NumpyKind, TorchKind, import_torch
+from kinds import Kind, NumpyKind, TorchKind, import_torch, need_instance
 
 import tilecast
 from tilecast.binding.library import Library
@@ -49,6 +49,13 @@ def device(inference: Library) -> str:
     if not import_torch().cuda.is_available():
         pytest.skip("PyTorch finds no GPU")
     return "cuda"
+
+
+@pytest.fixture(autouse=True)
+def instance_of_the_mode(request: pytest.FixtureRequest) -> None:
+    """The default config serves every one of linears.MODES but this."""
+    if "[int4_preshuffled" in request.node.name:
+        need_instance(request.getfixturevalue("inference"), "bf16i4", "preshuffle", "_g")
 
 
 @pytest.fixture
