@@ -34,6 +34,8 @@ instances:
   - {<<: *block, block_tile: 64x64x256, cluster: 1x1, layout: rcc, epilogue: direct}
   - {<<: *block, block_tile: 24x128x256, cluster: 1x1}  # swapped
   - {<<: *block, block_tile: 192x128x128, cluster: 1x1, pipeline: async, warps: 3x1x1, stages: 4}  # C waits in shared memory
+  - {<<: *block, block_tile: 128x256x128, cluster: 1x1, stages: 3}  # a table has two K tiles
+  - {<<: *block, block_tile: 128x192x256, layout: rcc}  # a K tile has two blocks, and there are two stages
   # Each of these shares out the loads of its scales in another way.
   - {<<: *block, block_tile: 64x64x128, cluster: 1x1, stages: 2}
   - {<<: *block, block_tile: 16x64x512, cluster: 1x1}

@@ -49,6 +49,17 @@ TILECAST_DEVICE void for_each_known(Body body) {
     }
 }
 
+template <class Body, int... Known>
+TILECAST_DEVICE bool all_known(Body body, Sequence<int, Known...> /*all*/) {
+    return (body(Known) && ...);
+}
+
+/// As for_each_known(), until `body` returns false. Returns whether it never did.
+template <int Count, class Body>
+TILECAST_DEVICE bool all_known(Body body) {
+    return all_known(body, Below<Count>{});
+}
+
 /// Calls `body(first, run)` for each run of `Length` values, in a loop that is compiled once. The values move
 /// up to the front, since registers cannot be indexed.
 template <int Length, class T, int Count, class Body>

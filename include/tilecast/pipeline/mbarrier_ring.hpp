@@ -36,6 +36,8 @@ public:
 
     TILECAST_DEVICE void wait_until_empty() const { empty(index()).wait(parity_ ^ 1); }
     TILECAST_DEVICE void wait_until_full() const { full().wait(parity_); }
+    /// If true, it stands for wait_until_full(). The answer's latency can hide behind other work.
+    TILECAST_DEVICE bool is_full() const { return full().try_wait(parity_); }
 
     /// One arrival for the calling warp, which has finished reading `stage`. With multicast, the producers of
     /// `Blocks` neighbouring blocks all write to it, so each of them is told. `rank` is this block's.

@@ -51,6 +51,17 @@ struct Mbarrier {
             "r"(parity)
             : "memory");
     }
+    /// One try of wait().
+    TILECAST_DEVICE bool try_wait(unsigned parity) const {
+        int has_ended = 0;
+        asm volatile(
+            "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2; "
+            "selp.b32 %0, 1, 0, done; }"
+            : "=r"(has_ended)
+            : "r"(address), "r"(parity)
+            : "memory");
+        return has_ended != 0;
+    }
 };
 
 /// Starts to copy `words[index]` to shared memory.

@@ -5,8 +5,8 @@
 //   run(b, rows, loop)        computes an output tile, whose first `rows` count, by calling `loop(k_tiles)`
 //
 // The loop calls `k_tiles.multiply(stage, scales, is_first, release)` for each K tile, and then
-// `k_tiles.finish(release)`, as WarpgroupGemm describes. If there is a `k_tiles.promote(release)`, it calls
-// that between two K tiles, once the second has landed.
+// `k_tiles.finish(release)`, as WarpgroupGemm describes. If there is a `k_tiles.promote()`, it calls that
+// between two K tiles, and `k_tiles.start(stage, table, in_table, release)` in place of multiply().
 #pragma once
 
 #include <tilecast/ops/gemm/hopper/preshuffled_gemm.hpp>

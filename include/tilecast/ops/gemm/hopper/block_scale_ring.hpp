@@ -55,14 +55,14 @@ class BlockScaleRing {
     using Table = BlockScaleTable<Config>;
     using Ring = MbarrierRing<Table, smaller(3, Table::tables_of(Table::blocks))>;
     static constexpr int tile_blocks = Table::tile_blocks, fill_blocks = Table::blocks;
-    static constexpr int fill_k_tiles = fill_blocks / tile_blocks, pass_rows = arch::wave_size / fill_blocks;
+    static constexpr int pass_rows = arch::wave_size / fill_blocks;
     static constexpr bool takes_vectors = Table::row_bytes == vector_bytes;
     static_assert(Table::b_entries <= Table::most_b_entries);
 
 public:
-    static constexpr int bytes = Table::room;
+    static constexpr int bytes = Table::room, table_k_tiles = fill_blocks / tile_blocks;
     /// Runs of so many K tiles must be walked forwards.
-    static constexpr int forward_k_tiles = takes_vectors ? fill_k_tiles : 1;
+    static constexpr int forward_k_tiles = takes_vectors ? table_k_tiles : 1;
 
     TILECAST_DEVICE explicit BlockScaleRing(unsigned shared) : ring_(shared, shared + Ring::stage_bytes) {}
 
@@ -79,9 +79,9 @@ public:
         const unsigned a_row = a.scales.row_index(work.row + row);
         const unsigned b_row = b.block_scale_index(work.column + row / 2 * Table::span + row % 2);
         const bool in_vectors =
-            takes_vectors && has_vectors(a.scales) && work.first_k_tile % fill_k_tiles == 0;
+            takes_vectors && has_vectors(a.scales) && work.first_k_tile % table_k_tiles == 0;
         TILECAST_NO_UNROLL
-        for (int first = 0; first < work.k_tiles; first += fill_k_tiles) {
+        for (int first = 0; first < work.k_tiles; first += table_k_tiles) {
             if (first == 0) ready();
             ring_.wait_until_empty();
             const int k_tile = smaller(first + block / tile_blocks, work.k_tiles - 1);
@@ -101,13 +101,15 @@ public:
 
     /// For the consumers, around each K tile of a work.
     TILECAST_DEVICE void acquire(unsigned k_tile) const {
-        if (k_tile % fill_k_tiles == 0) ring_.wait_until_full();
+        if (k_tile % table_k_tiles == 0) ring_.wait_until_full();
     }
     TILECAST_DEVICE Table table(unsigned k_tile) const {
-        return {ring_.stage().base + k_tile % fill_k_tiles * tile_blocks * Table::block_bytes};
+        return {ring_.stage().base + k_tile % table_k_tiles * tile_blocks * Table::block_bytes};
     }
     TILECAST_DEVICE void release(unsigned k_tile, unsigned k_tiles) {
-        if ((k_tile + 1) % fill_k_tiles != 0 && k_tile + 1 != k_tiles) return;
+        if ((k_tile + 1) % table_k_tiles == 0 || k_tile + 1 == k_tiles) release_table();
+    }
+    TILECAST_DEVICE void release_table() {
         ring_.template release<1, true>(ring_.index());
         ring_.advance();
     }

@@ -27,7 +27,8 @@ class DeferredEpilogue {
     static constexpr bool in_shared = pieces == 1 || requires { requires Config::buffers_c; };
     static constexpr bool in_registers =
         !in_shared && Gemm::registers + pieces * Piece::lane_words <= Gemm::register_budget;
-    static constexpr bool defers = in_registers || (in_shared && pieces > 1);
+    /// With block scales the main loop has no time to spare, so TMA gets all of a tile's pieces at once.
+    static constexpr bool defers = in_registers || (in_shared && pieces > 1 && !has_block_scales<Config>);
     /// A block's last tile can wait in the ring of stages.
     static constexpr bool ends_in_ring =
         !in_shared && !Gemm::is_crowded &&
@@ -228,12 +229,14 @@ private:
         return {gemm, arguments_.c, tile_, index, is_gated()};
     }
     TILECAST_DEVICE bool suits_tma(const Piece& piece) const {
-        return arguments_.has_c_map && piece.fills_box();
+        const bool has_map = arguments_.has_c_map, fills_box = piece.fills_box();
+        return has_map && fills_box;
     }
 
     TILECAST_DEVICE void send(const Piece& piece, Patch patch) const {
         if (piece.is_empty()) return;
-        suits_tma(piece) ? piece.store_by_tma(patch, c_map_) : piece.store_by_lanes(patch);
+        if (!suits_tma(piece)) return piece.store_by_lanes(patch);
+        if (arch::elect_one()) piece.store_by_tma(patch, c_map_);
     }
 
     /// With a patch for each piece, from `patches` on. Only the pieces that TMA stores are left for `later`.
@@ -243,7 +246,15 @@ private:
             round_piece(gemm, index);
             Piece::write_pairs({patches + index * Patch::bytes}, lane, index, words_[index]);
         });
+        const bool is_all_for_tma = suits_tma(piece_of_c(gemm, pieces - 1));
         publish_patches();
+        // The ring holds the largest tiles, and those take longer if their stores all start together.
+        if (in_shared && !later && is_all_for_tma) {
+            if (!arch::elect_one()) return;
+            return for_each_known<pieces>([&](int index) {
+                piece_of_c(gemm, index).store_by_tma({patches + index * Patch::bytes}, c_map_);
+            });
+        }
         TILECAST_NO_UNROLL
         for (int index = 0; index < pieces; ++index) {
             const Piece piece = piece_of_c(gemm, index);
@@ -279,7 +290,8 @@ private:
     TILECAST_DEVICE void take_step(const Gemm& gemm, const Work& work) {
         if constexpr (in_shared) {
             const Piece piece = piece_of_c(gemm, next_);
-            if (suits_tma(piece)) piece.store_by_tma({patches_ + next_ * Patch::bytes}, c_map_);
+            if (suits_tma(piece) && arch::elect_one())
+                piece.store_by_tma({patches_ + next_ * Patch::bytes}, c_map_);
         } else if (takes_residual_or_gate && TILECAST_RARELY(next_ >= pieces)) {
             fetch_residual(gemm, work, next_ - pieces);
         } else {

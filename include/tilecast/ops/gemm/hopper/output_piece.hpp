@@ -83,17 +83,18 @@ public:
 
     TILECAST_DEVICE bool is_empty() const { return row_ >= tile_.end_row; }
 
-    /// Whether a box of C's map covers no element outside the piece.
+    /// Whether a box of C's map covers no element outside the piece. What holds for a warp's last piece holds
+    /// for all. It has no branch, as each would take longer than all the comparisons.
     TILECAST_DEVICE bool fills_box() const {
-        return (!Output::transposed || used(index_) == boxes.rows) &&
-               strip_column_ + boxes.strip <= matrix_.columns &&
-               (row_ + boxes.rows <= tile_.end_row || tile_.end_row == matrix_.rows);
+        const bool is_whole = !Output::transposed || used(index_) == boxes.rows,
+                   has_columns = strip_column_ + boxes.strip <= matrix_.columns,
+                   has_rows = row_ + boxes.rows <= tile_.end_row, is_clipped = tile_.end_row == matrix_.rows;
+        return is_whole && has_columns && (has_rows || is_clipped);
     }
 
-    /// For the whole warp, whose writes to the patch are fenced. TMA may go on reading it until
+    /// For one lane of a warp whose writes to the patch are fenced. TMA may go on reading it until
     /// wait_for_tma_stores().
     TILECAST_DEVICE void store_by_tma(Patch patch, const TensorMap& map) const {
-        if (!arch::elect_one()) return;
         arch::tma_store(map, patch.base, matrix_.batch_stride != 0 ? tile_.batch : 0, row_,
                         static_cast<unsigned>(strip_column_) / boxes.strip,
                         Output::transposed ? 0 : across());

@@ -6,6 +6,7 @@
 // The producer's spare warps load what TMA cannot: scales, and an A whose rows are gathered.
 #pragma once
 
+#include <tilecast/core/unrolled.hpp>
 #include <tilecast/core/work.hpp>
 #include <tilecast/ops/gemm/arguments.hpp>
 #include <tilecast/ops/gemm/hopper/block_gemm.hpp>
@@ -169,26 +170,19 @@ public:
         };
         __builtin_assume(work.k_tiles > 0);
         gemm.run(arguments.b, work.end_row - work.row, [&](auto&& k_tiles) {
-            decltype(scales_of(0)) scales{};
-            const auto await = [&](int k_tile) {
-                scales = scales_of(k_tile);
-                if constexpr (has_block_scales<Config>) block_scales_.acquire(k_tile);
-                ring_.wait_until_full();
-            };
-            constexpr bool promotes = requires { k_tiles.promote(release_oldest); };
-            if (promotes) await(0);
-            TILECAST_NO_UNROLL
-            for (int k_tile = 0;;) {
-                if (!promotes) await(k_tile);
-                const int stage = ring_.index();
-                ring_.advance();
-                k_tiles.multiply(stage, scales, k_tile == 0, release_oldest);
-                if constexpr (has_block_scales<Config>) block_scales_.release(k_tile, work.k_tiles);
-                meanwhile(k_tile);
-                if (++k_tile == work.k_tiles) break;
-                if constexpr (promotes) {
-                    await(k_tile);
-                    k_tiles.promote(release_oldest);
+            if constexpr (requires { k_tiles.promote(); }) {
+                consume_by_tables(k_tiles, work.k_tiles, release_oldest, meanwhile);
+            } else {
+                TILECAST_NO_UNROLL
+                for (int k_tile = 0; k_tile < work.k_tiles; ++k_tile) {
+                    const auto scales = scales_of(k_tile);
+                    if constexpr (has_block_scales<Config>) block_scales_.acquire(k_tile);
+                    ring_.wait_until_full();
+                    const int stage = ring_.index();
+                    ring_.advance();
+                    k_tiles.multiply(stage, scales, k_tile == 0, release_oldest);
+                    if constexpr (has_block_scales<Config>) block_scales_.release(k_tile, work.k_tiles);
+                    meanwhile(k_tile);
                 }
             }
             k_tiles.finish(release_oldest);
@@ -199,6 +193,38 @@ public:
     TILECAST_DEVICE void skip(int stages) { ring_.advance(stages); }
 
 private:
+    /// Here the tensor cores wait for whatever a warpgroup does between two K tiles, above all for each
+    /// branch that it takes. So the loop is unrolled over a table of scales.
+    template <class KTiles, class Release, class Meanwhile>
+    TILECAST_DEVICE void consume_by_tables(const KTiles& k_tiles, int count, Release release,
+                                           Meanwhile meanwhile) {
+        constexpr int run = BlockRing::table_k_tiles;
+        int k_tile = 0;
+        const auto step = [&](int in_table) TILECAST_INLINE {
+            const int stage = ring_.index();
+            ring_.advance();
+            k_tiles.start(stage, block_scales_.table(0), in_table, [&] {
+                if (in_table > 0 || k_tile > 0) release();
+            });
+            meanwhile(k_tile);
+            if (TILECAST_RARELY(++k_tile == count)) return false;
+            if (in_table + 1 == run) {
+                block_scales_.release_table();
+                block_scales_.acquire(0);
+            }
+            const bool has_landed = ring_.is_full();
+            k_tiles.promote();
+            if (TILECAST_RARELY(!has_landed)) ring_.wait_until_full();
+            return true;
+        };
+        block_scales_.acquire(0);
+        ring_.wait_until_full();
+        TILECAST_NO_UNROLL
+        while (all_known<run>(step)) {
+        }
+        block_scales_.release_table();
+    }
+
     static TILECAST_DEVICE bool gathers(const GemmArguments& arguments) {
         return can_gather && TILECAST_RARELY(arguments.gathered_rows != nullptr);
     }

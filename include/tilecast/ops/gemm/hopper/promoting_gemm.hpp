@@ -32,6 +32,9 @@ class PromotingGemm : public WarpgroupGemm<Config, fp32> {
             : 1;
     /// Without scales, the compiler would turn such a loop round so that it starts with the addition.
     static constexpr bool defers_last_round = in_flight == 1 && has_block_scales<Config>;
+    /// A read of shared memory takes long while wgmma reads it too. So where the registers allow, a lane
+    /// reads all its scales in a table at once.
+    static constexpr bool holds_table = defers_last_round && !Base::swapped && Base::warpgroups == 2;
 
 public:
     static constexpr bool queues_a_k_tile = false;
@@ -76,36 +79,46 @@ private:
 
         template <class Release>
         TILECAST_DEVICE void multiply(int stage, Table table, bool /*is_first*/, Release release) const {
-            TILECAST_UNROLL
-            for (int round = 0; round < rounds; ++round) {
-                if (in_flight == 1 && round > 0) {
-                    Wgmma::template wait<0>();
-                    gemm.add<Gated>(round - 1);
-                }
-                if (in_flight == 2) {
+            if constexpr (in_flight == 1) {
+                start(stage, table, 0, [] {});
+                add_last_round(release);
+            } else {
+                TILECAST_UNROLL
+                for (int round = 0; round < rounds; ++round) {
                     if (round == 0) Wgmma::template wait<0>();  // for nothing, or ptxas adds a later one
                     gemm.queue(stage, round);
                     if (round > 0) Wgmma::template wait<1>();
                     gemm.add<Gated>((round + rounds - 1) % rounds);
+                    gemm.read_scales<false>(table, round / stack, round % stack);
                 }
-                if constexpr (has_block_scales<Config>)
-                    gemm.scales_ = gemm.read_scales(table, round / stack, round % stack);
-                if (in_flight == 1) gemm.queue(stage, round);  // after that read, which would wait for it
-            }
-            if constexpr (in_flight == 1 && !defers_last_round) add_last_round(release);
-            // With one of two sets in flight from one K tile to the next, ptxas would serialise all
-            // instructions.
-            if constexpr (in_flight == 2) {
+                // With one of two sets in flight from one K tile to the next, ptxas would serialise all
+                // instructions.
                 Wgmma::template wait<0>();
                 Wgmma::hold(gemm.fresh_[1]);
                 release();
             }
         }
 
+        /// Leaves the K tile's last round in flight. The stage before is released in the shadow of its first.
         template <class Release>
+        TILECAST_DEVICE void start(int stage, Table table, int in_table, Release release) const {
+            TILECAST_UNROLL
+            for (int round = 0; round < rounds; ++round) {
+                if (round > 0) {
+                    Wgmma::template wait<0>();
+                    gemm.add<Gated>(round - 1);
+                }
+                gemm.read_scales<holds_table && !Gated>(table, (in_table * rounds + round) / stack,
+                                                        round % stack);
+                gemm.queue(stage, round);  // after that read, which would wait for it
+                if (round == 0) release();
+            }
+        }
+
+        TILECAST_DEVICE void promote() const
             requires defers_last_round
-        TILECAST_DEVICE void promote(Release release) const {
-            add_last_round(release);
+        {
+            add_last_round([] {});
         }
 
         template <class Release>
@@ -197,30 +210,51 @@ private:
         }
     }
 
-    TILECAST_DEVICE Scales read_scales(Table table, int block, int i) const {
+    /// For the i-th wgmma down, in a table's `block`. With `Held`, blocks come in order from the first.
+    template <bool Held>
+    TILECAST_DEVICE void read_scales([[maybe_unused]] Table table, [[maybe_unused]] int block,
+                                     [[maybe_unused]] int i) {
         static_assert(Wgmma::promotion_depth == scale_block);
-        const int lane = lane_id(), down = i * Wgmma::shape.m + Wgmma::sum_row(lane, 0);
-        Scales scales;
-        if constexpr (Base::swapped) {
-            scales.b[0][0] =
+        constexpr int spans = Wgmma::shape.n / Scales::span;
+        [[maybe_unused]] const auto a_row = [&](int down, int j) {
+            return this->first_a_row() + down * Wgmma::shape.m + Wgmma::sum_row(lane_id(), 2 * j);
+        };
+        if constexpr (Held) {
+            if (block == 0 && i == 0) {
+                TILECAST_UNROLL
+                for (int j = 0; j < 2 * stack; ++j)
+                    held_.a[j] = arch::load_shared<Blocks>(table.a_at(0, a_row(j / 2, j % 2)));
+                TILECAST_UNROLL
+                for (int j = 0; j < spans; ++j)
+                    held_.b[j] = arch::load_shared<Blocks>(table.b_at(0, this->first_b_row(), 0) +
+                                                           2 * j * Table::row_bytes);
+            }
+            scales_.a[0] = {held_.a[2 * i][block], held_.a[2 * i + 1][block]};
+            TILECAST_UNROLL
+            for (int j = 0; j < spans; ++j) scales_.b[j][0] = held_.b[j][block];
+        } else if constexpr (has_block_scales<Config> && Base::swapped) {
+            const int lane = lane_id(), down = i * Wgmma::shape.m + Wgmma::sum_row(lane, 0);
+            scales_.b[0][0] =
                 arch::load_shared<float>(table.b_at(block, this->first_b_row() + down, down % 2));
             TILECAST_UNROLL
             for (int j = 0; j < Wgmma::values / 4; ++j)
-                scales.a[j] = arch::load_shared<Floats<2>>(
+                scales_.a[j] = arch::load_shared<Floats<2>>(
                     table.a_at(block, this->first_a_row() + Wgmma::sum_column(lane, 4 * j)));
-        } else {
+        } else if constexpr (has_block_scales<Config>) {
             TILECAST_UNROLL
             for (int j = 0; j < 2; ++j)
-                scales.a[0][j] =
-                    arch::load_shared<float>(table.a_at(block, this->first_a_row() + down + 8 * j));
+                scales_.a[0][j] = arch::load_shared<float>(table.a_at(block, a_row(i, j)));
             TILECAST_UNROLL
-            for (int j = 0; j < 2 * Wgmma::shape.n / Scales::span; ++j)
-                scales.b[j / 2][j % 2] = arch::load_shared<float>(table.b_at(block, this->first_b_row(), 0) +
-                                                                  j * Table::row_bytes);
+            for (int j = 0; j < 2 * spans; ++j)
+                scales_.b[j / 2][j % 2] = arch::load_shared<float>(table.b_at(block, this->first_b_row(), 0) +
+                                                                   j * Table::row_bytes);
         }
-        return scales;
     }
 
+    using Blocks = Floats<BlockScaleTable<Config>::blocks>;
+    struct {
+        Blocks a[2 * stack], b[Base::swapped ? 1 : Wgmma::shape.n / Scales::span];
+    } held_;
     typename Wgmma::Accumulators fresh_[in_flight];
     Scales scales_;  ///< of the round that is added next
 };
