@@ -40,6 +40,8 @@ instances:
   - {targets: sm_90a, dtype: *fp8, scales: [none, block], block_tile: [128x192x128, 128x128x256], cluster: 2x1}
   - {targets: sm_90a, dtype: *fp8, block_tile: [128x64x128, 64x48x256, 64x112x256]}
   - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 256x128x128, cluster: 1x2}
+  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 128x192x128, stages: 4}
+  - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: 128x256x128}
   - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: [256x128x128, 128x128x256, 128x64x256, 32x64x512, 16x64x512, 16x128x256]}
   - {targets: sm_90a, dtype: *fp8, scales: block, block_tile: {m: 64, n: [32, 64, 96, 128], k: 256}}
   - {targets: sm_90a, dtype: *fp8, scales: block, pipeline: async, block_tile: 192x128x128, warps: 3x1x1, stages: 4}

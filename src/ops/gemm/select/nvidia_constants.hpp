@@ -38,6 +38,8 @@ struct NvidiaConstants {
     double promote_per_sum = 0.00136;
     double promote_per_round = 0.0202;
     double promote_per_k_tile = 0.153;
+    double scaled_slowdown = 0.881;  ///< in the largest tiles with block scales
+    double scale_per_row = 0.383;    ///< of A, in those
 
     // The whole device.
     double cache_per_line = 0.000928;
@@ -57,8 +59,10 @@ struct NvidiaConstants {
     double store_per_sum = 0.0649;
     double crowded_tile = 0.327;  ///< more, with any of that work between the wgmmas
     double crowded_tile_per_sum = 0.0032;
-    double undeferred_per_sum = 0.038;  ///< more, in the largest of those, whose stores cannot wait
-    double grouped_tile = 0.536;        ///< more, to find its group
+    double undeferred_per_sum = 0.038;   ///< more, in the largest of those, whose stores cannot wait
+    double buffered_per_sum = 0.00383;   ///< in their place with block scales, where C waits in shared memory
+    double unbuffered_per_sum = 0.0522;  ///< and where it has no room there
+    double grouped_tile = 0.536;         ///< more, to find its group
 
     // One launch.
     double launch = 2.22;

@@ -46,10 +46,10 @@ public:
     /// No more than microseconds(), and quicker to compute: only the MMAs and memory limit the main loop.
     double roofline_microseconds() const {
         // A fit may put any of with_register_work()'s slowdowns below 1.
-        const double least =
-            has_plain_operands()
-                ? 1
-                : std::min({1.0, c_.widened_slowdown, c_.preshuffled_slowdown, c_.promoted_slowdown});
+        const double least = has_plain_operands()
+                                 ? 1
+                                 : std::min({1.0, c_.widened_slowdown, c_.preshuffled_slowdown,
+                                             c_.promoted_slowdown, c_.scaled_slowdown});
         return with_loops(
             [&](double active) { return std::max(k_tiles_ * matrix() * least, memory(active)); });
     }
@@ -173,9 +173,26 @@ private:
         if (!promotes()) return wgmmas;
         const double promote = tile_.m * tile_.n * depth_ * c_.promote_per_sum * nanosecond;
         const double rounds = depth_ * tile_.m * tile_.n / (instance_.warp_tile.m * instance_.warp_tile.n);
-        return overlapped(wgmmas * c_.promoted_slowdown,
-                          (wgmmas + promote + rounds * c_.promote_per_round) / warpgroups +
-                              c_.promote_per_k_tile / together_);
+        const double in_turn = (wgmmas + promote + rounds * c_.promote_per_round) / warpgroups;
+        if (holds_one_round()) {
+            // A warpgroup without rows fills no gap.
+            const double among_busy = in_turn * tile_.m / multiplied_rows();
+            return overlapped(wgmmas * c_.scaled_slowdown, among_busy) +
+                   tile_.m * c_.scale_per_row * nanosecond;
+        }
+        return overlapped(wgmmas * c_.promoted_slowdown, in_turn + c_.promote_per_k_tile / together_);
+    }
+
+    /// The largest block-scaled tiles, whose loop is unrolled: ops/gemm/hopper/promoting_gemm.hpp.
+    bool holds_one_round() const {
+        return instance_.loads == Loads::tma && promotes() && instance_.scale_depth != 0 &&
+               tile_.m * tile_.n >= most_deferred;
+    }
+
+    /// Whether shared memory has room for a tile of C beside the stages.
+    bool buffers_c() const {
+        const double stages = instance_.stages * (tile_.m + tile_.n) * tile_.k * element_bytes_;
+        return instance_.shared_bytes - stages >= 2 * tile_.m * tile_.n;
     }
 
     bool promotes() const {
@@ -197,6 +214,12 @@ private:
     /// stores.
     double unhidden_store() const {
         if (has_plain_operands()) return 0;
+        if (holds_one_round()) {
+            // A third warpgroup keeps the tensor cores busy while the others store.
+            const double per_sum = (buffers_c() ? c_.buffered_per_sum : c_.unbuffered_per_sum) /
+                                   std::max(1, instance_.warps.m * instance_.warps.n - 1);
+            return c_.crowded_tile + accumulators_ * per_sum * nanosecond;
+        }
         const double per_sum =
             c_.crowded_tile_per_sum + (tile_.m * tile_.n > most_deferred ? c_.undeferred_per_sum : 0);
         return c_.crowded_tile + accumulators_ * per_sum * nanosecond;
