@@ -271,6 +271,19 @@ def test_the_library_is_built_for_the_model(library, model, monkeypatch):
     assert model.lm_head.library is library
 
 
+def test_a_model_whose_layers_cannot_be_read_is_told_to_pass_a_library(monkeypatch):
+    monkeypatch.setenv("TILECAST_BACKEND", "emulator")
+    sizes = {"hidden_size": 32, "num_attention_heads": 1, "intermediate_size": 32, "num_hidden_layers": 1}
+    with pytest.raises(tilecast.BuildError, match=r"(?s)^ViTConfig: .* library=tilecast.build\(dtype="):
+        accelerate(transformers.ViTModel(transformers.ViTConfig(**sizes)))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_scripted_submodule_is_no_obstacle(library, model):
+    model.extra = torch.jit.script(torch.nn.Tanh())
+    assert "lm_head" in accelerate(model, library).replaced
+
+
 def test_bad_arguments_are_named(library, model):
     with pytest.raises(ValueError, match="quantize is 'int3'"):
         accelerate(model, library, "int3")

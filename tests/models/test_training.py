@@ -45,16 +45,33 @@ def test_every_parameter_gets_its_gradient(library, device, calls, kind):
     assert dict(calls) == {"gemm": 3 * layers}
 
 
-def test_autocast_with_fp32_weights_and_checkpointing(library, device):
+def test_autocast_with_fp32_weights_and_checkpointing(library, device, calls):
     exact, ids = widened(model_of("llama", device, num_hidden_layers=1)), tokens(device, 2, 6)
     ours, theirs = copy.deepcopy(exact), copy.deepcopy(exact)
     with pytest.warns(UserWarning, match=r"left \S+self_attn: the model is in float32; cast it"):
         accelerate(ours, library)
     ours.gradient_checkpointing_enable()
     with torch.autocast(device, torch.bfloat16):
+        calls.clear()
         assert ours.lm_head(torch.ones(1, 128, device=device)).dtype == torch.bfloat16
+        assert calls["gemm"] == 1
         found = [gradients(model, ids, use_cache=False) for model in (ours, theirs)]
     assert_same_gradients(*found, gradients(exact, ids))
+
+
+def test_autocast_to_a_type_that_the_library_lacks(library, device, calls, monkeypatch):
+    theirs, ids = model_of("qwen2", device, num_hidden_layers=1), tokens(device, 2, 6)
+    ours, supports = copy.deepcopy(theirs), type(library).supports
+    monkeypatch.setattr(
+        type(library), "supports", lambda self, a, b: a.dtype != torch.float16 and supports(self, a, b)
+    )
+    accelerate(ours, library)
+    calls.clear()
+    with torch.autocast(device, torch.float16), torch.no_grad():
+        found, expected = (model(ids).logits for model in (ours, theirs))
+    assert found.dtype == torch.float16
+    assert distance(found, expected) < 0.01
+    assert not calls["gemm"]
 
 
 def with_lora(peft, model):

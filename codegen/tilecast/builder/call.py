@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import importlib
 import os
 from pathlib import Path
 from typing import Any, Callable
@@ -16,10 +14,6 @@ from tilecast.common.diagnostics import InputError, RejectedError
 def build(
     config: Any, targets: Any, backend: Any, model: object, quantize: Any, dtype: Any, progress: bool
 ) -> Path:
-    if model is not None:
-        # Before the reader of models would, since that hides the package `kernels` from the whole process.
-        with contextlib.suppress(ImportError):  # the reader says what to install
-            importlib.import_module("transformers")
     try:
         return build_library(
             _words("config", config, os.fsdecode),

@@ -31,16 +31,18 @@ FORMATS = {
     "nvfp4": ("{}nvfp4", None),
 }
 _FLOATS = (BF16, FP16, FP32)
+_BUILD_INSTEAD = "build for its type instead, as library=tilecast.build(dtype='bf16') does"
 
 
 class Model:
     """The model of a config.json, in the type that it will run in."""
 
-    def __init__(self, path: Path, quantize: str | None, dtype: Element | None) -> None:
+    def __init__(self, path: Path, quantize: str | None, dtype: Element | None, name: str = "") -> None:
+        """`name` stands in messages for a file that the user never saw."""
         self._path, self._quantize = path, quantize
         document = _read_json(path)
         # Of Q and K, and of V. This comes first, as it says why a file is no model's.
-        self.head_sizes = set(_head_sizes(build(str(path), document).module))
+        self.head_sizes = set(_head_sizes(build(name or str(path), document, _BUILD_INSTEAD).module))
         own = _float_named(setting(document, "dtype", "torch_dtype"))
         if own is FP32 and (quantize or setting(document, "quantization_config")):
             own = None  # quantized layers give 16 bits
@@ -86,7 +88,7 @@ def read_model(model: Any, quantize: str | None, dtypes: Sequence[str]) -> Itera
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{type(config).__name__}.json")
         path.write_text(config.to_json_string(use_diff=False), encoding="utf-8")
-        yield Model(path, quantize, dtype)
+        yield Model(path, quantize, dtype, type(config).__name__)
 
 
 def _config_file(model: str) -> Path:

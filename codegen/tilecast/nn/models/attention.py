@@ -34,7 +34,7 @@ class Route:
 
 
 def uses_interface(module: nn.Module) -> bool:
-    return forwards.attention_keywords(type(module).forward) is not None
+    return forwards.attention_keywords(getattr(type(module), "forward", None)) is not None
 
 
 def plan(module: Any, model: Any, library: Library) -> Route | str:

@@ -26,6 +26,7 @@ class ModelLayer(Linear):
 
     _slot: Slot | None = None
     _is_packed = False
+    _autocast_dtypes: tuple[torch.dtype, ...] = ()  # those that its library has
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         slot = self._slot
@@ -36,6 +37,10 @@ class ModelLayer(Linear):
             return Linear.forward(self, x, residual)
         if self._buffers["codes"] is not None:
             return Linear.forward(self, x.to(self._weight_dtype()), residual).to(dtype)
+        if dtype not in self._autocast_dtypes:
+            weight, *_, bias = self._operands()
+            y = nn.functional.linear(x, weight, bias)
+            return y if residual is None else y + residual
         operands = tuple(each if each is None else each.to(dtype) for each in self._operands())
         return project(self.library, x.to(dtype), operands, self._settings(), residual)
 
@@ -66,5 +71,12 @@ def convert(name: str, old: nn.Module, library: Library, **options: Any) -> Line
     kind = TransposedProjection if sources.is_transposed(old) else Projection
     layer = kind.from_linear(library, old, **options).train(old.training)
     layer._check_instance()
-    vars(layer).update(sources.own_attributes(old), _name=name)
+    halves = (torch.bfloat16, torch.float16) if layer.quantize is None else ()
+    served = tuple(dtype for dtype in halves if _multiplies(layer, dtype))
+    vars(layer).update(sources.own_attributes(old), _name=name, _autocast_dtypes=served)
     return layer
+
+
+def _multiplies(layer: Linear, dtype: torch.dtype) -> bool:
+    weight = torch.empty(layer._weight_shape, dtype=dtype, device="meta")
+    return layer.library.supports(weight[:1], weight)

@@ -37,8 +37,8 @@ class LanguageModel(NamedTuple):
     is_nested: bool  # the file describes more, so a checkpoint has other names for its layers
 
 
-def build(path: str, document: Document) -> LanguageModel:
-    """Raises InputError, which says what to do."""
+def build(path: str, document: Document, instead: str = _RUN_INSTEAD) -> LanguageModel:
+    """Raises InputError, which says what to do. `instead` is the remedy for a model that cannot be read."""
     if not any(_type_of(part) or _architectures(part) for part in nested_documents(document)):
         raise InputError(f"{path} has no model_type", hint='a model\'s config.json has one, such as "llama"')
     with _offline_transformers(path) as transformers:
@@ -51,7 +51,7 @@ def build(path: str, document: Document) -> LanguageModel:
                 f"{path}: transformers {transformers.__version__} does not know {quoted(name)}, "
                 "and a model's own code is never run",
                 notes=[note] if _type_of(document) in transformers.CONFIG_MAPPING else [],
-                hint=f"upgrade transformers; or {_RUN_INSTEAD}",
+                hint=f"upgrade transformers; or {instead}",
             )
         try:
             model = _build(transformers, known, parts)
@@ -59,15 +59,15 @@ def build(path: str, document: Document) -> LanguageModel:
             cause = " ".join(str(error).split())[:300]
             raise InputError(
                 f"{path}: transformers cannot build this model: {type(error).__name__}: {cause}",
-                hint=f"mend the file; or {_RUN_INSTEAD}",
+                hint=f"mend the file; or {instead}",
             ) from None
     if _OTHER_ROWS.fullmatch(_type_of(known)):
         message = f"{path}: the layers of {_type_of(known)} do not take one row for each token"
-        raise InputError(message, hint=_RUN_INSTEAD)
+        raise InputError(message, hint=instead)
     config = model.module.config
     has_text_decoder = config.is_encoder_decoder and hasattr(config, "vocab_size")
     if model.module.main_input_name != "input_ids" and not has_text_decoder:
-        raise InputError(f"{path}: {type(model.module).__name__} is no language model", hint=_RUN_INSTEAD)
+        raise InputError(f"{path}: {type(model.module).__name__} is no language model", hint=instead)
     return model
 
 
