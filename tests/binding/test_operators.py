@@ -170,3 +170,10 @@ def test_the_first_call_may_be_a_compiled_one(inference: Library, device: str) -
 def test_meta_tensors_give_shapes(inference: Library) -> None:
     c = inference.gemm(values("meta", 5, K), values("meta", 3, N, K), activation="swiglu")
     assert (c.shape, c.dtype, c.is_meta) == ((3, 5, N // 2), torch.bfloat16, True)
+
+
+def test_an_operand_may_be_out_once_a_compiler_has_dropped_its_clone(inference: Library, device: str) -> None:
+    a, b = values(device, 8, 32), values(device, 32, 32)
+    expected = inference.gemm(a, b)
+    torch.compile(lambda a: inference.gemm(a, b, out=a), backend="eager", fullgraph=True)(a)
+    assert torch.equal(a, expected)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from tilecast.binding.attention_problem import NAMES, AttentionOptions, result_shapes
-from tilecast.binding.operators.shared import OperatorPair, define, refuse_backward
+from tilecast.binding.operators.shared import OperatorPair, define, refuse_backward, restoring_clones
 
 _PAIR = OperatorPair("attention", lambda library: library.attention_runner, NAMES)
 _ARGUMENTS = (
@@ -44,7 +44,7 @@ define(
 define(
     "attention_out",
     f"(Tensor(a!) out, {_ARGUMENTS}) -> Tensor",
-    lambda *arguments: _attention(*arguments)[1],
+    restoring_clones(lambda *arguments: _attention(*arguments)[1]),
     lambda _out, _key, *rest: _empty_lse(*rest),
 )
 refuse_backward("attention")

@@ -15,6 +15,7 @@ from tilecast.binding.operators.shared import (
     loaded,
     refuse_gradient_with_out,
     refuse_tangents,
+    restoring_clones,
 )
 from tilecast.binding.options import Options
 from tilecast.binding.preshuffled import Descriptor
@@ -176,5 +177,10 @@ def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
 
 
 define("gemm", f"({_ARGUMENTS}) -> Tensor", _gemm, _fake_gemm)
-define("gemm_out", f"(Tensor(a!) out, float beta, {_ARGUMENTS}) -> ()", _gemm_out, _fake_gemm_out)
+define(
+    "gemm_out",
+    f"(Tensor(a!) out, float beta, {_ARGUMENTS}) -> ()",
+    restoring_clones(_gemm_out),
+    _fake_gemm_out,
+)
 torch.library.register_autograd("tilecast::gemm", _backward, setup_context=_keep_for_backward)

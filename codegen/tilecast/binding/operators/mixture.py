@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tilecast.binding.moe_layer import NAMES
-from tilecast.binding.operators.shared import OperatorPair, define, refuse_backward
+from tilecast.binding.operators.shared import OperatorPair, define, refuse_backward, restoring_clones
 
 _PAIR = OperatorPair("moe", lambda library: library.moe_runner, NAMES)
 _ARGUMENTS = (
@@ -26,5 +26,5 @@ define(
     lambda *arguments: _PAIR.run(None, *arguments),
     lambda _, x, *__: x.new_empty(x.shape),
 )
-define("moe_out", f"(Tensor(a!) out, {_ARGUMENTS}) -> ()", _moe_out, lambda *_: None)
+define("moe_out", f"(Tensor(a!) out, {_ARGUMENTS}) -> ()", restoring_clones(_moe_out), lambda *_: None)
 refuse_backward("moe")

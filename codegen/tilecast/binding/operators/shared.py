@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from tilecast.binding.error import Error
 from tilecast.binding.loaded import Loaded, find
 from tilecast.binding.tensors import memory_on, needs_gradient
 
@@ -20,6 +21,22 @@ def define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..
     torch.library.define(f"tilecast::{name}", schema)
     torch.library.impl(f"tilecast::{name}", "default", kernel)
     torch.library.register_fake(f"tilecast::{name}", fake)
+
+
+def restoring_clones(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """For a kernel that takes `out` first. Inductor drops the clone in `f(out.clone(), out=out)`."""
+
+    def run(out: Tensor, *arguments: Any) -> Any:
+        try:
+            return kernel(out, *arguments)
+        except Error as error:
+            if error.status != "TILECAST_OVERLAP":
+                raise
+        storage = out.untyped_storage().data_ptr()
+        shares = (isinstance(x, Tensor) and x.untyped_storage().data_ptr() == storage for x in arguments)
+        return kernel(out, *(x.clone() if is_shared else x for x, is_shared in zip(arguments, shares)))
+
+    return run
 
 
 class OperatorPair:
