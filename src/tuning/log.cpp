@@ -24,7 +24,7 @@
 namespace tilecast::TILECAST_BACKEND {
 namespace {
 
-constexpr std::string_view header = "m,n,k,dtype,layout,scales,preshuffled,batch,grouped,gated,functor";
+constexpr std::string_view log_header = "m,n,k,dtype,layout,scales,preshuffled,batch,grouped,gated,functor";
 
 struct LoggedProblem {
     ProblemKey key;
@@ -54,7 +54,7 @@ bool is_list_header(std::string line) {
 
 /// Whether a file that starts so is a log, another list of shapes, or has nothing that our rows could spoil.
 bool takes_rows(std::string_view start) {
-    if (start.find('\n' + std::string(header)) != std::string_view::npos) return true;
+    if (start.find('\n' + std::string(log_header)) != std::string_view::npos) return true;
     while (!start.empty()) {
         const std::string_view line = start.substr(0, start.find('\n'));
         start.remove_prefix(std::min(line.size() + 1, start.size()));
@@ -153,7 +153,7 @@ private:
         if (!lines_.insert(line).second || !file.is_open()) return;
         std::string text = ends_in_line_break ? "" : "\n";
         // Under the header of someone's own list, our rows would be misread.
-        if (!has_header_) (text += header) += '\n';
+        if (!has_header_) (text += log_header) += '\n';
         has_header_ |= file.append(text + line + '\n');
     }
 
@@ -165,7 +165,7 @@ private:
         std::string_view rest = text;
         for (size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
             const std::string_view line = rest.substr(0, end > 0 && rest[end - 1] == '\r' ? end - 1 : end);
-            has_header_ |= line.ends_with(header);
+            has_header_ |= line.ends_with(log_header);
             lines_.emplace(line);
             rest.remove_prefix(end + 1);
         }

@@ -12,7 +12,6 @@ from builds import run, write_program
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 CLEAN = {"PYTHONPATH": ""}
-SECTIONS = "-ffunction-sections -fdata-sections"
 
 # With HOLD set, it leaves half an object and fails once that file is gone, as if it had been killed.
 LAUNCHER = """
@@ -58,7 +57,6 @@ class User:
             PYTHONDONTWRITEBYTECODE="",
             XDG_CACHE_HOME=str(self.cache),
             CMAKE_CXX_COMPILER_LAUNCHER=str(write_program(folder / "launcher", script)),
-            CXXFLAGS=SECTIONS,  # as the consumer has them, so that ccache gives one the other's host code
         )
 
     def start(self, *command: str | Path, **env: str) -> subprocess.Popen[str]:

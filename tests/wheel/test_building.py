@@ -47,7 +47,7 @@ def test_ranks_that_start_at_once_build_once_and_all_get_a_product(user: User, f
     assert "building 2 instances (gfx942, emulator)" in progress
     assert " steps\n" in progress
     assert len(compiled) == len(set(compiled))
-    assert {"exports.cpp", "gfx942_helpers.cpp"} < {path.name for path in compiled}
+    assert {"unity_api_cxx.cxx", "gfx942_helpers.cpp"} < {path.name for path in compiled}
     (cmake_cache,) = user.cache.glob("tilecast/builds/*/CMakeCache.txt")
     tools = [
         line

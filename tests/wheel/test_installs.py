@@ -7,7 +7,7 @@ from pathlib import Path
 import own_code
 from builds import ROOT, STARTER, run, run_script, write_program
 from consumer import assert_runs_every_instance, copy_consumer, snapshot
-from environments import CLEAN, SECTIONS, User, cmake_dir, install
+from environments import CLEAN, User, cmake_dir, install
 
 
 def test_the_consumer_runs_from_the_wheel(user: User) -> None:
@@ -16,14 +16,13 @@ def test_the_consumer_runs_from_the_wheel(user: User) -> None:
     assert user.folder in package.parents
     build = copy_consumer(user.folder)
     own_code.add_kernel(build)
-    # With the CMake of test_building.py, whose flags have the same order, ccache has the host code already.
     build.env.update(CLEAN, PATH=user.path)
     build.configure(
         CMAKE_PREFIX_PATH=package,
         Python3_EXECUTABLE=write_program(user.folder / "another python", "exit 1"),
         TILECAST_BACKEND="emulator",
         CMAKE_BUILD_TYPE="Release",
-        CMAKE_CXX_FLAGS=SECTIONS,
+        CMAKE_CXX_FLAGS="-ffunction-sections -fdata-sections",
         CMAKE_EXE_LINKER_FLAGS="-Wl,--gc-sections",
     )
     build.build()

@@ -10,7 +10,7 @@
 namespace tilecast::emulator {
 namespace {
 
-thread_local AccessCounter* innermost = nullptr;
+thread_local AccessCounter* innermost_counter = nullptr;
 
 auto key_of(const AccessCount& count) {
     return std::tuple(!count.in_loop, count.kind, std::string_view(count.file), count.line, count.bytes);
@@ -59,11 +59,11 @@ AccessCost& AccessCost::operator+=(const AccessCost& other) {
     return *this;
 }
 
-AccessCounter::AccessCounter() : outer_(std::exchange(innermost, this)) {}
+AccessCounter::AccessCounter() : outer_(std::exchange(innermost_counter, this)) {}
 
-AccessCounter::~AccessCounter() { innermost = outer_; }
+AccessCounter::~AccessCounter() { innermost_counter = outer_; }
 
-AccessCounter* AccessCounter::of_this_thread() { return innermost; }
+AccessCounter* AccessCounter::of_this_thread() { return innermost_counter; }
 
 void AccessCounter::add(const AccessCount& count) {
     const std::scoped_lock lock(mutex_);
