@@ -34,9 +34,10 @@ def test_the_groups_figures_are_those_measured(work, groups):
 
 def test_the_compile_times_are_those_measured():
     amd = re.search(r"([\d.]+) CPU seconds on average.*? takes ([\d.]+) s", text_of(ROOT / "docs/amd.md"))
-    nvidia = float(re.search(r"([\d.]+) CPU seconds", text_of(ROOT / "docs/performance.md"))[1])
+    nvidia = re.search(r"(\d+) CPU seconds.*? takes (\d+)\.", text_of(ROOT / "docs/performance.md"))
     assert f"gfx942 compiles in {amd[1]} CPU seconds on average" in README
-    assert f"The largest take {float(amd[2]):.0f} s, and {nvidia:.0f} s for sm_90a" in README
+    assert f"The largest take {float(amd[2]):.0f} s" in README
+    assert f"for sm_90a {nvidia[1]} s in bf16 and {nvidia[2]} s in block-scaled fp8" in README
 
 
 def test_the_added_entry_gives_the_instance_that_is_run(folder, tilecast):
