@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -80,4 +81,5 @@ class User:
         """The sources of tilecast and of its generator that were compiled since the last call."""
         lines = self._log.read_text().splitlines() if self._log.exists() else []
         self._log.unlink(missing_ok=True)
-        return [Path(line) for line in lines if "/CMakeFiles/" not in line and "CMakeCXXCompiler" not in line]
+        probe = re.compile(r"/CMakeFiles/(?!.*/Unity/)|CMakeCXXCompiler")
+        return [Path(line) for line in lines if not probe.search(line)]
