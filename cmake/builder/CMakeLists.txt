@@ -19,7 +19,8 @@ function(join_by_folder target)
 endfunction()
 
 # On the emulator, host code is most of a first build, and the standard headers are most of each source.
-# A GPU's host has the cores to compile them side by side, and ccache shares them between other projects.
+# A GPU's host has the cores to compile them side by side. Sources that are joined miss in ccache from one
+# build folder to the next, so users' own projects keep them apart.
 if(TARGET tilecast_emulator)
   join_by_folder(tilecast_host_emulator)
   join_by_folder(tilecast_emulator)

@@ -63,6 +63,7 @@ def tied_modules(model: nn.Module) -> set[nn.Module]:
     for module in model.modules():
         for tensor in (*module.parameters(recurse=False), *module.buffers(recurse=False)):
             holders.setdefault(_memory(tensor), set()).add(module)
+    # A scripted module's _parameters has no get().
     weights = ((module, dict(module._parameters.items()).get("weight")) for module in model.modules())
     return {module for module, x in weights if x is not None and len(holders[_memory(x)]) > 1}
 
